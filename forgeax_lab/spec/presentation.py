@@ -1,0 +1,21 @@
+"""The one way up to `display`: objects hand themselves over when something asks to see them."""
+
+from importlib import import_module
+from typing import Any
+
+
+def present(action: str, subject: object, /, *args: Any, **options: Any) -> Any:
+    """Call `display.dispatch.<action>(subject, ...)`, importing the display layer on first use."""
+    return getattr(import_module("forgeax_lab.display.dispatch"), action)(subject, *args, **options)
+
+
+class Presentable:
+    """Gives an object its text and HTML reprs."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(present("text", self))
+
+    def _repr_html_(self) -> str:
+        return str(present("html", self))

@@ -1,0 +1,58 @@
+"""The lab's JSON files: each names its format and version, and is replaced in one step."""
+
+import json
+import os
+import secrets
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from .errors import RhiError, brief, invalid
+
+
+def save_json(path: str | os.PathLike[str], text: str) -> None:
+    """Write a file so that a failure leaves the old one whole."""
+    target = Path(path).resolve()
+    partial = target.with_name(f".forgeax-{secrets.token_hex(6)}.partial")
+    try:
+        partial.write_text(text + "\n", "utf-8")
+        partial.replace(target)
+    except OSError as error:
+        raise invalid(
+            f"saving {os.fspath(path)!r}", "a path that can be written", error.strerror or str(error)
+        ) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        raise ValueError("a key stands twice in one object")
+    return found
+
+
+def load_json(source: Path | Any, format: str, version: int, keys: Collection[str], max_bytes: int) -> dict[str, Any]:
+    """The `keys` of a document of this format, from a file or from data that is already parsed."""
+    doing, data = f"reading {str(source)!r}" if isinstance(source, Path) else f"reading a {format}", source
+    if isinstance(source, Path):
+        try:
+            if (size := source.stat().st_size) > max_bytes:
+                raise RhiError("limit-exceeded", doing, f"at most {max_bytes} bytes", f"the file has {size}")
+            data = json.loads(source.read_bytes(), object_pairs_hook=_without_repeats)
+        except (OSError, ValueError, RecursionError) as error:
+            raise invalid(doing, "a JSON file", str(error)) from None
+    found = data.get("format") if isinstance(data, dict) else data
+    if not isinstance(data, dict) or found != format:
+        raise invalid(doing, f'an object with "format": "{format}"', f"got {brief(found)}")
+    if data.get("version") != version:
+        raise invalid(
+            doing, f"version {version}", f"got {brief(data.get('version'))}; a newer file needs a newer forgeax_lab"
+        )
+    if data.keys() != {"format", "version", *keys}:
+        raise invalid(
+            doing,
+            f"the keys {', '.join(keys)}",
+            f"these are missing or unknown: {sorted(data.keys() ^ {'format', 'version', *keys})[:8]}",
+        )
+    return {key: data[key] for key in keys}

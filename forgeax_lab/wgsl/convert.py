@@ -1,0 +1,69 @@
+"""Change an array's type only where that keeps its meaning."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..spec.errors import brief, invalid
+
+BYTES = (bytes, bytearray, memoryview)
+
+
+def is_bytes(data: object) -> bool:
+    """Whether `data` is raw bytes, which are never converted or checked. A typed memoryview is an array."""
+    return isinstance(data, BYTES) and (not isinstance(data, memoryview) or data.format in ("B", "b", "c"))
+
+
+def as_array(value: Any, doing: str, name: str = "data") -> NDArray[Any]:
+    """`value` as an array of numbers or of records of numbers."""
+    if type(value) is np.ndarray and value.dtype.kind in "fiub":
+        return value
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise invalid(doing, "an array with no masked values", f"{name} has some; choose theirs with .filled(value)")
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind == "O":
+            array = np.array(array.tolist())
+    except (ValueError, TypeError) as error:
+        raise invalid(doing, "a rectangular array of numbers", f"{name} is not one: {error}") from None
+    if array.dtype.kind not in "fiub" and array.dtype.names is None:
+        cure = "; use .view(float) for (real, imaginary) pairs" if array.dtype.kind == "c" else ""
+        raise invalid(doing, "real numbers", f"{name} is {brief(value)}{cure}")
+    return array
+
+
+def convert(value: Any, dtype: np.dtype[Any], doing: str, name: str = "data") -> NDArray[Any]:
+    """`value` as an array of the plain type `dtype`. Floats may round; nothing may overflow or lose a fraction."""
+    array = as_array(value, doing, name)
+    if array.dtype == dtype:
+        return array
+    if array.dtype.names is not None:
+        raise invalid(doing, f"{dtype} values", f"{name} is a record with fields {', '.join(array.dtype.names)}")
+    if dtype.kind == "f":
+        try:
+            with np.errstate(over="raise", under="ignore", invalid="ignore"):
+                return array.astype(dtype)
+        except FloatingPointError:
+            largest = np.abs(array[np.isfinite(array)]).max()
+            raise invalid(doing, f"values that fit {dtype}", f"{name} holds {largest:g}; rescale it") from None
+    if array.dtype.kind == "f" and not (whole := np.isfinite(array) & (array == np.trunc(array))).all():
+        hint = f"{name} holds {array[~whole].flat[0]:g}; round it, or declare a float"
+        raise invalid(doing, f"whole numbers, for {dtype}", hint)
+    if array.size and not np.can_cast(array.dtype, dtype):
+        limits = np.iinfo(dtype)
+        for extreme in (int(array.min()), int(array.max())):
+            if not limits.min <= extreme <= limits.max:
+                raise invalid(
+                    doing, f"values from {limits.min} to {limits.max}, for {dtype}", f"{name} holds {extreme}"
+                )
+    return array.astype(dtype)
+
+
+def gpu_dtype(dtype: np.dtype[Any], doing: str) -> np.dtype[Any]:
+    """The nearest plain type that a GPU has: 64 bits narrow to 32, booleans widen to u32, bytes go little-endian."""
+    if dtype.kind == "b":
+        return np.dtype("<u4")
+    if dtype.kind not in "fiu":
+        raise invalid(doing, "real numbers", f"got {dtype}")
+    return np.dtype(f"<{dtype.kind}{min(dtype.itemsize, 4)}")
