@@ -1,0 +1,162 @@
+"""What every backend provides.
+
+Descriptors and commands arrive checked, and hold RHI handles. On each handle, `_raw` is the object that the backend
+created for it and `_id` is the backend's `address` of that object.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+from ..spec.caps import AdapterInfo, BackendKind, RayQueryCaps
+from ..spec.commands import Command
+from ..spec.descriptors import Fields
+from ..spec.errors import RhiError
+
+T = TypeVar("T")
+
+
+class Answer(Generic[T]):
+    """A result that may come later, during a call to the backend's `poll`."""
+
+    __slots__ = ("_waiting", "done", "error", "value")
+
+    def __init__(self) -> None:
+        self.done = False
+        self.value: T | None = None
+        self.error: RhiError | None = None
+        self._waiting: list[Callable[[Answer[T]], None]] = []
+
+    def settle(self, value: T | None = None, error: RhiError | None = None) -> "Answer[T]":
+        self.value, self.error, self.done = value, error, True
+        if self._waiting:
+            self._notify()
+        return self
+
+    def then(self, callback: "Callable[[Answer[T]], None]") -> None:
+        """Call back once, when the answer comes or now if it has."""
+        self._waiting.append(callback)
+        if self.done:
+            self._notify()
+
+    def _notify(self) -> None:
+        while True:
+            try:
+                callback = self._waiting.pop(0)  # atomic, so two threads never run the same one
+            except IndexError:
+                return
+            callback(self)
+
+
+def answered(work: Callable[[], T]) -> Answer[T]:
+    """Do `work` now, and give its result or its error as an answer."""
+    try:
+        return Answer[T]().settle(work())
+    except RhiError as error:
+        return Answer[T]().settle(error=error)
+
+
+class Backend(ABC):
+    """One device. Call `on_error` for an error that belongs to no call, and `on_lost` with a reason and a message."""
+
+    timestamp_period: float | None = None
+    ledger: Any = None
+    # Whether shaders really run. If not, acceleration builds are passed on unexpanded.
+    executes = True
+    on_error: Callable[[RhiError], None] = staticmethod(lambda error: None)
+    on_lost: Callable[[str, str], None] = staticmethod(lambda reason, message: None)
+
+    @abstractmethod
+    def create(self, kind: str, descriptor: Fields) -> Any:
+        """Create a buffer, texture, view (of `descriptor["texture"]`), sampler, layout, bind group or query set."""
+
+    @abstractmethod
+    def compile(self, kind: str, descriptor: Fields) -> Answer[Any]:
+        """Create a shader module or a pipeline."""
+
+    def address(self, raw: Any) -> Any:
+        """The cheapest way for this backend to name `raw` in a command."""
+        return raw
+
+    @abstractmethod
+    def destroy(self, raw: Any) -> None:
+        """Free a buffer's or texture's memory once the work that was submitted has ended."""
+
+    @abstractmethod
+    def encode(self, commands: Sequence[Command]) -> Any:
+        """Turn a command list into a command buffer."""
+
+    @abstractmethod
+    def encode_bundle(self, descriptor: Fields, commands: Sequence[Command]) -> Any: ...
+
+    @abstractmethod
+    def submit(self, command_buffers: Sequence[Any]) -> None: ...
+
+    @abstractmethod
+    def write_buffer(self, buffer: Any, offset: int, data: Any) -> None:
+        """Copy `data`, a flat run of bytes, before returning."""
+
+    @abstractmethod
+    def write_texture(self, destination: Fields, data: Any, layout: Fields, size: tuple[int, int, int]) -> None: ...
+
+    @abstractmethod
+    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Answer[None]: ...
+
+    @abstractmethod
+    def mapped(self, buffer: Any, offset: int, size: int) -> Any:
+        """The mapped bytes as a writable buffer object, which is valid until `unmap`."""
+
+    @abstractmethod
+    def unmap(self, buffer: Any) -> None: ...
+
+    @abstractmethod
+    def work_done(self) -> Answer[None]: ...
+
+    @abstractmethod
+    def poll(self) -> None:
+        """Settle the answers that are ready. It never blocks."""
+
+    def native(self) -> Any:
+        """The wgpu-py device, if there is one."""
+        return None
+
+    @abstractmethod
+    def close(self) -> None:
+        """Let go of the device. It never blocks, even behind work that never ends."""
+
+
+class BackendAdapter(ABC):
+    """A way to open devices."""
+
+    kind: BackendKind
+    info: AdapterInfo
+    features: frozenset[str]
+    limits: Mapping[str, int]
+    stub = False
+    simulated_rays: RayQueryCaps | None = None
+
+    @abstractmethod
+    def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Answer[Backend]: ...
+
+    def poll(self) -> None:
+        """Settle the answers to `open` that are ready."""
+        return None
+
+    def release(self) -> None:
+        """The session that asked for this adapter has no more use for it."""
+        return None
+
+
+class Provider(ABC):
+    """A source of adapters. Its `lanes` are tried in order, once each."""
+
+    @property
+    @abstractmethod
+    def lanes(self) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def request_adapter(self, lane: str, options: Fields) -> Answer[BackendAdapter]: ...
+
+    def poll(self) -> None:
+        """Settle the answers to `request_adapter` that are ready."""
+        return None

@@ -1,0 +1,1 @@
+"""The backend on wgpu-native, through wgpu-py. Nothing else imports wgpu."""

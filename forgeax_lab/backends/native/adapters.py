@@ -1,0 +1,69 @@
+"""The adapters that wgpu-native finds."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import wgpu
+
+from ...spec.caps import AdapterInfo
+from ...spec.enums import FeatureName
+from ...spec.errors import RhiError
+from ...spec.limits import DEFAULT_LIMITS
+from ..base import Answer, Backend, BackendAdapter, answered
+from .device import NativeBackend
+
+# wgpu-py drops `unclipped_depth` on the way down, so its feature is not offered.
+_FEATURES = frozenset(map(str, FeatureName)) - {"depth-clip-control"}
+
+
+class NativeAdapter(BackendAdapter):
+    def __init__(self, adapter: Any) -> None:
+        self._adapter = adapter
+        names = ("device", "vendor", "architecture", "description", "adapter_type", "backend_type")
+        self.info = AdapterInfo(**{name: adapter.info[name] for name in names})
+        self.kind = "wgpu-gl" if self.info.backend_type.startswith("OpenGL") else "wgpu-native"
+        self.features = frozenset({"subgroup": "subgroups"}.get(name, name) for name in adapter.features) & _FEATURES
+        self.limits = {name: adapter.limits[name] for name in DEFAULT_LIMITS}
+
+    def mark(self, defect: str | None) -> None:
+        self.info = replace(self.info, defect=defect)
+
+    def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Answer[Backend]:
+        def request() -> Backend:
+            try:
+                options = {"required_features": sorted(features), "required_limits": dict(limits)}
+                return NativeBackend(self._adapter.request_device_sync(label=label, **options))
+            except RuntimeError as error:
+                doing = f"opening a device on {self.info.summary}"
+                raise RhiError("webgpu-runtime-error", doing, "the driver to grant one", str(error)) from None
+
+        return answered(request)
+
+
+@contextmanager
+def _without_runtime_dir() -> Iterator[None]:
+    """Make do where XDG_RUNTIME_DIR is unset or stale, as in containers and batch jobs.
+
+    Lavapipe crashes if it names a missing folder. Without it, the search for a Wayland socket complains on stderr,
+    unless that socket is given a full path.
+    """
+    before = {name: os.environ.get(name) for name in ("XDG_RUNTIME_DIR", "WAYLAND_DISPLAY")}
+    if sys.platform != "linux" or os.access(before["XDG_RUNTIME_DIR"] or "", os.W_OK):
+        yield
+        return
+    os.environ.pop("XDG_RUNTIME_DIR", None)
+    os.environ["WAYLAND_DISPLAY"] = os.path.join(os.devnull, "none")
+    try:
+        yield
+    finally:
+        del os.environ["WAYLAND_DISPLAY"]
+        os.environ.update({name: value for name, value in before.items() if value is not None})
+
+
+def enumerate_adapters() -> list[NativeAdapter]:
+    with _without_runtime_dir():
+        return [NativeAdapter(adapter) for adapter in wgpu.gpu.enumerate_adapters_sync()]

@@ -1,0 +1,39 @@
+"""Every private name of wgpu-py that the lab relies on. `tests/test_private_names.py` guards them."""
+
+import ctypes
+from typing import Any
+
+from wgpu.backends.wgpu_native import _api, _helpers
+from wgpu.backends.wgpu_native._ffi import ffi, lib
+from wgpu.backends.wgpu_native._mappings import enummap
+
+__all__ = ["address", "capture_errors", "captured_error", "enum_values", "ffi", "lib"]
+
+# wgpu-native reports a failed call through a callback. These two bracket calls and collect the report.
+capture_errors = _api.error_handler.capture
+captured_error = _api.error_handler.release
+
+
+def address(wgpu_object: Any) -> Any:
+    """The cffi handle inside a wgpu-py object."""
+    return wgpu_object._internal
+
+
+def enum_values(name: str) -> dict[str | None, int]:
+    """The C values of one WebGPU enum, with None for its undefined value."""
+    return {None: 0} | {key.split(".")[1]: value for key, value in enummap.items() if key.startswith(name + ".")}
+
+
+def forget_instance() -> None:
+    """Make wgpu-py create a new instance, which looks for drivers again. The old one stays valid."""
+    _helpers._the_instance = None
+
+
+def never_release(wgpu_object: Any) -> None:
+    """Keep an object alive past the interpreter's exit. Releasing a queue waits for its work, which may never end."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(wgpu_object))
+
+
+def stop_releasing() -> None:
+    """Leave every native object alone from now on: in a forked child, the driver's threads are gone."""
+    _api.GPUObjectBase._release = _api.GPUDevice._release = _api.GPUAdapter._release = lambda self: None

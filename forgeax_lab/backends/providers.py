@@ -1,0 +1,73 @@
+"""The backends by name."""
+
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+from ..spec.descriptors import Fields
+from ..spec.errors import RhiError, brief, invalid, suggest
+from .base import Answer, BackendAdapter, Provider
+from .null import Null
+from .stub import Stub
+
+CORE, COMPATIBILITY = "wgpu-native", "wgpu-gl"
+
+
+def request_threw(error: Exception) -> RhiError:
+    """The error for an adapter request that raised, which is not the same as one that found nothing."""
+    if isinstance(error, RhiError):
+        return error
+    cause = {"code": "request-adapter-threw", "message": str(error), "cause": error}
+    return RhiError("webgpu-runtime-error", "looking for an adapter", "the request to answer", repr(error), error=cause)
+
+
+@dataclass(frozen=True)
+class Native(Provider):
+    """wgpu-native's adapters of these kinds. A defective one is given only to whoever asked for OpenGL by name."""
+
+    kinds: tuple[str, ...]
+
+    @property
+    def lanes(self) -> tuple[str, ...]:
+        return self.kinds
+
+    def request_adapter(self, lane: str, options: Fields) -> Answer[BackendAdapter]:
+        answer: Answer[BackendAdapter] = Answer()
+
+        def find() -> None:  # on a thread, since the first request may have to install a driver
+            try:
+                from .native.selection import choose
+
+                wishes = options["power_preference"], options["force_fallback_adapter"]
+                adapter = choose(lane, *wishes, allow_defects=self.kinds == (COMPATIBILITY,))
+            except Exception as error:
+                answer.settle(error=request_threw(error))
+            else:
+                answer.settle(adapter)
+
+        threading.Thread(target=find, name="forgeax-lab adapter request", daemon=True).start()
+        return answer
+
+
+AUTOMATIC = Native((CORE, COMPATIBILITY))
+NAMED: dict[str, Provider] = {
+    "native": Native((CORE,)),
+    "gl": Native((COMPATIBILITY,)),
+    "null": Null(),
+    "stub": Stub(),
+}
+_KINDS = {CORE: "native", COMPATIBILITY: "gl"}
+
+
+def provider_for(backend: Any) -> Provider:
+    if backend is None or isinstance(backend, Provider):
+        return backend or AUTOMATIC
+    name = _KINDS.get(backend, backend) if isinstance(backend, str) else brief(backend)
+    if name == "browser":
+        hint = "this version has no browser backend; leave backend out to use this machine's GPU or CPU"
+        raise RhiError("adapter-unavailable", "choosing a backend", f"one of {', '.join(NAMED)}", hint)
+    if name not in NAMED:
+        raise invalid(
+            "choosing a backend", f"one of {', '.join(NAMED)}", f"got {brief(backend)}; {suggest(name, NAMED)}"
+        )
+    return NAMED[name]

@@ -1,0 +1,10 @@
+"""Where the lab keeps what it found out and what it downloaded."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("FORGEAX_LAB_CACHE") or platformdirs.user_cache_dir("forgeax-lab")).absolute()

@@ -1,0 +1,66 @@
+"""Make sure that this process will find an adapter: hardware, else a sound software one, else a new Lavapipe."""
+
+import ctypes
+import os
+import sys
+from dataclasses import dataclass
+from glob import glob
+from pathlib import Path
+
+from ...spec.caps import AdapterInfo
+from . import install
+from .survey import survey
+
+
+@dataclass(frozen=True)
+class Drivers:
+    """The adapters that a trial process saw, and the Lavapipe installation that it needed for them, if any."""
+
+    adapters: list[AdapterInfo]
+    added: Path | None = None
+
+
+def _usable(adapters: list[AdapterInfo]) -> bool:
+    return any(not info.software or (info.backend_type == "Vulkan" and not info.defect) for info in adapters)
+
+
+def _manifests(prefix: Path) -> list[str]:
+    return glob("share/vulkan/icd.d/lvp*.json", root_dir=prefix)
+
+
+def _settings(prefix: Path) -> dict[str, str]:
+    # The loader ignores VK_ADD_DRIVER_FILES once the user has named the drivers outright.
+    name = next((n for n in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES") if os.environ.get(n)), "VK_ADD_DRIVER_FILES")
+    paths = [*os.environ.get(name, "").split(os.pathsep), *(str(prefix / path) for path in _manifests(prefix))]
+    return {name: os.pathsep.join(dict.fromkeys(filter(None, paths)))}
+
+
+def load_loader(prefix: Path) -> None:
+    """Load the system's Vulkan loader, or else the one under `prefix`, so that wgpu finds it by name."""
+    try:
+        ctypes.CDLL("libvulkan.so.1")
+    except OSError:
+        ctypes.CDLL(str(prefix / "lib" / "libvulkan.so.1"))
+
+
+def _add(prefix: Path, refresh: bool) -> Drivers:
+    settings = _settings(prefix)
+    adapters = survey({**settings, "VK_FORGEAX_LAB_LOADER": str(prefix)}, refresh)
+    if _usable(adapters):
+        load_loader(prefix)
+        os.environ.update(settings)
+    return Drivers(adapters, prefix)
+
+
+def find_drivers(download: bool = True, refresh: bool = False) -> Drivers:
+    """Survey the machine, and add Lavapipe to this process if nothing else will do."""
+    if sys.platform != "linux":
+        return Drivers([])  # Windows has WARP, and every Mac has Metal
+    drivers = Drivers(survey({}, refresh))
+    if not _usable(drivers.adapters) and _manifests(Path(sys.prefix)):
+        drivers = _add(Path(sys.prefix), refresh)  # a conda environment that brings its own
+    if not _usable(drivers.adapters) and (download or install.is_installed()):
+        if not install.is_installed():
+            install.install()
+        drivers = _add(install.prefix(), refresh)
+    return drivers
