@@ -1,0 +1,1 @@
+"""Handles, lifetimes, encoders and the queue: all validation, once, for every backend."""

@@ -1,0 +1,96 @@
+"""The compute pass."""
+
+from typing import TYPE_CHECKING
+
+from ..spec import commands as op
+from ..spec import descriptors as d
+from ..spec.commands import DISPATCH
+from ..spec.descriptors import Fields
+from ..spec.errors import RhiError
+from .arguments import parse
+from .bind_group import BindGroup
+from .buffer import Buffer
+from .handle import own
+from .pipeline import ComputePipeline
+from .recorder import Pass
+from .usage import Scope, Use
+
+if TYPE_CHECKING:
+    from .encoder import CommandEncoder
+
+
+class ComputePassEncoder(Pass):
+    """Records dispatches. Each sees what the ones before it wrote."""
+
+    _kind = "ComputePassEncoder"
+    _end_command = (op.END_COMPUTE_PASS,)
+
+    def __init__(self, encoder: "CommandEncoder", descriptor: Fields) -> None:
+        super().__init__(encoder._recording, descriptor)
+        self._encoder = encoder
+        self._most = self._core.limits.max_compute_workgroups_per_dimension
+
+    def set_pipeline(self, pipeline: ComputePipeline) -> None:
+        self._check_open("set_pipeline")
+        if not isinstance(pipeline, ComputePipeline) or pipeline._core is not self._core:
+            own(self._core, pipeline, "ComputePipeline", "set_pipeline", "pipeline")
+        self._use_pipeline(pipeline)
+        self._watching = pipeline._groups_may_clash
+
+    def _enter(self, group: BindGroup) -> None:
+        self._ready = False
+
+    def dispatch_workgroups(
+        self, workgroup_count_x: int, workgroup_count_y: int = 1, workgroup_count_z: int = 1
+    ) -> None:
+        """Run this many workgroups, not threads."""
+        try:
+            bits = workgroup_count_x | workgroup_count_y | workgroup_count_z
+        except TypeError:
+            bits = -1
+        if bits.__class__ is int and bits >= 0 and bits <= self._most:
+            if not self._ready:
+                self._prepare("dispatch_workgroups")
+            self._commands.append((DISPATCH, workgroup_count_x, workgroup_count_y, workgroup_count_z))
+            return
+        doing, given = "dispatch_workgroups", (workgroup_count_x, workgroup_count_y, workgroup_count_z)
+        counts = [parse(d.U64, n, doing, f"workgroup_count_{axis}") for axis, n in zip("xyz", given, strict=True)]
+        if max(counts) > self._most:
+            hint = (
+                f"got {tuple(counts)}; dispatch fewer, and let each thread take several items in a grid-stride loop:\n"
+                "for (var i = id.x; i < n; i += groups.x * WORKGROUP_SIZE) { ... }  // @builtin(num_workgroups) groups"
+            )
+            raise RhiError("limit-exceeded", doing, f"at most {self._most} workgroups along an axis", hint)
+        self._prepare(doing)
+        self._commands.append((DISPATCH, *counts))
+
+    def dispatch_workgroups_indirect(self, indirect_buffer: Buffer, indirect_offset: int = 0) -> None:
+        """Run as many workgroups as three u32 in a buffer say."""
+        doing = "dispatch_workgroups_indirect"
+        self._prepare(doing)
+        buffer, offset = self._indirect(indirect_buffer, indirect_offset, 12, doing)
+        if any(buffer._serial in group._written for group in self._bound()):
+            self._scope(doing).add([Use(buffer, "read", "the indirect arguments")], doing)
+        self._commands.append((op.DISPATCH_INDIRECT, buffer, offset))
+
+    def _bound(self) -> list[BindGroup]:
+        return [self._groups[index] for index in self._pipeline._required]
+
+    def _scope(self, doing: str) -> Scope:
+        scope = Scope(one_work=True)
+        for group in self._bound():
+            scope.add(group._uses, f"{doing} with {self._pipeline._name}")
+        return scope
+
+    def _prepare(self, doing: str) -> None:
+        self._check_bindings(doing)
+        touched = written = _EMPTY
+        for group in self._bound():
+            if group._shape is None or not (touched.isdisjoint(group._written) and written.isdisjoint(group._touched)):
+                self._scope(doing)
+                break
+            touched, written = touched | group._touched, written | group._written
+        self._ready = True
+
+
+_EMPTY: frozenset[int] = frozenset()

@@ -1,0 +1,165 @@
+"""The state that a device's handles share, and waiting for the GPU."""
+
+import os
+import threading
+import time
+import warnings
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ..backends.base import Answer, Backend
+from ..spec.errors import Record, RhiError, RhiWarning
+from ..spec.limits import Limits
+
+if TYPE_CHECKING:
+    from .acceleration import RayProvider
+    from .buffer import Buffer
+    from .device import Device
+    from .handle import Allocation
+    from .library import PipelineLibrary
+    from .readback import Reader
+    from .recording import Recording
+
+T = TypeVar("T")
+
+# Most waits end within this time, and a sleep would overshoot them by 60 microseconds or more.
+_SPIN_SECONDS = 0.001
+# How much longer a wait gives work that the user has already interrupted, before the device counts as lost.
+STUCK_SECONDS = 3.0
+_yield: Callable[[], None] = getattr(os, "sched_yield", lambda: time.sleep(0))
+_cores: "weakref.WeakSet[Core]" = weakref.WeakSet()
+forked_from_gpu = False
+
+
+def wait_for(answer: Answer[T], poll: Callable[[], None], give_up: Callable[[float], None] | None = None) -> T:
+    """Poll until `answer` comes. Ctrl-C ends the wait, and so does `give_up(seconds)` if it raises."""
+    start = time.perf_counter()
+    while not answer.done:
+        poll()
+        if answer.done:
+            break
+        elapsed = time.perf_counter() - start
+        if elapsed < _SPIN_SECONDS:
+            _yield()
+            continue
+        if give_up is not None:
+            give_up(elapsed)
+        time.sleep(min(elapsed / 32, 0.002))
+    if answer.error is not None:
+        raise answer.error
+    return answer.value  # type: ignore[return-value]
+
+
+def _weakly(method: Callable[..., None]) -> Callable[..., None]:
+    reference = weakref.WeakMethod(method)
+    return lambda *arguments: alive(*arguments) if (alive := reference()) else None
+
+
+class Core:
+    """One open device. `lock` is held wherever a check and the backend call that relies on it must stay together."""
+
+    device: "Device"
+    reader: "Reader"
+    library: "PipelineLibrary"
+    rays: "RayProvider"
+
+    def __init__(self, backend: Backend, features: frozenset[str], limits: Limits) -> None:
+        self.backend = backend
+        self.features = features
+        self.limits = limits
+        self.lock = threading.RLock()
+        self.lost: Record | None = None
+        self.error_listeners: list[Callable[[RhiError], None]] = []
+        self.loss_listeners: list[Callable[[Record], None]] = []
+        self.on_unheard: Callable[[RhiError], None] = lambda error: warnings.warn(str(error), RhiWarning, stacklevel=1)
+        # While these two are unchanged and zero, what was checked at recording still holds at submit.
+        self.destroyed_count = 0
+        self.mapped_count = 0
+        self.submit_count = 0
+        self.unsubmitted: weakref.WeakSet[Recording] = weakref.WeakSet()
+        self.allocations: weakref.WeakSet[Allocation] = weakref.WeakSet()
+        self.shapes: weakref.WeakValueDictionary[Any, Any] = weakref.WeakValueDictionary()
+        self.good_targets: set[Any] = set()
+        self.free_chunks: list[Buffer] = []
+        self.warned: set[str] = set()
+        self._interrupted: Answer[None] | None = None
+        backend.on_error, backend.on_lost = _weakly(self.report), _weakly(self.lose)
+        self._close = weakref.finalize(self, backend.close)
+        self._close.atexit = False
+        _cores.add(self)
+
+    def check(self, doing: str) -> None:
+        if self.lost is not None:
+            raise RhiError("device-lost", doing, "a device that is still open", self.lost.message, **self.lost)
+
+    def wait(self, answer: Answer[T], doing: str, timeout: float | None = None) -> T:
+        """Wait for the backend. It raises TimeoutError after `timeout` seconds."""
+
+        def give_up(elapsed: float) -> None:
+            if timeout is not None and elapsed > timeout:
+                raise TimeoutError(f"{doing}: the GPU is still busy after {timeout:g} s")
+            if elapsed > STUCK_SECONDS and self._interrupted is not None and not self._interrupted.done:
+                self.lose(
+                    "unknown",
+                    "work that was interrupted has still not ended, as happens with an endless shader loop. "
+                    "fx.device() opens a new device. "
+                    "On a software adapter the loop keeps a core busy until Python exits",
+                )
+            self.check(doing)
+
+        try:
+            return wait_for(answer, self.backend.poll, give_up)
+        except KeyboardInterrupt:
+            if self.lost is None and (self._interrupted is None or self._interrupted.done):
+                self._interrupted = self.backend.work_done()
+            raise
+
+    def settle(self) -> None:
+        """Wait for interrupted work, if there is any. Afterwards the device either works or is lost."""
+        if self._interrupted is not None and self.lost is None:
+            with suppress(RhiError):
+                self.wait(self._interrupted, "waiting for interrupted work")
+
+    def report(self, error: RhiError, shown: bool = False) -> None:
+        """Pass on an error that no call owns. Unless it is `shown` to the user, someone has to hear of it."""
+        for listener in list(self.error_listeners):
+            listener(error)
+        if not (self.error_listeners or shown):
+            self.on_unheard(error)
+
+    def lose(self, reason: str, message: str) -> None:
+        """End the device: commands are dropped first, then the backend lets go."""
+        if self.lost is not None:
+            return
+        self.lost = Record(reason=reason, message=message)
+        try:
+            for listener in list(self.loss_listeners):
+                listener(self.lost)
+        finally:
+            for recording in list(self.unsubmitted):
+                recording.raw = None
+            self.free_chunks.clear()
+            self.reader.clear()
+            self._close()
+
+
+FORKED = (
+    "this process was forked from one that had opened a device, and the driver's threads did not come along. "
+    "Use multiprocessing.get_context('spawn'), and open a device in each worker"
+)
+
+
+def _after_fork() -> None:
+    global forked_from_gpu
+    for core in _cores:
+        if core.backend.executes:
+            forked_from_gpu = True
+            core.lock = threading.RLock()
+            core.lost = Record(reason="unknown", message=FORKED)
+            core._close.detach()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,146 @@
+"""What all handles have in common."""
+
+import itertools
+import weakref
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
+
+from ..spec.descriptors import Fields
+from ..spec.errors import RhiError, brief, invalid
+from ..spec.presentation import Presentable
+
+if TYPE_CHECKING:
+    from .bind_group import BindGroup
+    from .core import Core
+    from .device import Device
+
+_serials = itertools.count(1)
+
+
+class Handle(Presentable):
+    """An opaque object that belongs to one device, and keeps the descriptor that it was made from."""
+
+    _kind: ClassVar[str]
+    _raw: Any = None
+    _id: Any = None
+
+    def __init__(self, device: "Device", descriptor: Fields, raw: Any = None) -> None:
+        self._device = device
+        self._core = device._core
+        self._descriptor = descriptor
+        self._serial = next(_serials)
+        if raw is not None:
+            self._adopt(raw)
+
+    def _adopt(self, raw: Any) -> None:
+        self._raw = raw
+        self._id = self._core.backend.address(raw)
+
+    @property
+    def device(self) -> "Device":
+        return self._device
+
+    @property
+    def label(self) -> str:
+        return str(self._descriptor["label"])
+
+    @property
+    def _name(self) -> str:
+        """How messages call this handle."""
+        return f"{self._kind} {brief(self.label)}" if self.label else f"{self._kind} #{self._serial}"
+
+    @property
+    def _resources(self) -> "tuple[Resource, ...]":
+        """Everything destroyable that work with this handle reaches."""
+        return ()
+
+    def _twin(self) -> Self:
+        """The same handle under another identity, which a cache can hold without keeping this object alive."""
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__
+        return twin
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        hint = "a handle lives in one process; send what read() returns, and make the handle again there"
+        raise invalid(f"pickling {self._name}", "plain data", hint)
+
+
+@dataclass(frozen=True, eq=False)
+class Allocation:
+    """A row of `device.memory`. Its resource keeps it alive."""
+
+    kind: str
+    label: str
+    nbytes: int
+
+
+class Resource(Handle):
+    """A handle that owns memory. Dropping it frees the memory too, once no recorded work needs it."""
+
+    _destroyed = False
+    _groups: "weakref.WeakSet[BindGroup] | None" = None
+
+    def __init__(self, device: "Device", descriptor: Fields, raw: Any, nbytes: int) -> None:
+        super().__init__(device, descriptor, raw)
+        self._allocation = Allocation(self._kind, descriptor["label"], nbytes)
+        self._core.allocations.add(self._allocation)
+
+    @property
+    def is_destroyed(self) -> bool:
+        return self._destroyed
+
+    @property
+    def _resources(self) -> "tuple[Resource, ...]":
+        return (self,)
+
+    def destroy(self) -> None:
+        """Free the memory now. Work that was submitted still runs; any later use is an error."""
+        with self._core.lock:
+            if self._destroyed:
+                hint = "it was destroyed before; test is_destroyed first, or just drop the handle"
+                raise RhiError("destroy-after-destroy", f"destroying {self._name}", "a live handle", hint)
+            self._destroyed = True
+            self._core.destroyed_count += 1
+            self._core.allocations.discard(self._allocation)
+            self._changed()
+            if self._core.lost is None:
+                self._free()
+
+    def _check_live(self, doing: str) -> None:
+        self._core.check(doing)
+        own(self._core, self, self._kind, doing, "it")
+
+    def _free(self) -> None:
+        self._core.backend.destroy(self._raw)
+
+    def _changed(self) -> None:
+        """Make the bind groups that hold this resource go through their checks again."""
+        for group in self._groups or ():
+            group._shape = group._plain_shape = None
+
+
+def own(core: "Core", value: Any, kind: str, doing: str, path: str) -> Any:
+    """Return `value` if it is a live handle of this kind on this device."""
+    if not isinstance(value, Handle) or value._kind != kind:
+        cure = (
+            "; pass texture.create_view()" if (kind, getattr(value, "_kind", "")) == ("TextureView", "Texture") else ""
+        )
+        raise invalid(doing, f"a {kind} for {path}", f"got {brief(value)}{cure}")
+    if value._core is not core:
+        ended = " that has ended" if value._core.lost else ""
+        hint = f"{path} is {value._name} of another device{ended}; make it again on this one"
+        raise RhiError(
+            "rhi-not-available", doing, "handles of one device", hint, devices=(core.device, value._core.device)
+        )
+    for resource in value._resources:
+        if resource._destroyed:
+            through = "" if resource is value else f"{value._name}, which holds "
+            hint = f"{path} is {through}{resource._name}, which was destroyed; create a new one"
+            raise RhiError("destroy-after-destroy", doing, "a live handle", hint)
+    return value

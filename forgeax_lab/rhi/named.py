@@ -1,0 +1,147 @@
+"""Binding by the shader's own names, for the short form and for the lab's own kernels."""
+
+import weakref
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..spec import flags as f
+from ..spec.errors import brief, invalid, suggest
+from ..wgsl.convert import is_bytes
+from ..wgsl.layout import layout_for
+from ..wgsl.reflection import Binding
+from ..wgsl.types import Opaque
+from ..wgsl.values import value_packer
+from .arguments import Rules
+from .bind_group import BindGroup, check_resource
+from .buffer import Buffer, padded, upload_bytes
+from .handle import Handle
+from .pipeline import Pipeline, check_buffer
+from .recorder import Binder
+
+_CACHED_GROUPS = 4096
+
+
+def _is_reference(value: Any) -> bool:
+    return isinstance(value, Handle) or (value.__class__ is dict and isinstance(value.get("buffer"), Handle))
+
+
+class NamedBindings:
+    """Turns `{name: resource or value}` into bind groups for one pipeline layout, and remembers them.
+
+    A value for a uniform gets its own slot in the recording, chosen by a dynamic offset, so steps that differ only in
+    their values share a bind group.
+    """
+
+    def __init__(self, pipeline: Pipeline, name: str) -> None:
+        self._device, self._layouts, self._name = pipeline._device, pipeline._layout._groups, name
+        self.declared: dict[str, Binding] = {}
+        self.used: dict[str, Binding] = {}
+        for stage in pipeline._stages:
+            self.declared.update(stage.module.bindings)
+            self.used.update(stage.entry.bindings)
+        self._packers: dict[str, Callable[[Any], bytes]] = {}
+        plans: dict[int, list[tuple[str, Callable[[Any], bytes] | None]]] = {}
+        for binding in sorted(self.used.values(), key=lambda binding: binding.binding):
+            if self._layouts[binding.group]._slots[binding.binding].is_dynamic:
+                assert not isinstance(binding.type, Opaque)
+                self._packers[binding.name] = value_packer(binding.type, binding.name)
+            plans.setdefault(binding.group, []).append((binding.name, self._packers.get(binding.name)))
+        self._plans = tuple(plans.items())
+        self._names = self.used.keys()
+        self._cache: dict[tuple[int, ...], tuple[BindGroup, list[Any]]] = {}
+
+    def check_names(self, names: Any, complete: bool) -> None:
+        doing = f"binding to {self._name}"
+        for name in names:
+            if name not in self.declared:
+                raise invalid(
+                    doing, "the names that the shader declares", f"got {brief(name)}; {suggest(name, self.declared)}"
+                )
+        if complete and (missing := [binding for name, binding in self.used.items() if name not in names]):
+            wanted = "; ".join(binding.declaration for binding in missing)
+            raise invalid(
+                doing,
+                "something for each binding that the shader uses",
+                f"pass {missing[0].name}=...; missing: {wanted}",
+            )
+
+    def fixed(self, name: str, value: Any) -> Any:
+        """A checked stand-in for `value` that later changes to it do not reach."""
+        if name not in self.used:
+            return value
+        if name in self._packers and not _is_reference(value):
+            return self._packers[name](value)
+        rules, binding = self._rules(), self.used[name]
+        resource, layout = self._resource(rules, binding, value), self._layouts[binding.group]
+        check_resource(rules, layout._slots[binding.binding], resource, layout._where(binding.binding))
+        return resource
+
+    def apply(self, recorder: Binder, values: Mapping[str, Any]) -> None:
+        """Set every bind group on a pass that has the pipeline set."""
+        if values.keys() != self._names:
+            self.check_names(values, complete=True)
+        for index, plan in self._plans:
+            key, offsets = [index], []
+            for name, pack in plan:
+                value = values[name]
+                if pack is not None:
+                    offset = 0
+                    if not _is_reference(value):
+                        value, offset = recorder._recording.stage(pack(value))
+                    offsets.append(offset)
+                key.append(id(value))
+            cached = self._cache.get(tuple(key))
+            group = (
+                cached[0]
+                if cached is not None and cached[0]._shape is not None
+                else self._group(recorder, key, plan, values)
+            )
+            if recorder._accepted.get(group._shape) is not index:
+                recorder._ready = False
+            recorder._use_group(index, group, tuple(offsets))
+
+    def _rules(self) -> Rules:
+        return Rules(self._device._core, f"to {self._name}", {}, "binding")
+
+    def _resource(self, rules: Rules, binding: Binding, value: Any) -> Any:
+        """`value` if it is a resource; otherwise a new buffer that holds a copy of it."""
+        type, name = binding.type, binding.name
+        if isinstance(type, Opaque) or _is_reference(value):
+            if isinstance(value, Buffer) and not isinstance(type, Opaque) and value.size:
+                check_buffer(binding, value, 0, value.size, rules.doing)
+            return value
+        cure = (
+            f"got {brief(value)}, and the shader's writes to a copy would be lost; "
+            "pass dev.buffer(array), and read() it"
+        )
+        rules.need(binding.access == "read", f"a buffer for {binding.declaration}", cure)
+        if is_bytes(value):
+            memory = upload_bytes(value, rules.doing)[0]
+        else:
+            memory = layout_for(type, value, rules.doing, name).pack(value, rules.doing, name)
+        memory = padded(memory)
+        buffer = Buffer(self._device, {"label": name, "size": memory.size, "usage": f.STORAGE | f.UNIFORM})
+        self._device.queue._write(buffer, 0, memory, None)
+        return buffer
+
+    def _group(self, recorder: Binder, key: list[int], plan: Any, values: Mapping[str, Any]) -> BindGroup:
+        rules, chunks = self._rules(), {id(chunk): chunk for chunk, _ in recorder._recording.chunks}
+        entries, watched = [], []
+        for (name, _), identity in zip(plan, key[1:], strict=True):
+            binding, value = self.used[name], chunks.get(identity, values[name])
+            resource = value if identity in chunks else self._resource(rules, binding, value)
+            if isinstance(value, Handle):
+                watched.append(value)
+                resource = value._twin()  # so that the cache does not keep the caller's handle alive
+            if identity in chunks:
+                resource = {"buffer": resource, "size": getattr(binding.type, "size", None)}
+            elif isinstance(resource, Buffer) and binding.kind == "uniform" and resource.size:
+                resource = {"buffer": resource, "size": min(resource.size, getattr(binding.type, "size", 0) + 3 & -4)}
+            entries.append({"binding": binding.binding, "resource": resource})
+        group = BindGroup(self._device, {"layout": self._layouts[key[0]], "entries": entries}, rules)
+        if len(watched) == len(plan):
+            cache, frozen = self._cache, tuple(key)
+            if len(cache) >= _CACHED_GROUPS:
+                cache.clear()
+            cache[frozen] = group, [weakref.ref(handle, lambda _: cache.pop(frozen, None)) for handle in watched]
+        return group

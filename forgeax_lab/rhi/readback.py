@@ -1,0 +1,140 @@
+"""Bring bytes back from the device, through pooled staging buffers."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..backends.base import Answer
+from ..spec import commands as op
+from ..spec import descriptors as d
+from ..spec import flags as f
+from ..spec.commands import Command
+from ..spec.descriptors import Fields, fields
+from ..spec.formats import Format
+from ..wgsl.types import round_up
+from .buffer import Buffer
+from .copies import row_bytes
+from .core import Core
+from .texture import Extent
+
+# A large read goes in pieces, so that the host copies one out while the device fills the next, and staging memory
+# stays bounded whatever the size.
+PIECE_BYTES = 4 << 20
+_IN_FLIGHT = 4
+_READ = int(f.MapMode.READ)
+
+
+class _Staging:
+    def __init__(self, core: Core, size: int) -> None:
+        self.size = size
+        self._raw = core.backend.create("buffer", fields(d.BUFFER, size=size, usage=f.MAP_READ | f.COPY_DST))
+        self._id = core.backend.address(self._raw)
+
+
+class _Piece(NamedTuple):
+    """`size` bytes that `copy(staging)` puts at the start of a staging buffer, for `take` to copy out."""
+
+    size: int
+    copy: Callable[[Any], Command]
+    take: Callable[[NDArray[np.uint8]], None]
+
+
+class Reader:
+    """Reads for one device. Callers have checked the ranges; no view of mapped memory leaves this class."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._free: dict[int, list[_Staging]] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return sum(size * len(pool) for size, pool in self._free.items())
+
+    def clear(self) -> None:
+        self._free.clear()
+
+    def read_buffer(
+        self, buffer: Buffer, offset: int, out: NDArray[np.uint8], doing: str, timeout: float | None = None
+    ) -> None:
+        """Fill `out` with the bytes from `offset`."""
+
+        def piece(start: int) -> _Piece:
+            part = out[start : start + PIECE_BYTES]
+            skip = (offset + start) % 4
+            size = skip + part.size + 3 & -4
+            return _Piece(
+                size,
+                lambda staging: (op.COPY_BUFFER_TO_BUFFER, buffer, offset + start - skip, staging, 0, size),
+                lambda memory: np.copyto(part, memory[skip : skip + part.size]),
+            )
+
+        with self._core.lock:
+            buffer._check_readable(doing)
+            if not buffer._usage & f.MAP_READ:
+                self._fetch(map(piece, range(0, out.size, PIECE_BYTES)), doing, timeout)
+            elif out.size:  # it cannot be copied from, but it can be mapped
+                try:
+                    buffer.map_async(_READ, 0, round_up(offset + out.size, 4)).sync_wait(timeout)
+                    out[:] = np.frombuffer(buffer.read_mapped(), np.uint8)[offset : offset + out.size]
+                finally:
+                    buffer.unmap()
+
+    def read_texture(
+        self, source: Fields, format: Format, size: Extent, doing: str, timeout: float | None = None
+    ) -> NDArray[np.uint8]:
+        """A region's bytes, as (images, rows of blocks, bytes of a row)."""
+        row, step = row_bytes(format, size[0]), format.block[1]
+        pitch, out = round_up(row, 256), np.empty((size[2], size[1] // step, row), np.uint8)
+        x, y, z = source["origin"]
+        if not out.size:
+            return out
+        rows = min(out.shape[1], max(1, PIECE_BYTES // pitch)) if format.is_color else out.shape[1]
+        images = max(1, PIECE_BYTES // (pitch * rows)) if rows == out.shape[1] else 1
+
+        def piece(image: int, first: int) -> _Piece:
+            part = out[image : image + images, first : first + rows]
+            start = fields(d.TEXEL_TEXTURE, **{**source, "origin": (x, y + first * step, z + image)})
+            depth, height, _ = part.shape
+            layout = {"bytes_per_row": pitch, "rows_per_image": height}
+            return _Piece(
+                pitch * height * depth,
+                lambda staging: (
+                    op.COPY_TEXTURE_TO_BUFFER,
+                    start,
+                    fields(d.TEXEL_BUFFER, buffer=staging, **layout),
+                    (size[0], height * step, depth),
+                ),
+                lambda memory: np.copyto(part, memory.reshape(depth, height, pitch)[..., :row]),
+            )
+
+        with self._core.lock:
+            source["texture"]._check_live(doing)
+            pieces = (piece(i, first) for i in range(0, size[2], images) for first in range(0, out.shape[1], rows))
+            self._fetch(pieces, doing, timeout)
+        return out
+
+    def _fetch(self, pieces: Iterable[_Piece], doing: str, timeout: float | None) -> None:
+        core, backend = self._core, self._core.backend
+        flying: deque[tuple[_Piece, _Staging, Answer[None]]] = deque()
+
+        def land() -> None:
+            piece, staging, answer = flying.popleft()
+            core.wait(answer, doing, timeout)
+            piece.take(np.frombuffer(backend.mapped(staging._id, 0, piece.size), np.uint8))
+            backend.unmap(staging._id)
+            if staging.size <= 2 * PIECE_BYTES:
+                self._free.setdefault(staging.size, []).append(staging)
+
+        for piece in pieces:
+            if len(flying) == _IN_FLIGHT:
+                land()
+            size = max(4096, 1 << (piece.size - 1).bit_length()) if piece.size <= 2 * PIECE_BYTES else piece.size
+            pool = self._free.get(size)
+            staging = pool.pop() if pool else _Staging(core, size)
+            backend.submit([backend.encode([piece.copy(staging)])])
+            flying.append((piece, staging, backend.map(staging._id, _READ, 0, piece.size)))
+        while flying:
+            land()

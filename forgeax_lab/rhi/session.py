@@ -1,0 +1,245 @@
+"""The session: from no device to a working one, and back."""
+
+import asyncio
+import itertools
+import threading
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from typing import Any, Generic, Literal, Self
+
+from ..backends.base import Answer, Backend, BackendAdapter
+from ..backends.providers import provider_for
+from ..spec import descriptors as d
+from ..spec.errors import Record, RhiError, SessionError, brief
+from ..spec.limits import Limits
+from ..spec.presentation import Presentable
+from .adapter import Adapter, D
+from .arguments import parse, takes
+from .core import Core, wait_for
+from .device import Listener, check_listener
+from .encoder import CommandEncoder
+from .selection import find_adapter
+
+State = Literal["idle", "pending", "ready", "failed", "device-lost"]
+_generations = itertools.count(1)
+
+
+class Session(Presentable, Generic[D]):
+    """Owns an adapter, a device and perhaps a surface.
+
+    Each `start` has a generation number. Shutdown, failure and loss invalidate it before they release anything, so an
+    answer that comes late is released and touches nothing.
+    """
+
+    def __init__(self, backend: Any, assemble: Callable[[Adapter[D], Core, str], D]) -> None:
+        self._provider, self._assemble = provider_for(backend), assemble
+        self._lock = threading.RLock()
+        self._listeners: list[Callable[[State, int], None]] = []
+        self._state: State = "idle"
+        self._generation = 0
+        self._started: Answer[None] = Answer()
+        self._asking: list[BackendAdapter] = []  # adapters that still owe an answer, to any generation
+        self._source: BackendAdapter | None = None
+        self._device: D | None = None
+        self._context: Any = None
+        self._frame: CommandEncoder | None = None
+        self.error: RhiError | None = None
+
+    @property
+    def state(self) -> State:
+        """idle, pending, ready, failed or device-lost."""
+        self._poll()
+        return self._state
+
+    @property
+    def generation(self) -> int:
+        """The number of the present start, which no other start ever has. 0 while there is none."""
+        return self._generation
+
+    @property
+    def device(self) -> D:
+        return self._ready("getting the session's device")
+
+    @property
+    def limits(self) -> Limits | None:
+        """The device's limits, once the session is ready."""
+        return self.device.limits if self.state == "ready" else None
+
+    def on_state(self, listener: Listener) -> Listener:
+        """Call `listener(state, generation)` at each change of state."""
+        self._listeners.append(check_listener(listener))
+        return listener
+
+    @takes(d.DEVICE)
+    def start(self, surface: Any = None, **request: Any) -> Self:
+        """Begin to acquire a device, and return at once. `surface` is a canvas to configure for it."""
+        parse(d.DEVICE, request, "starting a session")
+        return self._start(surface, lambda adapter: request)
+
+    def wait(self, timeout: float | None = None) -> D:
+        """Block until the session is ready, and return its device. After a timeout it is still pending."""
+
+        def give_up(elapsed: float) -> None:
+            if timeout is not None and elapsed > timeout:
+                raise SessionError(
+                    "not-ready", "waiting for a session", f"an answer within {timeout:g} s", "it is still pending"
+                )
+
+        if self._state == "pending":
+            wait_for(self._started, self._poll, give_up)
+        if self.error is not None:
+            raise self.error
+        return self._ready("waiting for a session")
+
+    def __await__(self) -> Generator[Any, None, D]:
+        while self.state == "pending":
+            yield from asyncio.sleep(0.001).__await__()
+        return self.wait()
+
+    def begin_frame(self) -> CommandEncoder:
+        """The encoder for one frame, which `end_frame` submits."""
+        with self._lock:
+            device = self._ready("beginning a frame")
+            if self._frame is not None:
+                raise SessionError("invalid-state", "beginning a frame", "no open frame", "call end_frame() first")
+            if device.ledger is not None:
+                device.ledger.begin_frame()
+            self._frame = device.create_command_encoder(label="frame")
+            return self._frame
+
+    def end_frame(self) -> None:
+        with self._lock:
+            device = self._ready("ending a frame")
+            if self._frame is None:
+                raise SessionError("invalid-state", "ending a frame", "an open frame", "call begin_frame() first")
+            try:
+                device.queue.submit([self._frame.finish()])
+            finally:
+                if self._frame is not None and self._frame._recording.state != "open":
+                    self._frame = None
+
+    def shutdown(self) -> None:
+        """Release everything and become idle. It can be repeated, and `start` works after it."""
+        with self._lock:
+            if self._state != "idle":
+                self._end("idle", None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+
+    def _ready(self, doing: str) -> D:
+        state, device = self.state, self._device
+        if state != "ready" or device is None:
+            cure = {"idle": "call start()", "pending": "call wait()"}.get(
+                state, "see .error, then shutdown() and start()"
+            )
+            raise SessionError("not-ready", doing, "a session that is ready", f"it is {state}; {cure}")
+        return device
+
+    def _poll(self) -> None:
+        self._provider.poll()
+        for source in list(self._asking):
+            source.poll()
+        if (device := self._device) is not None and device.lost is not None:  # as after a fork, which tells nobody
+            self._lost(self._generation, device.lost)
+
+    def _start(self, surface: Any, request: Callable[[Adapter[D]], dict[str, Any]]) -> Self:
+        with self._lock:
+            if self._state != "idle":
+                raise SessionError(
+                    "busy", "starting a session", "an idle session", f"it is {self._state}; call shutdown() first"
+                )
+            self._generation = generation = next(_generations)
+            self._started = Answer()
+            self._enter("pending", generation)
+            self._step(generation, lambda: self._acquire(generation, surface, request))
+        return self
+
+    def _step(self, generation: int, work: Callable[[], None], release: Callable[[], None] = lambda: None) -> None:
+        """Do the next part of a start, unless that start is over. An error fails the session."""
+        with self._lock:
+            if generation != self._generation:
+                release()
+                return
+            try:
+                work()
+            except RhiError as error:
+                if generation == self._generation:
+                    self._end("failed", error)
+
+    def _acquire(self, generation: int, surface: Any, request: Callable[[Adapter[D]], dict[str, Any]]) -> None:
+        context = None if surface is None else _on_surface("checking", lambda: surface.get_context(), surface)
+
+        def got_adapter(answer: Answer[BackendAdapter]) -> None:
+            def open_device() -> None:
+                self._source = source = wait_for(answer, self._poll)
+                adapter = Adapter(source, self._assemble)
+                opening, _, assemble = adapter._open(request(adapter))
+                self._asking.append(source)
+                opening.then(lambda opened: got_device(source, opened, assemble))
+
+            self._step(generation, open_device, lambda: answer.value.release() if answer.value else None)
+
+        def got_device(source: BackendAdapter, answer: Answer[Backend], assemble: Callable[[Backend], D]) -> None:
+            self._asking.remove(source)
+            self._step(
+                generation,
+                lambda: self._become_ready(generation, assemble(wait_for(answer, self._poll)), context),
+                lambda: answer.value.close() if answer.value else None,
+            )
+
+        find_adapter(self._provider, d.fields(d.ADAPTER), lambda: generation == self._generation).then(got_adapter)
+
+    def _become_ready(self, generation: int, device: D, context: Any) -> None:
+        def fail(error: RhiError) -> None:
+            self._step(generation, lambda: self._end("failed", error))
+
+        self._device = device
+        device._core.on_unheard = fail
+        device.on_lost(lambda loss: self._lost(generation, loss))
+        if context is not None:
+            self._context = context
+            _on_surface(
+                "configuring", lambda: (context.configure(device=device), context.get_current_texture()), context
+            )
+        if generation == self._generation:
+            self._enter("ready", generation)
+
+    def _lost(self, generation: int, loss: Record) -> None:
+        error = RhiError("device-lost", "using a session", "a device that is still open", loss.message, **loss)
+        self._step(generation, lambda: self._end("device-lost", error))
+
+    def _end(self, state: State, error: RhiError | None) -> None:
+        generation, self._generation = self._generation, 0
+        frame, context, device, source = self._frame, self._context, self._device, self._source
+        self._frame = self._context = self._device = self._source = None
+        self.error = error
+        if frame is not None:
+            frame._discard()
+        if context is not None:
+            with suppress(RhiError):
+                context.unconfigure()
+        if device is not None:
+            cause = "was shut down" if error is None else f"failed ({error.hint})"
+            device._core.lose("destroyed", f"its session {cause}; start one again, or call fx.device()")
+        if source is not None:
+            source.release()
+        self._enter(state, generation)
+
+    def _enter(self, state: State, generation: int) -> None:
+        self._state = state
+        if state != "pending":
+            self._started.settle()
+        for listener in list(self._listeners):
+            listener(state, generation)
+
+
+def _on_surface(doing: str, work: Callable[[], Any], surface: Any) -> Any:
+    try:
+        return work()
+    except Exception as error:
+        hint = f"{brief(surface)} failed: {getattr(error, 'hint', error)}"
+        raise SessionError("surface-failed", f"{doing} the surface", "an open canvas", hint, error=error) from error

@@ -1,0 +1,254 @@
+"""Textures, their views, and samplers."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..spec import descriptors as d
+from ..spec import flags as f
+from ..spec.descriptors import Fields, fields
+from ..spec.errors import refused
+from ..spec.flags import TextureUsage, flag_names
+from ..spec.formats import FORMATS, Format
+from .arguments import Rules, takes
+from .handle import Handle, Resource, own
+
+if TYPE_CHECKING:
+    from .device import Device
+
+Extent = tuple[int, int, int]
+
+
+def mip_size(size: Extent, dimension: str, level: int) -> Extent:
+    width, height, depth = size
+    return max(1, width >> level), max(1, height >> level), max(1, depth >> level) if dimension == "3d" else depth
+
+
+def full_mip_count(size: Extent, dimension: str) -> int:
+    return max(size[: {"1d": 0, "2d": 2, "3d": 3}[dimension]], default=1).bit_length()
+
+
+def _check_texture(rules: Rules, descriptor: Fields) -> None:
+    size, dimension, usage, name = (descriptor[key] for key in ("size", "dimension", "usage", "format"))
+    mips, samples, format = descriptor["mip_level_count"], descriptor["sample_count"], FORMATS[name]
+    features = rules.core.features
+    rules.feature(format.feature, f"the format {name}")
+    rules.need(usage, "at least one usage", "got none; say what it is for, such as TextureUsage.TEXTURE_BINDING")
+    rules.need(all(size), "a size with no zero in it", f"got {size}")
+    rules.need(dimension != "1d" or size[1:] == (1, 1), "a size of (width, 1, 1) for a 1d texture", f"got {size}")
+    rules.within(max(size if dimension == "3d" else size[:2]), f"max-texture-dimension-{dimension}", "each side")
+    if dimension == "2d":
+        rules.within(size[2], "max-texture-array-layers", "the layer count")
+    flat_only = not format.is_color or format.block != (1, 1)
+    rules.need(dimension == "2d" or not flat_only, f"the dimension 2d for {name}", f"got {dimension}")
+    whole_blocks = size[0] % format.block[0] == 0 and size[1] % format.block[1] == 0
+    rules.need(whole_blocks, f"a size in whole blocks of {format.block} for {name}", f"got {size[:2]}")
+    most = full_mip_count(size, dimension)
+    rules.need(1 <= mips <= most, f"a mip_level_count from 1 to {most} for the size {size}", f"got {mips}")
+    rules.need(samples in (1, 4), "a sample_count of 1 or 4", f"got {samples}")
+    if usage & f.RENDER_ATTACHMENT:
+        check_ability(rules, format, "r", "rendered to")
+        rules.need(dimension != "1d", "a 2d or 3d texture for RENDER_ATTACHMENT", "got 1d")
+    if usage & f.STORAGE_BINDING:
+        check_ability(rules, format, "s", "a storage texture")
+    if samples > 1:
+        rules.need(format.can("m", features), "a format that can be multisampled", f"got {name}")
+        rules.need(
+            (dimension, size[2], mips) == ("2d", 1, 1)
+            and usage & f.RENDER_ATTACHMENT
+            and not usage & f.STORAGE_BINDING,
+            "a multisampled texture to be a 2d render attachment with one layer, one mip and no STORAGE_BINDING",
+            f"got {dimension}, {size[2]} layers, {mips} mips and {flag_names(TextureUsage(usage))}",
+        )
+    for other in descriptor["view_formats"]:
+        same = other.removesuffix("-srgb") == name.removesuffix("-srgb")
+        rules.need(same, f"view_formats that differ from {name} only in -srgb", f"got {other}")
+
+
+def check_ability(rules: Rules, format: Format, ability: str, role: str) -> None:
+    """Refuse a format that cannot play a role, naming the feature that would let it."""
+    rules.feature(format.feature, f"the format {format.name}")
+    if not format.can(ability, rules.core.features):
+        rules.feature(format.unlocked_by(ability), f"{format.name}, to be {role},")
+        able = [
+            name for name, other in FORMATS.items() if ability in other.abilities and other.channels == format.channels
+        ]
+        rules.need(False, f"a format that can be {role}", f"got {format.name}; some that can: {', '.join(able[:6])}")
+
+
+class Texture(Resource):
+    """An image on the device, perhaps with mip levels and layers."""
+
+    _kind = "Texture"
+
+    def __init__(self, device: "Device", descriptor: dict[str, Any]) -> None:
+        rules = Rules(device._core, "a texture", descriptor)
+        checked = rules.parse(d.TEXTURE, descriptor)
+        _check_texture(rules, checked)
+        self._format = format = FORMATS[checked["format"]]
+        self._usage: int = checked["usage"]
+        hidden = self._usage | f.TEXTURE_BINDING
+        hidden |= f.TEXTURE_COPY_SRC | f.TEXTURE_COPY_DST if checked["sample_count"] == 1 else 0
+        raw = device._core.backend.create("texture", fields(d.TEXTURE, **{**checked, "usage": hidden}))
+        sizes = [mip_size(checked["size"], checked["dimension"], level) for level in range(checked["mip_level_count"])]
+        blocks = sum(-(-w // format.block[0]) * -(-h // format.block[1]) * layers for w, h, layers in sizes)
+        super().__init__(device, checked, raw, blocks * format.block_bytes * checked["sample_count"])
+
+    @property
+    def size(self) -> Extent:
+        """(width, height, depth or layers)."""
+        return self._descriptor["size"]
+
+    @property
+    def width(self) -> int:
+        return self.size[0]
+
+    @property
+    def height(self) -> int:
+        return self.size[1]
+
+    @property
+    def depth_or_array_layers(self) -> int:
+        return self.size[2]
+
+    @property
+    def mip_level_count(self) -> int:
+        return int(self._descriptor["mip_level_count"])
+
+    @property
+    def sample_count(self) -> int:
+        return int(self._descriptor["sample_count"])
+
+    @property
+    def dimension(self) -> str:
+        return str(self._descriptor["dimension"])
+
+    @property
+    def format(self) -> str:
+        return self._format.name
+
+    @property
+    def usage(self) -> TextureUsage:
+        return TextureUsage(self._usage)
+
+    @takes(d.TEXTURE_VIEW)
+    def create_view(self, **descriptor: Any) -> "TextureView":
+        """A way to look at the texture, or at some of its mips and layers, from a shader or a pass."""
+        return TextureView(self, descriptor)
+
+    def _mip_size(self, level: int) -> Extent:
+        return mip_size(self.size, self.dimension, level)
+
+
+def need_usage(subject: "Texture | TextureView", usage: int, doing: str, path: str) -> None:
+    if not subject._usage & usage:
+        wanted, has = flag_names(TextureUsage(usage)), flag_names(TextureUsage(subject._usage))
+        hint = f"{subject._name} has only {has}; create the texture with TextureUsage.{wanted} too"
+        raise refused(doing, f"the usage {wanted} for {path}", hint)
+
+
+_VIEWS = {"1d": ("1d",), "2d": ("2d", "2d-array", "cube", "cube-array"), "3d": ("3d",)}
+
+
+class TextureView(Handle):
+    """Some mips and layers of a texture, in one format."""
+
+    _kind = "TextureView"
+
+    def __init__(self, texture: Texture, descriptor: dict[str, Any]) -> None:
+        rules = Rules(texture._core, f"a view of {texture._name}", descriptor)
+        checked = rules.parse(d.TEXTURE_VIEW, descriptor)
+        own(texture._core, texture, "Texture", rules.doing, "the texture")
+        if checked["swizzle"] != "rgba":
+            rules.feature("texture-component-swizzle", "a swizzle")
+        aspect = texture._format.aspect(checked["aspect"])
+        rules.need(aspect, f"an aspect that {texture.format} has", f"got {checked['aspect']}")
+        assert aspect is not None
+        name = checked["format"] or aspect.name
+        allowed = (aspect.name, *(texture._descriptor["view_formats"] if aspect.is_color else ()))
+        rules.need(
+            name in allowed, f"the format {' or '.join(allowed)}", f"got {name}; list it in the texture's view_formats"
+        )
+
+        layers = 1 if texture.dimension == "3d" else texture.size[2]
+        dimension = checked["dimension"] or ("2d-array" if layers > 1 else texture.dimension)
+        fitting = ("2d",) if texture.sample_count > 1 else _VIEWS[texture.dimension]
+        rules.need(dimension in fitting, f"the dimension {' or '.join(fitting)}", f"got {dimension}")
+        self._mips = _part(rules, "mip_level", checked, texture.mip_level_count, None)
+        fixed = None if dimension.endswith("array") else 6 if dimension == "cube" else 1
+        self._layers = _part(rules, "array_layer", checked, layers, fixed)
+        count = len(self._layers)
+        fits = count == fixed if fixed else dimension != "cube-array" or count % 6 == 0
+        rules.need(fits, f"{fixed or 'a multiple of 6'} layers in a {dimension} view", f"got {count}")
+        rules.need(
+            "cube" not in dimension or texture.width == texture.height,
+            "square faces for a cube",
+            f"got {texture.size[:2]}",
+        )
+        self._format, self._dimension, self._texture = FORMATS[name], dimension, texture
+        self._usage: int = checked["usage"] or texture._usage
+        rules.need(
+            not self._usage & ~texture._usage, f"usages among the texture's: {flag_names(texture.usage)}", "got others"
+        )
+        if not self._format.can("s", texture._core.features) and not checked["usage"]:
+            self._usage &= ~f.STORAGE_BINDING
+        elif self._usage & f.STORAGE_BINDING:
+            check_ability(rules, self._format, "s", "a storage texture")
+        native = {**checked, "format": name, "dimension": dimension, "texture": texture}
+        native.update(mip_level_count=len(self._mips), array_layer_count=count)
+        if self._usage != texture._usage:
+            native["usage"] = self._usage or f.TEXTURE_COPY_SRC
+        super().__init__(
+            texture._device, checked, texture._core.backend.create("view", fields(d.TEXTURE_VIEW, **native))
+        )
+
+    @property
+    def texture(self) -> Texture:
+        return self._texture
+
+    @property
+    def size(self) -> Extent:
+        """The size of the view's first mip level."""
+        width, height, depth = self._texture._mip_size(self._mips.start)
+        return width, height, depth if self._dimension == "3d" else len(self._layers)
+
+    @property
+    def format(self) -> str:
+        return self._format.name
+
+    @property
+    def dimension(self) -> str:
+        return str(self._dimension)
+
+    @property
+    def _name(self) -> str:
+        return super()._name if self.label else f"a view of {self._texture._name}"
+
+    @property
+    def _resources(self) -> tuple[Resource, ...]:
+        return (self._texture,)
+
+
+def _part(rules: Rules, what: str, descriptor: Fields, total: int, default: int | None) -> range:
+    base, count = descriptor[f"base_{what}"], descriptor[f"{what}_count"]
+    count = (default or total - base) if count is None else count
+    expected = f"base_{what} + {what}_count <= {total}, with a count of at least 1"
+    rules.need(count > 0 and base + count <= total, expected, f"got base {base} and count {count}")
+    return range(base, base + count)
+
+
+class Sampler(Handle):
+    """How a shader filters and wraps a texture."""
+
+    _kind = "Sampler"
+
+    def __init__(self, device: "Device", descriptor: dict[str, Any]) -> None:
+        rules = Rules(device._core, "a sampler", descriptor)
+        checked = rules.parse(d.SAMPLER, descriptor)
+        low, high, anisotropy = checked["lod_min_clamp"], checked["lod_max_clamp"], checked["max_anisotropy"]
+        rules.need(0 <= low <= high, "0 <= lod_min_clamp <= lod_max_clamp", f"got {low} and {high}")
+        rules.need(1 <= anisotropy < 2**16, "a max_anisotropy from 1 to 65535", f"got {anisotropy}")
+        filters = {checked[key] for key in ("mag_filter", "min_filter", "mipmap_filter")}
+        rules.need(
+            anisotropy == 1 or filters == {"linear"}, "all three filters linear, for anisotropy", "one is nearest"
+        )
+        self._type = "comparison" if checked["compare"] else "filtering" if "linear" in filters else "non-filtering"
+        super().__init__(device, checked, device._core.backend.create("sampler", checked))

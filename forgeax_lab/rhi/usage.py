@@ -1,0 +1,75 @@
+"""WebGPU's usage scopes: within one dispatch or render pass, what is written may be used in no other way."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from ..spec.errors import refused
+from .handle import Resource
+from .texture import TextureView
+
+_READS = ("read", "read-only")
+
+
+class Use(NamedTuple):
+    """`parts` are ranges: of a buffer's bytes, or of a texture's mips, layers and aspects."""
+
+    resource: Resource
+    mode: str
+    role: str
+    parts: tuple[range, ...] = ()
+
+    @property
+    def writes(self) -> bool:
+        return self.mode not in _READS
+
+
+def view_use(view: TextureView, mode: str, role: str, aspect: str = "") -> Use:
+    aspects = {"depth-only": range(1), "stencil-only": range(1, 2)}.get(aspect or view._descriptor["aspect"], range(2))
+    return Use(view._texture, mode, role, (view._mips, view._layers, aspects))
+
+
+def _overlap(a: Use, b: Use) -> bool:
+    return all(x.start < y.stop and y.start < x.stop for x, y in zip(a.parts, b.parts, strict=False))
+
+
+class Scope:
+    """The uses so far. With `one_work`, two writable bindings may not overlap either."""
+
+    def __init__(self, one_work: bool) -> None:
+        self._one_work = one_work
+        self._uses: dict[tuple[int, bool], dict[Any, Use]] = {}
+
+    def __iter__(self) -> Any:
+        return (use for uses in self._uses.values() for use in uses.values())
+
+    def clear(self) -> None:
+        self._uses.clear()
+
+    def add(self, uses: Iterable[Use], doing: str) -> None:
+        """Add all of `uses`, or none."""
+        added: list[tuple[dict[Any, Use], Any]] = []
+        for use in uses:
+            serial, writes = use.resource._serial, use.writes
+            rivals = self._uses.get((serial, True), {}).values()
+            if writes:
+                rivals = (*rivals, *self._uses.get((serial, False), {}).values())  # type: ignore[assignment]
+            for other in rivals:
+                if self._conflict(use, other):
+                    for known, key in added:
+                        del known[key]
+                    expected = f"{use.resource._name} to be either written in one way, or only read"
+                    where = "dispatch" if self._one_work else "render pass"
+                    hint = (
+                        f"it is both {other.role} and {use.role} in one {where}; use two, and swap them between steps"
+                    )
+                    raise refused(doing, expected, hint)
+            known = self._uses.setdefault((serial, writes), {})
+            key = (use.mode, use.parts) if self._one_work or len(use.parts) > 1 else use.mode
+            if key not in known:
+                known[key] = use
+                added.append((known, key))
+
+    def _conflict(self, a: Use, b: Use) -> bool:
+        if a.mode != b.mode:
+            return len(a.parts) < 2 or _overlap(a, b)  # a buffer is one whole, whatever its ranges
+        return (self._one_work or a.mode == "attachment") and _overlap(a, b)
