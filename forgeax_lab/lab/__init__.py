@@ -1,0 +1,1 @@
+"""The short form: arrays in, bindings by name, pictures out."""

@@ -1,0 +1,236 @@
+"""Buffers that know their dtype and shape."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..rhi import buffer as rhi
+from ..rhi.arguments import parse
+from ..rhi.buffer import out_of_bounds, padded, upload_bytes, usable
+from ..rhi.encoder import CommandEncoder
+from ..rhi.handle import own
+from ..spec import descriptors as d
+from ..spec import flags as f
+from ..spec.errors import brief, invalid
+from ..spec.presentation import present
+from ..wgsl.convert import as_array, is_bytes
+from ..wgsl.layout import Layout, element_of, layout_for, layout_of_array, layout_of_type
+from ..wgsl.reflection import Binding, reflect
+from ..wgsl.types import Array, DataType, Opaque, Struct, round_up, runtime_array
+
+if TYPE_CHECKING:
+    from .device import Device
+
+_USAGE = f.STORAGE | f.UNIFORM | f.VERTEX | f.INDEX | f.INDIRECT | f.COPY_SRC | f.COPY_DST
+
+
+class Buffer(rhi.Buffer):
+    """A buffer that reads and writes as a numpy array."""
+
+    @property
+    def _layout(self) -> Layout:
+        """What is known of the content. Without that, the buffer is bytes."""
+        content = self._content
+        if content is not None and (self._declared or round_up(content.nbytes, 4) == self._size):
+            return content
+        return layout_of_array(np.dtype("u1"), (self._size,))
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._layout.dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The logical shape, without WGSL's padding."""
+        return self._layout.shape
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError(f"{self._name} holds a single value, and has no length")
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return True
+
+    def read(self, out: NDArray[Any] | None = None, *, dtype: Any = None) -> NDArray[Any]:
+        """Wait for submitted work, and return the values. `out` reuses an array; `dtype` reinterprets the bytes."""
+        layout = self._layout
+        if dtype is not None:
+            dtype = _dtype(dtype, f"reading {self._name}")
+            if not dtype.itemsize or dtype.hasobject or layout.nbytes % dtype.itemsize:
+                raise invalid(f"reading {self._name}", f"a dtype whose size divides {layout.nbytes}", f"got {dtype}")
+        shape, wanted = (
+            (layout.shape, layout.dtype)
+            if dtype is None
+            else ((layout.nbytes // dtype.itemsize, *dtype.shape), dtype.base)
+        )
+        if out is None:
+            out = np.empty(shape, wanted)
+        elif not isinstance(out, np.ndarray) or out.shape != shape or out.dtype != wanted or not out.flags.writeable:
+            raise invalid(
+                f"reading {self._name}", f"a writable {wanted} array of shape {shape} for out", f"got {brief(out)}"
+            )
+        if out.flags.c_contiguous and (dtype is not None or layout.element.is_tight):
+            self._device._queue._read(self, 0, np.asarray(out).reshape(-1).view(np.uint8))
+        elif dtype is not None:
+            out[...] = self.read(dtype=dtype)
+        else:
+            self._read_rows(layout, 0, out)
+        return out
+
+    def _read_rows(self, layout: Layout, offset: int, out: NDArray[Any], timeout: float | None = None) -> NDArray[Any]:
+        memory = np.empty(layout.nbytes, np.uint8)
+        self._device._queue._read(self, offset, memory, timeout)
+        layout.unpack(memory, out)
+        return out
+
+    def _rows(self, start: int, stop: int, timeout: float | None = None) -> NDArray[Any]:
+        """Read only some steps along the first axis."""
+        whole = self._layout
+        part = Layout(whole.element, (stop - start, *whole.outer[1:]))
+        row = whole.nbytes // max(whole.outer[0], 1)
+        return self._read_rows(part, start * row, np.empty(part.shape, part.dtype), timeout)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError(f"{self._name} lives on the device, so an array of it is always a copy")
+        return self.read() if dtype is None else self.read().astype(dtype)
+
+    def __iter__(self) -> Any:
+        return iter(self.read())
+
+    def __getitem__(self, index: Any) -> Any:
+        """Index as numpy does. An integer or a slice along the first axis reads only those rows."""
+        first, *rest = index if isinstance(index, tuple) and index else (index,)
+        if not self._layout.outer or isinstance(first, bool) or not isinstance(first, (slice, int, np.integer)):
+            return self.read()[index]
+        rows = range(len(self))[first]
+        if isinstance(rows, int):
+            return self._rows(rows, rows + 1)[0, *rest]
+        low, high = (min(rows[0], rows[-1]), max(rows[0], rows[-1]) + 1) if rows else (0, 0)
+        return self._rows(low, high)[:: rows.step, *rest]
+
+    def write(self, data: Any, offset: int = 0, *, encoder: CommandEncoder | None = None) -> None:
+        """Replace the values, or the rows from `offset` on. With `encoder`, do so at that point among its commands."""
+        doing, layout = f"writing to {self._name}", self._layout
+        usable(self._core, self, f.COPY_DST, doing, "it")
+        memory, content = self._bytes_for(data, doing)
+        start = parse(d.U64, offset, doing, "offset") * (
+            layout.nbytes // max(layout.outer[0], 1) if layout.outer else 1
+        )
+        if start + memory.size == layout.nbytes:
+            memory = padded(memory)
+        elif start + memory.size > layout.nbytes:
+            raise out_of_bounds(self, start, round_up(memory.size, 4), layout.nbytes)
+        if encoder is None:
+            self._device._queue._write(self, start, memory, content)
+        elif (start | memory.size) & 3:
+            raise out_of_bounds(self, start, memory.size)
+        else:
+            own(self._core, encoder, "CommandEncoder", doing, "encoder")._upload(memory, self, start)
+
+    def _bytes_for(self, data: Any, doing: str) -> tuple[NDArray[np.uint8], Layout | None]:
+        if not self._declared or is_bytes(data):
+            return upload_bytes(data, doing)
+        layout = self._layout
+        if layout.outer and getattr(data, "shape", None) != layout.shape:
+            layout = Layout(layout.element, (_row_count(data, layout, doing), *layout.outer[1:]))
+        return layout.pack(data, doing), None
+
+    def clear(self, *, encoder: CommandEncoder | None = None) -> None:
+        """Fill with zeros."""
+        if encoder is not None:
+            own(self._core, encoder, "CommandEncoder", f"clearing {self._name}", "encoder").clear_buffer(self)
+        else:
+            own_encoder = self._device.create_command_encoder()
+            own_encoder.clear_buffer(self)
+            self._device.queue.submit([own_encoder.finish()])
+
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Read the values and draw them with matplotlib. Returns the axes."""
+        return present("plot", self, ax=ax, **options)
+
+
+def _row_count(data: Any, layout: Layout, doing: str) -> int:
+    while isinstance(data, dict) and data:  # columns by field name
+        data = next(iter(data.values()))
+    try:
+        return len(data)
+    except TypeError:
+        raise invalid(
+            doing, f"rows for the shape {layout.shape}", f"got {brief(data)}; use np.full(buffer.shape, value)"
+        ) from None
+
+
+def _dtype(dtype: Any, doing: str) -> np.dtype[Any]:
+    try:
+        return np.dtype(dtype)
+    except (TypeError, ValueError, SyntaxError):
+        raise invalid(doing, "a numpy dtype", f"got {brief(dtype)}; a WGSL type goes in layout=") from None
+
+
+def _wgsl_type(layout: Any, doing: str) -> DataType:
+    """The type that a `layout=` stands for. A struct's dtype stands for an array of that struct."""
+    if isinstance(layout, str):
+        layout = reflect(f"@group(0) @binding(0) var<storage> layout_: {layout};").bindings["layout_"]
+    if isinstance(layout, Binding) and not isinstance(layout.type, Opaque):
+        return layout.type
+    if isinstance(layout, np.dtype) and isinstance(struct := dict(layout.metadata or {}).get("wgsl"), Struct):
+        return struct if runtime_array(struct) else Array(struct, None)
+    expected = (
+        "a buffer binding such as kernel.bindings['name'], one of reflect(wgsl).structs, or a WGSL type, for layout"
+    )
+    raise invalid(doing, expected, f"got {brief(layout)}")
+
+
+def _create(device: "Device", nbytes: int, content: Layout | None, label: str, usage: Any) -> Buffer:
+    if usage is None:
+        usage = _USAGE | (f.BLAS_INPUT if device.caps.ray_query else 0)
+    buffer = Buffer(device, {"label": label, "size": round_up(nbytes, 4), "usage": usage})
+    buffer._content, buffer._declared = content, content is not None
+    return buffer
+
+
+def buffer_of(device: "Device", data: Any, layout: Any, label: str, usage: Any) -> Buffer:
+    doing = "creating a buffer"
+    if layout is None or is_bytes(data):
+        if isinstance(data, (int, float, np.generic)) and not isinstance(data, np.void):
+            raise invalid(
+                doing, "an array", f"got {brief(data)}; use dev.zeros(n) for n zeros, or [value] for one value"
+            )
+        if isinstance(data, dict):
+            raise invalid(doing, "an array, or layout= with a dict", "the layout says what the fields' types are")
+        memory, content = upload_bytes(data if is_bytes(data) else as_array(data, doing), doing)
+        if layout is not None:
+            type = _wgsl_type(layout, doing)
+            offset, array = runtime_array(type) or (0, Array(type, 1))
+            content = layout_of_type(type, (max(0, memory.size - offset) // array.stride,))
+            if content.nbytes != memory.size:
+                raise invalid(doing, f"whole elements of {type}: {content.nbytes} bytes", f"got {memory.size}")
+    else:
+        content = layout_for(_wgsl_type(layout, doing), data, doing)
+        memory = content.pack(data, doing)
+    buffer = _create(device, memory.size, content, label, usage)
+    if buffer._usage & f.MAP_WRITE:
+        raise invalid(doing, "a usage without MAP_WRITE", "use create_buffer_with_data for a buffer to map")
+    device._queue._write(buffer, 0, padded(memory), None)
+    return buffer
+
+
+def zeros(device: "Device", shape: Any, dtype: Any, layout: Any, label: str, usage: Any) -> Buffer:
+    doing = "creating a buffer"
+    sides = shape if isinstance(shape, (tuple, list)) else () if shape is None else (shape,)
+    outer = tuple(parse(d.U64, side, doing, "shape") for side in sides)
+    if layout is None:
+        content = layout_of_array(_dtype(dtype, doing), outer)
+    else:
+        type = _wgsl_type(layout, doing)
+        tail = runtime_array(type)
+        inner = element_of(tail[1].element).dtype.shape if tail else ()
+        if inner and len(outer) > len(inner) and outer[-len(inner) :] == inner:
+            outer = outer[: -len(inner)]  # the logical shape was given, with the vector's or matrix's own axes
+        content = layout_of_type(type, outer)
+        if not tail and outer not in ((), (1,) * (not content.outer) or content.outer, content.shape):
+            raise invalid(doing, f"the shape {content.shape} of {type}, or none", f"got {outer}")
+    return _create(device, content.nbytes, content, label, usage)

@@ -1,0 +1,172 @@
+"""The lab's device: the RHI's, with the short form on top."""
+
+import weakref
+from collections import deque
+from collections.abc import Mapping
+from typing import Any
+
+from ..mesh.mesh import Mesh
+from ..rays.provider import ComputeRays
+from ..rhi import device as rhi
+from ..rhi.acceleration import RayProvider
+from ..rhi.adapter import Adapter
+from ..rhi.arguments import parse, takes
+from ..rhi.core import Core
+from ..rhi.texture import Sampler
+from ..spec import descriptors as d
+from ..spec.enums import AddressMode, FilterMode
+from .buffer import Buffer, buffer_of, zeros
+from .encoder import Encoder
+from .kernel import Kernel
+from .pipeline import Pipeline
+from .structures import Blas, Tlas, blas_of, tlas_of
+from .texture import Texture, texture_of
+from .vertices import MeshBuffers, upload_mesh
+
+_RECENT_PIPELINES = 32
+open_devices: list["weakref.ref[Device]"] = []  # the newest last
+
+
+class Device(rhi.Device):
+    """A GPU to work with. The `create_*` methods are WebGPU's; the others are the short form."""
+
+    _Buffer, _Texture, _Blas, _Tlas, _Encoder = Buffer, Texture, Blas, Tlas, Encoder
+
+    def __init__(self, adapter: "Adapter[Device]", core: Core, label: str) -> None:
+        super().__init__(adapter, core, label)
+        self._meshes: weakref.WeakKeyDictionary[Mesh, MeshBuffers] = weakref.WeakKeyDictionary()
+        # Keeps the last pipelines compiled, so that re-running a cell that held on to none still compiles nothing.
+        self._recent: deque[Any] = deque(maxlen=_RECENT_PIPELINES)
+        open_devices.append(weakref.ref(self, open_devices.remove))
+
+    def _ray_provider(self, compute: bool) -> RayProvider:
+        return ComputeRays(self) if compute and self._core.backend.executes else super()._ray_provider(compute)
+
+    def _mesh_buffers(self, mesh: Mesh, uv_sets: int) -> MeshBuffers:
+        uploaded = self._meshes.get(mesh)
+        if uploaded is None or uploaded.uv_sets < uv_sets:
+            uploaded = self._meshes[mesh] = upload_mesh(self, mesh, uv_sets)
+        return uploaded
+
+    def buffer(self, data: Any, layout: Any = None, *, label: str = "", usage: Any = None) -> Buffer:
+        """A buffer that holds an array, a list or bytes.
+
+        Without `layout`, values are packed tightly, float64 becomes f32 and int64 becomes i32. With a binding such as
+        `kernel.bindings["name"]`, or a WGSL type such as `"array<vec3f>"`, they are converted and padded to match it.
+        """
+        return buffer_of(self, data, layout, label, usage)
+
+    def zeros(
+        self, shape: Any = None, dtype: Any = "f4", layout: Any = None, *, label: str = "", usage: Any = None
+    ) -> Buffer:
+        """A buffer of zeros. With `layout`, `shape` counts the elements of its array."""
+        return zeros(self, shape, dtype, layout, label, usage)
+
+    def texture(
+        self,
+        data: Any = None,
+        *,
+        size: Any = None,
+        format: str | None = None,
+        mipmaps: bool = False,
+        samples: int = 1,
+        dimension: str = "2d",
+        label: str = "",
+        usage: Any = None,
+    ) -> Texture:
+        """A texture of an image, (height, width, channels), or an empty one of `size`, (width, height).
+
+        RGB gains alpha. uint8 becomes `rgba8unorm` and floats `rgba32float`, unless `format` says otherwise.
+        """
+        options = {"sample_count": samples, "dimension": dimension, "label": label, "usage": usage}
+        return texture_of(self, data, size, format, mipmaps, options)
+
+    @takes(d.SAMPLER)
+    def sampler(self, filter: str = "linear", address_mode: str = "clamp-to-edge", **descriptor: Any) -> Sampler:
+        """A sampler with one filter and one address mode for everything that `descriptor` does not set."""
+        filter = parse(FilterMode, filter, "creating a sampler", "filter")
+        address_mode = parse(AddressMode, address_mode, "creating a sampler", "address_mode")
+        filters = {f"{which}_filter": filter for which in ("mag", "min", "mipmap")}
+        return self.create_sampler(
+            **{**filters, **{f"address_mode_{axis}": address_mode for axis in "uvw"}, **descriptor}
+        )
+
+    def kernel(
+        self,
+        source: Any,
+        *,
+        entry_point: str | None = None,
+        constants: Mapping[str, float] | None = None,
+        label: str = "",
+    ) -> Kernel:
+        """Compile a compute shader, from WGSL text, a `pathlib.Path` or a shader module."""
+        return Kernel(self, source, entry_point, constants, label)
+
+    def pipeline(
+        self,
+        source: Any,
+        *,
+        topology: str = "triangle-list",
+        cull_mode: str = "none",
+        front_face: str = "ccw",
+        blend: str | dict[str, Any] | None = None,
+        depth_compare: str = "less",
+        depth_write: bool = True,
+        constants: Mapping[str, float] | None = None,
+        vertex_entry_point: str | None = None,
+        fragment_entry_point: str | None = None,
+        label: str = "",
+    ) -> Pipeline:
+        """Compile a vertex and a fragment shader. `blend` is "alpha", "add" or WebGPU's blend state."""
+        state = {"topology": topology, "cull_mode": cull_mode, "front_face": front_face}
+        tests = {"depth_compare": depth_compare, "depth_write": depth_write}
+        entries = {"vertex": vertex_entry_point, "fragment": fragment_entry_point}
+        return Pipeline(self, source, label, constants, blend, entries, {**state, **tests})
+
+    def encoder(self, label: str = "") -> Encoder:
+        """An encoder for a `with` block, which submits on exit."""
+        return Encoder(self, {"label": label} if label else {})
+
+    def blas(
+        self,
+        vertices: Any,
+        faces: Any = None,
+        *,
+        opaque: bool = True,
+        preference: str = "fast-trace",
+        update_mode: str = "rebuild",
+        label: str = "",
+        encoder: Any = None,
+    ) -> Blas:
+        """Build a BLAS of a mesh, of a list of meshes (one geometry each), or of vertices and faces as arrays or
+        buffers.
+        """
+        return blas_of(
+            self,
+            vertices,
+            faces,
+            opaque,
+            encoder,
+            {"preference": preference, "update_mode": update_mode, "label": label},
+        )
+
+    def tlas(
+        self,
+        instances: Any,
+        *,
+        max_instances: int | None = None,
+        preference: str = "fast-trace",
+        update_mode: str = "rebuild",
+        label: str = "",
+        encoder: Any = None,
+    ) -> Tlas:
+        """Build a TLAS of a list of `Instance`, or of a dict whose `blas`, `transform`, `custom_index` and `mask`
+        are arrays.
+        """
+        return tlas_of(
+            self,
+            instances,
+            max_instances,
+            encoder,
+            {"preference": preference, "update_mode": update_mode, "label": label},
+        )

@@ -1,0 +1,122 @@
+"""A compute shader that is called like a function."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..rhi.arguments import parse
+from ..rhi.buffer import Buffer
+from ..rhi.encoder import CommandEncoder
+from ..rhi.handle import own
+from ..rhi.pipeline import ComputePipeline
+from ..spec import descriptors as d
+from ..spec.errors import brief, invalid
+from .bindable import Bindable, shader_of
+
+if TYPE_CHECKING:
+    from .device import Device
+
+
+class Kernel(Bindable, ComputePipeline):
+    """A compute pipeline. Call it with the shader's bindings by name, and a size."""
+
+    _options = ("threads", "workgroups", "indirect", "encoder")
+
+    def __init__(self, device: "Device", source: Any, entry_point: str | None, constants: Any, label: str) -> None:
+        stage = {"module": shader_of(device, source, label), "entry_point": entry_point, "constants": constants}
+        ComputePipeline.__init__(self, device, {"label": label, "layout": "auto", "compute": stage})
+        self._descriptor["label"] = label or self._stages[0].entry.name
+        self._finish()
+        self._name_bindings()
+        self._last_size: tuple[Any, tuple[int, ...]] = (None, ())
+
+    def __call__(
+        self,
+        /,
+        *unnamed: Any,
+        threads: Any = None,
+        workgroups: Any = None,
+        indirect: Any = None,
+        encoder: Any = None,
+        **bindings: Any,
+    ) -> None:
+        """Run the kernel, or record it into `encoder` (an encoder or a compute pass).
+
+        Give one of `threads`, which round up to whole workgroups, `workgroups`, or `indirect`, a buffer of three
+        counts. Buffers are passed by reference; dicts, scalars and arrays are copied now.
+        """
+        if self._hidden:
+            raise self._hiding(self._hidden[0])
+        if unnamed:
+            raise invalid(
+                f"calling {self._name}",
+                "bindings by name",
+                f"write {'=..., '.join([*self._named.used, 'threads'])}=...",
+            )
+        last, counts = self._last_size
+        if threads.__class__ is not int or threads != last or workgroups is not None or indirect is not None:
+            counts = self._counts(threads, workgroups, indirect)
+        if self._bound:
+            bindings = {**self._bound, **bindings}
+        if 0 in counts:
+            self._named.check_names(bindings, complete=True)
+            return
+        recorder = CommandEncoder(self._device, {}) if encoder is None else encoder
+        if isinstance(recorder, CommandEncoder) and recorder._core is self._core:
+            compute = recorder._shared_pass()
+        else:
+            kind = "CommandEncoder" if isinstance(recorder, CommandEncoder) else "ComputePassEncoder"
+            compute = own(self._core, recorder, kind, f"calling {self._name}", "encoder (an encoder or a pass)")
+        try:
+            if compute._pipeline is not self:
+                compute.set_pipeline(self)
+            self._named.apply(compute, bindings)
+            if counts:
+                compute.dispatch_workgroups(*counts)
+            else:
+                compute.dispatch_workgroups_indirect(*(indirect if isinstance(indirect, tuple) else (indirect,)))
+            if encoder is None:
+                self._device._queue.submit([recorder.finish()])
+        except BaseException:
+            if encoder is None:
+                recorder._discard()
+            raise
+
+    def _counts(self, threads: Any, workgroups: Any, indirect: Any) -> tuple[int, ...]:
+        """The workgroups to dispatch, or nothing for an indirect call."""
+        doing = f"calling {self._name}"
+        given = [
+            name
+            for name, value in zip(self._options, (threads, workgroups, indirect), strict=False)
+            if value is not None
+        ]
+        if len(given) != 1:
+            raise invalid(doing, "one of threads=, workgroups= and indirect=", f"got {' and '.join(given) or 'none'}")
+        if indirect is not None:
+            if not isinstance(indirect, Buffer) and not (isinstance(indirect, tuple) and len(indirect) == 2):
+                raise invalid(doing, "a buffer, or (buffer, offset), for indirect", f"got {brief(indirect)}")
+            return ()
+        size = workgroups if threads is None else threads
+        if isinstance(size, (tuple, list)):
+            wanted: tuple[int, ...] = parse(d.EXTENT, size, doing, given[0])
+        else:
+            wanted = (parse(d.U32, size, doing, given[0]), 1, 1)
+        if threads is None:
+            return wanted
+        group = self._workgroup_size
+        if group is None:
+            raise invalid(
+                doing, "workgroups= for this shader", "its @workgroup_size cannot be worked out from the source"
+            )
+        counts = tuple(-(-count // side) for count, side in zip(wanted, group, strict=True))
+        ran = tuple(count * side for count, side in zip(counts, group, strict=True))
+        if ran != wanted and 0 not in counts and not self._stages[0].entry.has_condition:
+            guard = " || ".join(
+                f"id.{axis} >= {n}u" for axis, n, more in zip("xyz", wanted, ran, strict=True) if more != n
+            )
+            hint = (
+                f"threads={threads} rounds up to {ran}, and the extra threads would write too. "
+                "With id as the global_invocation_id, "
+                f"begin the shader with\nif ({guard}) {{ return; }}  // or arrayLength(&data)"
+            )
+            raise invalid(doing, f"a multiple of the workgroup size {group}, or a shader with a guard", hint)
+        self._last_size = threads if threads.__class__ is int else None, counts
+        return counts

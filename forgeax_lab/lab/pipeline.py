@@ -1,0 +1,245 @@
+"""A render pipeline that takes its formats from the pass and its vertex layout from the data."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..mesh.mesh import Mesh
+from ..rhi import render_pipeline as rhi
+from ..rhi.arguments import Rules, parse
+from ..rhi.buffer import Buffer
+from ..rhi.drawing import Drawer
+from ..rhi.handle import own
+from ..rhi.render_pipeline import Targets
+from ..rhi.stage import choose_entry
+from ..rhi.texture import Texture
+from ..spec import descriptors as d
+from ..spec.errors import brief, invalid
+from ..spec.formats import FORMATS
+from ..wgsl.convert import convert
+from .bindable import Bindable, shader_of
+from .vertices import Stream, packed_stream, stream_of, uv_sets_wanted, vertex_layouts
+
+if TYPE_CHECKING:
+    from .device import Device
+
+_OVER = {"src_factor": "one", "dst_factor": "one-minus-src-alpha"}
+_SUM = {"src_factor": "one", "dst_factor": "one"}
+_BLENDS = {
+    "alpha": {"color": {**_OVER, "src_factor": "src-alpha"}, "alpha": _OVER},
+    "add": {"color": _SUM, "alpha": _SUM},
+}
+
+
+class _Variant(rhi.RenderPipeline):
+    _dynamic_uniforms = True
+
+
+class Pipeline(Bindable, rhi.RenderPipeline):
+    """A render pipeline. It compiles a variant for each kind of pass and vertex data that it meets."""
+
+    _device: "Device"
+    _options = ("vertices", "instances", "indices", "indirect")
+
+    def __init__(
+        self,
+        device: "Device",
+        source: Any,
+        label: str,
+        constants: Any,
+        blend: Any,
+        entries: dict[str, Any],
+        state: dict[str, Any],
+    ) -> None:
+        module = shader_of(device, source, label)
+        rules = Rules(device._core, "a pipeline", {"label": label})
+        stages = {entry.stage for entry in module.entry_points.values()}
+        self._entries = {
+            stage: choose_entry(rules, module, stage, name and rules.parse(d.TEXT, name, f"{stage}_entry_point"))
+            for stage, name in entries.items()
+            if stage == "vertex" or stage in stages or name
+        }
+        self._blend = (
+            blend if blend is None or isinstance(blend, dict) else _BLENDS[rules.parse(tuple(_BLENDS), blend, "blend")]
+        )
+        self._module, self._constants, self._state = module, constants, state
+        self._label = label or self._entries.get("fragment", self._entries["vertex"]).name
+        self._inputs = self._entries["vertex"].inputs
+        self._packed = (packed_stream(self._inputs),) if self._inputs else ()
+        self._uv_sets = uv_sets_wanted(self._inputs)
+        self._variants: dict[tuple[Any, ...], tuple[rhi.RenderPipeline, list[int]]] = {}
+        outputs = {o.location: o for o in self._entries["fragment"].outputs} if "fragment" in self._entries else {}
+        for output in outputs.values():
+            rules.need(output.count != 3, "1, 2 or 4 components in a fragment output", "got 3; return vec4(rgb, 1.0)")
+        formats = tuple(_default_format(outputs.get(location)) for location in range(max(outputs, default=-1) + 1))
+        writes_depth = not formats or any("frag_depth" in entry.builtins for entry in self._entries.values())
+        targets = Targets(formats, "depth32float" if writes_depth else None, 1)
+        rhi.RenderPipeline.__init__(self, device, self._describe(targets, self._packed, None)[0])
+        self._finish()
+        self._name_bindings()
+
+    def _describe(
+        self, targets: Targets, streams: tuple[Stream, ...], index_format: str | None
+    ) -> tuple[dict[str, Any], list[int]]:
+        """The long-form descriptor of one variant, and the streams that it reads, in the order of their slots."""
+        layouts = vertex_layouts(self._inputs, streams, f"drawing with Pipeline {brief(self._label)}")
+        stages = {
+            stage: {"module": self._module, "entry_point": entry.name, "constants": self._constants}
+            for stage, entry in self._entries.items()
+        }
+        stages["vertex"]["buffers"] = [layout for _, layout in layouts]
+        if "fragment" in stages:
+            written = {output.location for output in self._entries["fragment"].outputs}
+            stages["fragment"]["targets"] = [
+                {"format": format, "blend": self._blend} if location in written else {"format": format, "write_mask": 0}
+                for location, format in enumerate(targets.colors)
+            ]
+        primitive = {key: self._state[key] for key in ("topology", "cull_mode", "front_face")}
+        if str(primitive["topology"]).endswith("strip"):
+            primitive["strip_index_format"] = index_format
+        descriptor = {
+            "label": self._label,
+            "layout": "auto",
+            "primitive": primitive,
+            "multisample": {"count": targets.samples},
+            **stages,
+        }
+        if targets.depth:
+            tests = {"depth_write_enabled": self._state["depth_write"], "depth_compare": self._state["depth_compare"]}
+            descriptor["depth_stencil"] = {
+                "format": targets.depth,
+                **(tests if FORMATS[targets.depth].has_depth else {}),
+            }
+        return descriptor, [number for number, _ in layouts]
+
+    def _variant(self, *key: Any) -> tuple[rhi.RenderPipeline, list[int]]:
+        if key not in self._variants:
+            descriptor, used = self._describe(*key)
+            self._variants[key] = _Variant(self._device, descriptor)._finish(), used
+            self._device._recent.append(self._variants[key][0]._compiled)
+        return self._variants[key]
+
+    def _for_targets(self, targets: Targets) -> rhi.RenderPipeline:
+        return self._variant(targets, self._packed, None)[0]
+
+    def draw(
+        self,
+        render_pass: Any,
+        mesh: Any = None,
+        /,
+        *,
+        vertices: Any = None,
+        instances: Any = None,
+        indices: Any = None,
+        indirect: Any = None,
+        **bindings: Any,
+    ) -> None:
+        """Record a draw into a render pass or a bundle encoder.
+
+        `vertices` and `instances` are counts, or buffers or arrays whose fields match the shader's inputs by name.
+        `indices` is a buffer or an array, and `indirect` a buffer of draw arguments.
+        """
+        doing = f"drawing with {self._name}"
+        if not isinstance(render_pass, Drawer) or render_pass._core is not self._core:
+            own(
+                self._core,
+                render_pass,
+                getattr(render_pass, "_kind", "") if isinstance(render_pass, Drawer) else "RenderPassEncoder",
+                doing,
+                "the first argument",
+            )
+        if self._hidden:
+            raise self._hiding(self._hidden[0])
+        streams: list[Stream] = []
+        buffers: list[Buffer] = []
+        count = None
+        if isinstance(mesh, Mesh):
+            uploaded = self._device._mesh_buffers(mesh, self._uv_sets)
+            streams, buffers, count = [*uploaded.streams], [*uploaded.buffers], len(mesh.positions)
+            indices = uploaded.indices if indices is None else indices
+        counts: dict[str, Any] = {"vertex": count, "instance": 1}
+        limit = None
+        for step_mode, data in (
+            ("vertex", None if count is not None else mesh),
+            ("vertex", vertices),
+            ("instance", instances),
+        ):
+            if isinstance(data, (int, float, np.number)):
+                counts[step_mode] = parse(d.U32, data, doing, "vertices" if step_mode == "vertex" else "instances")
+                limit = counts[step_mode] if step_mode == "vertex" else limit
+            elif data is not None:
+                buffer = data if isinstance(data, Buffer) else self._device.buffer(data, label=f"{step_mode} data")
+                if buffer._content is None or not buffer._content.outer:
+                    raise invalid(
+                        doing, "rows of typed data", f"{buffer._name} is untyped; make it with dev.buffer(array)"
+                    )
+                streams.append(stream_of(buffer._content, step_mode))
+                buffers.append(buffer)
+                counts[step_mode] = buffer._content.outer[0]
+        index_format = None
+        if indices is not None:
+            if not isinstance(indices, Buffer):
+                indices = self._device.buffer(convert(indices, np.dtype("u4"), doing, "indices"), label="indices")
+            index_format, count = indices._as_indices()
+            counts["vertex"] = count if limit is None else limit
+        if counts["vertex"] is None and indirect is None:
+            raise invalid(doing, "a mesh, vertices=, indices= or indirect=", "got none; a triangle is vertices=3")
+        variant, used = self._variant(render_pass._targets, tuple(streams), index_format if self._is_strip else None)
+        bindings = {**self._bound, **bindings}
+        if 0 in counts.values():
+            self._named.check_names(bindings, complete=True)
+            return
+        if render_pass._pipeline is not variant:
+            render_pass.set_pipeline(variant)
+        self._named.apply(render_pass, bindings)
+        for slot, number in enumerate(used):
+            render_pass.set_vertex_buffer(slot, buffers[number])
+        if index_format:
+            render_pass.set_index_buffer(indices, index_format)
+        if indirect is not None:
+            draw = render_pass.draw_indexed_indirect if index_format else render_pass.draw_indirect
+            draw(*(indirect if isinstance(indirect, tuple) else (indirect,)))
+        else:
+            (render_pass.draw_indexed if index_format else render_pass.draw)(counts["vertex"], counts["instance"])
+
+    def render(
+        self,
+        mesh: Any = None,
+        /,
+        *,
+        size: Any = None,
+        target: Any = None,
+        format: str | None = None,
+        clear: Any = (0, 0, 0, 1),
+        depth: Any = None,
+        samples: int = 1,
+        **arguments: Any,
+    ) -> Any:
+        """Draw once into a new texture of `size`, or into `target`, and return that texture.
+
+        A mesh gets a depth buffer unless `depth=False`; `depth` may also be a texture. The rest is as for `draw`.
+        """
+        doing, device = f"rendering with {self._name}", self._device
+        for name in ("size", "target", "format", "clear", "depth", "samples"):
+            if name in self._named.used and name not in self._bound:
+                raise self._hiding(name)
+        if target is None:
+            size, format = (256, 256) if size is None else size, format or next(iter(self._targets.colors), None)
+            target = device.texture(size=size, format=format, label=self.label)
+        elif size is not None or format is not None:
+            raise invalid(doing, "either target=, or size= and format=", "got both")
+        own(self._core, target, "Texture" if isinstance(target, Texture) else "TextureView", doing, "target")
+        extent = {"size": target.size[:2], "samples": samples}
+        if depth is True or (depth is None and (isinstance(mesh, Mesh) or self._targets.depth)):
+            depth = device.texture(format="depth32float", label="depth", **extent)
+        many = device.texture(format=target.format, label="samples", **extent) if samples != 1 else None
+        with device.encoder() as encoder:
+            attachments = {"clear": clear, "depth": depth or None, "resolve": many and target}
+            with encoder.render_pass(many or target, **attachments) as drawing:
+                self.draw(drawing, mesh, **arguments)
+        return target
+
+
+def _default_format(output: Any) -> str:
+    channels = {1: "r", 2: "rg"}.get(output.count if output else 4, "rgba")
+    return channels + {"u32": "32uint", "i32": "32sint"}.get(output.scalar if output else "f32", "8unorm")

@@ -1,0 +1,102 @@
+"""Ways to get a device."""
+
+import os
+import threading
+from typing import Any
+
+from ..backends.base import Provider
+from ..backends.providers import AUTOMATIC, NAMED, provider_for
+from ..rhi import session as rhi
+from ..rhi.adapter import Adapter
+from ..rhi.arguments import parse, takes
+from ..rhi.promise import Promise
+from ..rhi.selection import find_adapter
+from ..spec import descriptors as d
+from .device import Device
+
+_FEATURES = {"timestamp-query", "float32-filterable"}
+_FULL_LIMITS = (
+    "max-buffer-size",
+    "max-storage-buffer-binding-size",
+    "max-compute-workgroup-storage-size",
+    "max-compute-invocations-per-workgroup",
+    *(f"max-compute-workgroup-size-{axis}" for axis in "xyz"),
+)
+
+
+class Session(rhi.Session[Device]):
+    """The life of one device: `start()`, `wait()`, then `shutdown()`. `fx.device()` keeps one for each backend."""
+
+    def __init__(self, backend: Any = None) -> None:
+        super().__init__(backend, Device)
+
+
+_sessions: dict[Provider, Session] = {}
+_lock = threading.RLock()
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
+def _everyday(adapter: Adapter[Device]) -> dict[str, Any]:
+    limits = {name: adapter.limits[name] for name in _FULL_LIMITS}
+    return {"required_features": _FEATURES & adapter.features, "required_limits": limits}
+
+
+def default_session(backend: Any = None) -> Session:
+    """The session behind `fx.device(backend)`."""
+    provider = provider_for(backend)
+    with _lock:
+        if provider not in _sessions:
+            native = _sessions.get(NAMED["native"]) if provider == AUTOMATIC else _sessions.get(AUTOMATIC)
+            same = provider in (AUTOMATIC, NAMED["native"]) and native is not None and native.state == "ready"
+            if same and native is not None and native.device.caps.backend_kind == "wgpu-native":
+                _sessions[provider] = native
+            else:
+                _sessions[provider] = Session(provider)
+        return _sessions[provider]
+
+
+def device(backend: Any = None, *, ray_query: bool = True) -> Device:
+    """The device to work with: the same one each time, and a new one if that was lost.
+
+    It is the best GPU, or else a software adapter, with timestamps and the adapter's full buffer and workgroup sizes.
+    `backend` is "native", "gl", "null" or "stub". `ray_query=False` gives a view that withholds that capability.
+    """
+    ray_query = parse(d.BOOL, ray_query, "getting a device", "ray_query")
+    with _lock:
+        session = default_session(backend)
+        if session.state == "ready":
+            session.device._core.settle()
+        if session.state not in ("ready", "pending"):
+            session.shutdown()
+            session._start(None, _everyday)
+        ready = session.wait()
+        return ready if ray_query else ready._without_ray_query()
+
+
+@takes(d.ADAPTER)
+def request_adapter_async(**options: Any) -> Promise[Adapter[Device]]:
+    doing = "looking for an adapter"
+    checked = parse(d.ADAPTER, options, doing)
+    provider = provider_for(checked["backend"])
+    return Promise(provider.poll, find_adapter(provider, checked), doing, lambda source: Adapter(source, Device))
+
+
+@takes(d.ADAPTER)
+def request_adapter(**options: Any) -> Adapter[Device]:
+    """The best adapter: one on Vulkan, Metal or DX12, or else one on OpenGL. A named `backend` never falls back."""
+    return request_adapter_async(**options).sync_wait()
+
+
+def enumerate_adapters() -> list[Adapter[Device]]:
+    """Every native adapter, defective ones included and marked."""
+    from ..backends.native.selection import discover
+
+    return [Adapter(source, Device) for source in discover()[1]]

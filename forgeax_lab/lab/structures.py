@@ -1,0 +1,158 @@
+"""BLASes and TLASes from arrays."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..mesh.mesh import Mesh, check_faces, check_positions
+from ..rays.hits import Hits
+from ..rays.statistics import TreeStatistics, statistics
+from ..rays.trace import trace
+from ..rhi import acceleration as rhi
+from ..rhi.buffer import Buffer
+from ..rhi.encoder import CommandEncoder
+from ..rhi.handle import own
+from ..rhi.instances import check_instances
+from ..spec.errors import invalid
+
+if TYPE_CHECKING:
+    from .device import Device
+
+
+def _build(structure: "Blas | Tlas", entry: dict[str, Any], encoder: CommandEncoder | None) -> None:
+    device = structure._device
+    recorder = device.create_command_encoder() if encoder is None else encoder
+    entries = ([entry], []) if isinstance(structure, Blas) else ([], [entry])
+    own(
+        device._core, recorder, "CommandEncoder", f"building {structure._name}", "encoder"
+    ).build_acceleration_structures(*entries)
+    if encoder is None:
+        device.queue.submit([recorder.finish()])
+
+
+class Blas(rhi.Blas):
+    """A tree of boxes over triangles."""
+
+    _device: "Device"
+    _inputs: tuple[dict[str, Any], ...] = ()
+
+    def statistics(self) -> TreeStatistics:
+        """Read the tree back: its bounds, depth, SAH cost, and how many triangles are inactive."""
+        return statistics(self)
+
+    def update(self, vertices: Any = None, *, encoder: CommandEncoder | None = None) -> None:
+        """Build again from new vertices, or from what the vertex buffer holds now. Each TLAS over it needs `update`
+        too.
+        """
+        doing = f"updating {self._name}"
+        if not self._inputs or (vertices is not None and len(self._inputs) > 1):
+            raise invalid(doing, "a BLAS from dev.blas, with one geometry", "use encoder.build_acceleration_structures")
+        inputs = self._inputs
+        if vertices is not None:
+            given, count = _vertices(self._device, vertices, doing)
+            if count != (expected := self._descriptor["geometries"][0]["vertex_count"]):
+                raise invalid(doing, f"{expected} vertices, as at creation", f"got {count}")
+            inputs = ({**inputs[0], **given},)
+        _build(self, {"blas": self, "geometries": inputs}, encoder)
+        self._inputs = inputs
+
+    def _free(self) -> None:
+        super()._free()
+        self._inputs = ()
+
+
+class Tlas(rhi.Tlas):
+    """A tree of boxes over instances of BLASes. It binds by name to an `acceleration_structure`."""
+
+    def statistics(self) -> TreeStatistics:
+        """Read the tree back: its bounds, depth and SAH cost."""
+        return statistics(self)
+
+    def update(self, instances: Any = None, *, encoder: CommandEncoder | None = None) -> None:
+        """Build again, with new instances or with the present ones."""
+        if instances is None and (old := self._instances) is not None:
+            blases = [old.blases[index] for index in old.which]
+            instances = {
+                "blas": blases,
+                "transform": old.transforms,
+                "custom_index": old.custom_indices,
+                "mask": old.masks,
+            }
+        _build(self, {"tlas": self, "instances": instances}, encoder)
+
+    def trace(
+        self,
+        origins: Any,
+        directions: Any,
+        *,
+        t_min: Any = 0.0,
+        t_max: Any = np.inf,
+        mask: int = 0xFF,
+        any_hit: bool = False,
+        out: Buffer | None = None,
+        encoder: CommandEncoder | None = None,
+    ) -> Hits | Any:
+        """The nearest hit of each ray. Origins and directions are (..., 3) arrays or buffers, and one may serve all
+        rays.
+
+        Directions are not normalised: `t` counts their lengths. `any_hit` stops at the first hit found, as shadows
+        need. With `out`, a buffer of `Hits.dtype`, the hits stay on the device, and `encoder` records the work.
+        """
+        rays = {"origins": origins, "directions": directions, "t_min": t_min, "t_max": t_max}
+        return trace(self, rays, mask, any_hit, out, encoder)
+
+
+def _vertices(device: "Device", vertices: Any, doing: str) -> tuple[dict[str, Any], int]:
+    """A build entry's vertex fields, and the number of vertices."""
+    buffer = (
+        vertices
+        if isinstance(vertices, Buffer)
+        else device.buffer(check_positions(vertices, doing), label="BLAS vertices")
+    )
+    content = buffer._content
+    first = content.rows().leaves[0] if content and content.outer else None
+    if content is None or first is None or first.offset or first.dtype != np.float32 or first.shape not in ((3,), (4,)):
+        raise invalid(
+            doing,
+            "rows that begin with three float32",
+            f"{buffer._name} has others; make it with dev.buffer(positions)",
+        )
+    return {"vertex_buffer": buffer, "vertex_stride": content.rows().stride}, content.outer[0]
+
+
+def blas_of(device: "Device", vertices: Any, faces: Any, opaque: bool, encoder: Any, options: dict[str, Any]) -> Blas:
+    doing = "creating a BLAS"
+    device._need_ray_query(doing, "a BLAS")
+    meshes = [vertices] if isinstance(vertices, Mesh) else vertices if isinstance(vertices, (list, tuple)) else []
+    if meshes and all(isinstance(mesh, Mesh) for mesh in meshes):
+        if faces is not None:
+            raise invalid(doing, "a mesh, or vertices and faces", "got a mesh and faces")
+        parts = [(mesh.positions, mesh.faces) for mesh in meshes]
+    else:
+        parts = [(vertices, faces)]
+    sizes, inputs = [], []
+    for positions, indices in parts:
+        entry, count = _vertices(device, positions, doing)
+        size: dict[str, Any] = {"vertex_count": count, "opaque": opaque}
+        if indices is not None:
+            if not isinstance(indices, Buffer):
+                indices = device.buffer(check_faces(indices, count, doing), label="BLAS indices")
+            format, corners = indices._as_indices()
+            size["index"], entry["index"] = {"format": format, "count": corners}, {"buffer": indices}
+        sizes.append(size)
+        inputs.append(entry)
+    blas = Blas(device, {"geometries": sizes, **options})
+    blas._inputs = tuple(inputs)
+    blas.update(encoder=encoder)
+    return blas
+
+
+def tlas_of(device: "Device", instances: Any, max_instances: int | None, encoder: Any, options: dict[str, Any]) -> Tlas:
+    doing = "creating a TLAS"
+    device._need_ray_query(doing, "a TLAS")
+    checked = check_instances(device._core, instances, doing, "instances")
+    tlas = Tlas(
+        device, {"max_instances": max(len(checked.which), 1) if max_instances is None else max_instances, **options}
+    )
+    _build(tlas, {"tlas": tlas, "instances": checked}, encoder)
+    return tlas

@@ -1,0 +1,123 @@
+"""Textures that read and write as images."""
+
+from importlib.resources import files
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from ..rhi import copies
+from ..rhi import texture as rhi
+from ..rhi.arguments import parse
+from ..rhi.texture import full_mip_count
+from ..spec import descriptors as d
+from ..spec import flags as f
+from ..spec.enums import TextureFormat
+from ..spec.errors import brief, invalid
+from ..spec.formats import FORMATS, Format
+from ..spec.presentation import present
+from ..wgsl.convert import is_bytes
+from . import texels
+
+if TYPE_CHECKING:
+    from .device import Device
+
+
+class Texture(rhi.Texture):
+    """A texture that reads and writes as a (height, width, channels) array, with layers first if it has several."""
+
+    _device: "Device"
+
+    def read(self, mip: int = 0, layer: int | None = None, *, aspect: str | None = None) -> NDArray[Any]:
+        """Wait for submitted work, and return one mip level: all its layers, or one."""
+        info, size, layered = self._region(mip, layer, f"reading {self._name}", aspect)
+        image = self._read(info, size)
+        return image if layered else image[0]
+
+    def _read(self, info: dict[str, Any], size: tuple[int, int, int], timeout: float | None = None) -> NDArray[Any]:
+        doing = f"reading {self._name}"
+        source = parse(d.TEXEL_TEXTURE, info, doing, "", self._core)
+        format = copies.check_linear(source, size, False, doing, "it")
+        return texels.decode(self._core.reader.read_texture(source, format, size, doing, timeout), format)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return self.read() if dtype is None else self.read().astype(dtype)
+
+    def write(self, image: Any, mip: int = 0, layer: int | None = None) -> None:
+        """Replace one mip level with an image, or with raw bytes. `generate_mipmaps` renews the smaller levels."""
+        doing, format = f"writing to {self._name}", self._format
+        info, size, _ = self._region(mip, layer, doing, None)
+        row = copies.row_bytes(format, size[0])
+        if is_bytes(image):
+            if (given := memoryview(image).nbytes) != (needed := row * size[1] // format.block[1] * size[2]):
+                raise invalid(doing, f"{needed} bytes for {size} texels of {format.name}", f"got {given}")
+        else:
+            image = texels.as_image(image, doing)
+            if (1, *image.shape)[-4:-1] != size[::-1]:
+                wanted = (*size[::-1], format.channels)[size[2] == 1 :]
+                raise invalid(doing, f"an image of shape {wanted}: height comes before width", f"got {image.shape}")
+            image = texels.encode(image, format, doing)
+        self._device.queue.write_texture(info, image, {"bytes_per_row": row}, size)
+
+    def _region(self, mip: int, layer: int | None, doing: str, aspect: str | None) -> tuple[dict[str, Any], Any, bool]:
+        mip = parse(d.U32, mip, doing, "mip")
+        if mip >= self.mip_level_count:
+            raise invalid(doing, f"a mip below {self.mip_level_count}", f"got {mip}")
+        width, height, layers = self._mip_size(mip)
+        block = self._format.block
+        size = (-(-width // block[0]) * block[0], -(-height // block[1]) * block[1], layers if layer is None else 1)
+        aspect = aspect or ("depth-only" if self._format.has_depth else "all")
+        origin = (0, 0, 0 if layer is None else parse(d.U32, layer, doing, "layer"))
+        layered = layer is None and (layers > 1 or self.dimension == "3d")
+        return {"texture": self, "mip_level": mip, "origin": origin, "aspect": aspect}, size, layered
+
+    def generate_mipmaps(self) -> None:
+        """Fill each smaller level from level 0. An sRGB texture is averaged in linear light."""
+        if self.dimension != "2d" or self._format.scalar != "f32" or not self._format.is_color:
+            raise invalid(
+                f"making mipmaps of {self._name}", "a 2d texture of colours", f"it is {self.dimension} {self.format}"
+            )
+        shrink = self._device.pipeline(files(__package__).joinpath("mipmap.wgsl").read_text("utf-8"), label="mipmaps")
+        with self._device.encoder() as encoder:
+            for layer in range(self.depth_or_array_layers):
+                part = {"dimension": "2d", "base_array_layer": layer, "mip_level_count": 1}
+                views = [self.create_view(base_mip_level=mip, **part) for mip in range(self.mip_level_count)]
+                for above, below in pairwise(views):
+                    with encoder.render_pass(below, clear=(0, 0, 0, 0)) as drawing:
+                        shrink.draw(drawing, vertices=3, above=above)
+
+    def show(self, mip: int = 0, layer: int = 0) -> None:
+        """Display the picture, as a PNG that a saved notebook keeps."""
+        present("show", self, mip=mip, layer=layer)
+
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw the picture on matplotlib axes, and return them."""
+        return present("plot", self, ax=ax, **options)
+
+
+def _default_usage(format: Format, features: frozenset[str], samples: int) -> int:
+    usage = f.TEXTURE_BINDING | f.TEXTURE_COPY_SRC | f.TEXTURE_COPY_DST
+    usage |= f.RENDER_ATTACHMENT if format.can("r", features) else 0
+    return usage | (f.STORAGE_BINDING if format.can("s", features) and samples == 1 else 0)
+
+
+def texture_of(device: "Device", data: Any, size: Any, format: Any, mipmaps: Any, options: dict[str, Any]) -> Texture:
+    doing = "creating a texture"
+    chosen = None if format is None else FORMATS[parse(TextureFormat, format, doing, "format")]
+    if data is not None and not is_bytes(data):
+        data = texels.as_image(data, doing)
+        chosen = chosen or texels.format_for(data, doing)
+        size = data.shape[-2::-1] if size is None else size
+    elif size is None:
+        raise invalid(doing, "an image, or size=(width, height)", f"got {brief(data)} and no size")
+    chosen, size = chosen or FORMATS["rgba8unorm"], parse(d.EXTENT, size, doing, "size")
+    levels = full_mip_count(size, options["dimension"]) if parse(d.BOOL, mipmaps, doing, "mipmaps") else 1
+    if options["usage"] is None:
+        usage = _default_usage(chosen, device.features, options["sample_count"])
+        options["usage"] = usage & ~f.RENDER_ATTACHMENT if options["dimension"] == "1d" else usage
+    texture = Texture(device, {"size": size, "format": chosen.name, "mip_level_count": levels, **options})
+    if data is not None:
+        texture.write(data)
+        if levels > 1:
+            texture.generate_mipmaps()
+    return texture

@@ -1,0 +1,122 @@
+"""Match a shader's vertex inputs to a mesh's attributes and to buffers' fields, by name."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..mesh.mesh import Mesh
+from ..mesh.vertex_layout import ATTRIBUTE_FORMATS, ATTRIBUTE_NAMES, UV_SETS, derive_vertex_buffer_layout
+from ..rhi.buffer import Buffer
+from ..spec.errors import invalid, suggest
+from ..spec.formats import VERTEX_FORMATS
+from ..wgsl.layout import Layout, Leaf
+from ..wgsl.reflection import Varying
+
+if TYPE_CHECKING:
+    from .device import Device
+
+
+class Stream(NamedTuple):
+    """What one vertex buffer offers: (name, format, offset) for each field. A plain array's one field has no name."""
+
+    stride: int
+    step_mode: str
+    fields: tuple[tuple[str, str, int], ...]
+
+
+class MeshBuffers(NamedTuple):
+    streams: tuple[Stream, ...]
+    buffers: tuple[Buffer, ...]
+    indices: Buffer
+    uv_sets: int
+
+
+def _format(leaf: Leaf) -> str:
+    """The vertex format of a field. 8- and 16-bit integers become normalised if the shader wants floats."""
+    kind = {"f": "float", "i": "sint", "u": "uint"}[leaf.dtype.kind]
+    return f"{kind}{leaf.dtype.itemsize * 8}" + "".join(f"x{side}" for side in leaf.shape if side > 1)
+
+
+def stream_of(content: Layout, step_mode: str) -> Stream:
+    row = content.rows()
+    return Stream(
+        row.stride, step_mode, tuple((".".join(leaf.path), _format(leaf), leaf.offset) for leaf in row.leaves)
+    )
+
+
+def upload_mesh(device: "Device", mesh: Mesh, uv_sets: int) -> MeshBuffers:
+    """The standard attributes as one interleaved stream, and any others as a second."""
+    attributes = mesh.attributes
+    uv_sets = len(UV_SETS) if attributes.keys() & UV_SETS else uv_sets
+    layout = derive_vertex_buffer_layout(attributes.keys() & ATTRIBUTE_FORMATS.keys(), uv_sets)
+    fields = tuple((ATTRIBUTE_NAMES[a["shader_location"]], a["format"], a["offset"]) for a in layout["attributes"])
+    rows = np.zeros((len(mesh.positions), layout["array_stride"]), np.uint8)
+    for name, format, offset in fields:
+        if name in attributes:
+            rows[:, offset : offset + VERTEX_FORMATS[format].size] = attributes[name].view(np.uint8)
+    streams = [Stream(layout["array_stride"], "vertex", fields)]
+    buffers = [device.buffer(rows.reshape(-1).data, label="mesh vertices")]
+    if extras := {name: array for name, array in attributes.items() if name not in ATTRIBUTE_FORMATS}:
+        records = np.empty(len(rows), [(name, array.dtype, array.shape[1:]) for name, array in extras.items()])
+        for name, array in extras.items():
+            records[name] = array
+        buffers.append(device.buffer(records, label="mesh attributes"))
+        streams.append(stream_of(buffers[-1]._layout, "vertex"))
+    return MeshBuffers(tuple(streams), tuple(buffers), device.buffer(mesh.faces, label="mesh indices"), uv_sets)
+
+
+def uv_sets_wanted(inputs: Sequence[Varying]) -> int:
+    """All sets if the shader wants any: a stand-in takes no room, and one upload then serves every such shader."""
+    return len(UV_SETS) * any(wanted.name in UV_SETS for wanted in inputs)
+
+
+def vertex_layouts(
+    inputs: Sequence[Varying], streams: Sequence[Stream], doing: str
+) -> list[tuple[int, dict[str, Any]]]:
+    """For each stream that the shader reads: its number, and its layout with the shader's own locations."""
+    offered = {
+        name: (number, format, offset) for number, s in enumerate(streams) for name, format, offset in s.fields if name
+    }
+    unnamed = [(number, *stream.fields[0][1:]) for number, stream in enumerate(streams) if not stream.fields[0][0]]
+    unmatched = sorted((wanted for wanted in inputs if wanted.name not in offered), key=lambda wanted: wanted.location)
+    if unmatched and len(unmatched) != len(unnamed):
+        wanted = unmatched[0]
+        hint = (
+            suggest(wanted.name, offered) if offered else "pass a mesh, or vertices= a structured array with that field"
+        )
+        raise invalid(
+            doing, f"data for the vertex input {wanted.name}: {wanted.type}", f"nothing has that name; {hint}"
+        )
+    offered |= {wanted.name: field for wanted, field in zip(unmatched, unnamed, strict=False)}
+    attributes: dict[int, list[dict[str, Any]]] = {}
+    for wanted in inputs:
+        number, format, offset = offered[wanted.name]
+        if wanted.scalar[0] == "f" and "int32" not in format:
+            format = format.replace("int", "norm")
+        if format not in VERTEX_FORMATS or VERTEX_FORMATS[format].scalar[0] != wanted.scalar[0]:
+            raise invalid(
+                doing, f"{wanted.type} values for the vertex input {wanted.name}", f"got {format}; convert the array"
+            )
+        has = int(format.partition("x")[2] or 1)
+        if has == 1 and wanted.count > 1:
+            raise invalid(
+                doing, f"shape (n, {wanted.count}) for the vertex input {wanted.name}", "got one number a row"
+            )
+        attributes.setdefault(number, []).append(
+            {"format": format, "offset": offset, "shader_location": wanted.location}
+        )
+    return [
+        (number, {"array_stride": streams[number].stride, "step_mode": streams[number].step_mode, "attributes": listed})
+        for number, listed in sorted(attributes.items())
+    ]
+
+
+def packed_stream(inputs: Sequence[Varying]) -> Stream:
+    """The shader's inputs one after the other, in the order of their locations."""
+    fields, offset = [], 0
+    for wanted in sorted(inputs, key=lambda wanted: wanted.location):
+        kind = {"f": "float", "i": "sint", "u": "uint"}[wanted.scalar[0]]
+        fields.append((wanted.name, f"{kind}32" + (f"x{wanted.count}" if wanted.count > 1 else ""), offset))
+        offset += 4 * wanted.count
+    return Stream(offset, "vertex", tuple(fields))

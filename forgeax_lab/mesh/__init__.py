@@ -1,0 +1,1 @@
+"""Triangle meshes, their vertex layout, and the matrices that place them."""

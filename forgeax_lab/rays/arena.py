@@ -1,0 +1,83 @@
+"""One buffer that holds every BLAS and TLAS of a device, so that a shader needs one storage binding for them all."""
+
+import gc
+import itertools
+import weakref
+from collections import deque
+
+from ..rhi.buffer import Buffer
+from ..rhi.device import Device
+from ..spec import commands as op
+from ..spec import flags as f
+from ..spec.errors import RhiError
+from .format import ADDRESS, ALIGN, CELL, Plan
+
+_versions = itertools.count(1)
+
+
+def arena_cells(device: Device) -> int:
+    limits = device.limits
+    return (
+        min(min(limits.max_storage_buffer_binding_size, limits.max_buffer_size) // CELL, ADDRESS // 2) // ALIGN * ALIGN
+    )
+
+
+class Place:
+    """A structure's cells, from `header` on. Dropping this frees them, and the last place frees the arena."""
+
+    def __init__(self, arena: "Arena", header: int, plan: Plan) -> None:
+        self.arena, self.header, self.plan = arena, header, plan
+        self.items = header + plan.items
+
+
+class Arena:
+    """First-fit allocation in a buffer that grows by being copied. Addresses never change."""
+
+    def __init__(self, device: Device) -> None:
+        self._device, self._limit = device, arena_cells(device)
+        self._free = [(ALIGN, self._limit)]  # address 0 means nothing
+        self._returned: deque[tuple[int, int]] = deque()  # a finalizer may run at any moment, so it only appends
+        self.buffer = self._new_buffer(4096)
+
+    def _new_buffer(self, cells: int) -> Buffer:
+        usage = f.STORAGE | f.UNIFORM | f.COPY_SRC | f.COPY_DST
+        buffer = Buffer(self._device, {"label": "ray arena (internal)", "size": cells * CELL, "usage": usage})
+        self._device._core.allocations.discard(buffer._allocation)  # the structures in it are listed instead
+        self.version = next(_versions)
+        return buffer
+
+    def allocate(self, plan: Plan, doing: str) -> Place:
+        index = self._find(plan.cells)
+        if index is None:
+            gc.collect()
+            index = self._find(plan.cells)
+        if index is None:
+            room = max((end - start for start, end in self._free), default=0) * CELL
+            expected = f"{plan.cells * CELL} free bytes in the {self._limit * CELL} that all structures share"
+            raise RhiError(
+                "oom", doing, expected, f"the largest gap has {room}; drop or destroy a BLAS (see device.memory)"
+            )
+        start, end = self._free[index]
+        self._grow(start + plan.cells)
+        self._free[index] = start + plan.cells, end
+        place = Place(self, start, plan)
+        weakref.finalize(place, self._returned.append, (start, start + plan.cells)).atexit = False
+        return place
+
+    def _find(self, cells: int) -> int | None:
+        if self._returned:
+            gaps = sorted([*self._free, *(self._returned.pop() for _ in range(len(self._returned)))])
+            self._free = gaps[:1]
+            for start, end in gaps[1:]:
+                if start == self._free[-1][1]:
+                    start = self._free.pop()[0]
+                self._free.append((start, end))
+        return next((index for index, (start, end) in enumerate(self._free) if end - start >= cells), None)
+
+    def _grow(self, cells: int) -> None:
+        old = self.buffer
+        if cells * CELL > old.size:
+            new = self._new_buffer(min(self._limit, max(cells, old.size // CELL * 3 // 2 // ALIGN * ALIGN)))
+            core = self._device._core
+            core.backend.submit([core.backend.encode([(op.COPY_BUFFER_TO_BUFFER, old, 0, new, 0, old.size)])])
+            self.buffer = new

@@ -1,0 +1,113 @@
+"""Record the dispatches that build one BLAS or TLAS."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..rhi.acceleration import Blas, Geometry, Tlas
+from ..rhi.buffer import Buffer
+from ..rhi.device import Device
+from ..rhi.encoder import CommandEncoder
+from ..rhi.instances import Instances
+from ..spec import flags as f
+from . import format
+from .arena import Place
+from .kernels import Kernels
+
+_FAN = 4
+_KEPT_SCRATCH_ITEMS = 1 << 17
+
+
+class _Scratch:
+    """Working memory for `capacity` items. The queue runs builds one after another, so they can all share it."""
+
+    def __init__(self, device: Device, capacity: int) -> None:
+        self.capacity = capacity
+        sizes = {"boxes": 32 * (2 * capacity + capacity // 3), "keys": 16 * capacity, "totals": 32}
+        self.buffers = {
+            name: Buffer(device, {"label": f"build {name} (internal)", "size": size, "usage": f.STORAGE | f.COPY_DST})
+            for name, size in sizes.items()
+        }
+
+
+def _window(buffer: Buffer, offset: int, size: int) -> tuple[dict[str, Any], int]:
+    """A storage binding that covers a range of a build's input, and where the range starts within it."""
+    skipped = offset % 256
+    return {"buffer": buffer._internal(), "offset": offset - skipped, "size": skipped + size + 3 & -4}, skipped
+
+
+class Builder:
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._kernels = Kernels(device, "build")
+        self._scratch: _Scratch | None = None
+
+    def blas(self, encoder: CommandEncoder, blas: Blas, geometries: Sequence[Geometry]) -> None:
+        place: Place = blas._place
+        buffers, first = self._begin(encoder, place, blas.triangle_count), 0
+        for number, geometry in enumerate(geometries):
+            length = (geometry.vertex_count - 1) * geometry.vertex_stride + 12
+            vertices, vertex_offset = indices, index_offset = _window(geometry.vertices, geometry.vertex_offset, length)
+            if geometry.indices is not None:
+                length = 3 * geometry.triangle_count * geometry.index_bytes
+                indices, index_offset = _window(geometry.indices, geometry.index_offset, length)
+            values = {
+                "first": first,
+                "count": geometry.triangle_count,
+                "items": place.items,
+                "number": number,
+                "opaque": int(geometry.opaque),
+                "vertex_offset": vertex_offset // 4,
+                "vertex_stride": geometry.vertex_stride // 4,
+                "vertex_count": geometry.vertex_count,
+                "index_offset": index_offset // (geometry.index_bytes or 1),
+                "index_bytes": geometry.index_bytes,
+            }
+            inputs = {"geometry": values, "vertices": vertices, "indices": indices}
+            self._kernels.run(encoder, "triangles", geometry.triangle_count, **inputs, **buffers)
+            first += geometry.triangle_count
+        self._tree(encoder, _values(place, first, format.TRIANGLE_LEAF), buffers)
+
+    def tlas(self, encoder: CommandEncoder, tlas: Tlas, instances: Instances) -> None:
+        place: Place = tlas._place
+        count = len(instances.which)
+        records = np.zeros((count, format.INSTANCE, 4), np.float32)
+        words = records.view(np.uint32)[:, 0]
+        words[:, 0] = np.array([blas._place.header + format.HEADER for blas in instances.blases], "u4")[instances.which]
+        words[:, 1] = instances.masks << 24 | instances.custom_indices
+        words[:, 2] = np.arange(count)
+        records[:, 1:4, :3] = instances.inverses
+        records[:, 1:4, 3] = instances.transforms[:, :, 3]
+        records[:, 4:] = instances.transforms
+        encoder._upload(records.reshape(-1).view(np.uint8), place.arena.buffer, place.items * format.CELL)
+        buffers, values = self._begin(encoder, place, count), _values(place, count, format.INSTANCE_LEAF)
+        self._kernels.run(encoder, "instances", count, build=values, **buffers)
+        self._tree(encoder, values, buffers)
+
+    def _begin(self, encoder: CommandEncoder, place: Place, count: int) -> dict[str, Buffer]:
+        scratch = self._scratch
+        if scratch is None or scratch.capacity < count:
+            if count > _KEPT_SCRATCH_ITEMS:
+                scratch = _Scratch(self._device, count)
+            else:
+                scratch = self._scratch = _Scratch(self._device, max(1024, 1 << (count - 1).bit_length()))
+        encoder.clear_buffer(scratch.buffers["totals"])
+        return {"arena": place.arena.buffer, **scratch.buffers}
+
+    def _tree(self, encoder: CommandEncoder, values: dict[str, int], buffers: dict[str, Buffer]) -> None:
+        count, source, run = values["count"], 0, 1
+        self._kernels.run(encoder, "codes", count, build=values, **buffers)
+        while run < count:
+            self._kernels.run(encoder, "merge", count, build={**values, "step": run, "source": source}, **buffers)
+            source, run = 1 - source, run * _FAN
+        values, level = {**values, "source": source}, 0
+        while size := count // _FAN**level:
+            self._kernels.run(encoder, "pyramid", size, build={**values, "step": level}, **buffers)
+            level += 1
+        self._kernels.run(encoder, "nodes", max(count - 1, 1), build=values, **buffers)
+
+
+def _values(place: Place, count: int, leaf_kind: int) -> dict[str, int]:
+    addresses = {"header": place.header, "items": place.items, "item_size": place.plan.item_size}
+    return {"count": count, **addresses, "leaf_kind": leaf_kind, "step": 0, "source": 0}

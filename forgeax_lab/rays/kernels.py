@@ -1,0 +1,47 @@
+"""The ray layer's own compute kernels, compiled on first use."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from ..rhi.device import Device
+from ..rhi.encoder import CommandEncoder
+from ..rhi.named import NamedBindings
+from ..rhi.pipeline import ComputePipeline
+
+
+@cache
+def shader_source(name: str) -> str:
+    return files(__package__).joinpath("shaders", f"{name}.wgsl").read_text("utf-8")
+
+
+class _Pipeline(ComputePipeline):
+    _dynamic_uniforms = True
+
+
+class Kernels:
+    """The entry points of one shader file."""
+
+    def __init__(self, device: Device, name: str) -> None:
+        self._device, self._name = device, name
+        self._compiled: dict[str, tuple[ComputePipeline, NamedBindings]] = {}
+
+    def run(self, encoder: CommandEncoder, entry: str, threads: int, **bindings: Any) -> None:
+        """Record a dispatch. One that is too wide for an axis is folded onto a second."""
+        if entry not in self._compiled:
+            module = self._device.create_shader_module(code=shader_source(self._name), label=f"{self._name} (internal)")
+            stage = {"module": module, "entry_point": entry}
+            pipeline: ComputePipeline = _Pipeline(
+                self._device, {"label": f"{entry} (internal)", "layout": "auto", "compute": stage}
+            )._finish()
+            self._compiled[entry] = pipeline, NamedBindings(pipeline, pipeline._name)
+        pipeline, named = self._compiled[entry]
+        assert pipeline.workgroup_size is not None
+        groups = -(-threads // pipeline.workgroup_size[0])
+        if groups:
+            compute = encoder._shared_pass()
+            if compute._pipeline is not pipeline:
+                compute.set_pipeline(pipeline)
+            named.apply(compute, bindings)
+            rows = -(-groups // self._device.limits.max_compute_workgroups_per_dimension)
+            compute.dispatch_workgroups(-(-groups // rows), rows)

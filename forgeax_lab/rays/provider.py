@@ -1,0 +1,97 @@
+"""The ray provider that the RHI is handed on a device that runs shaders."""
+
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+from ..rhi.acceleration import Blas, RayProvider, Tlas
+from ..rhi.device import Device
+from ..rhi.encoder import CommandEncoder
+from ..rhi.recording import Recording
+from ..spec import commands as op
+from ..spec.caps import RayQueryCaps
+from ..spec.commands import Command
+from ..spec.descriptors import Fields
+from ..wgsl.reflection import Reflection
+from ..wgsl.rewrite import Rewritten
+from . import format, lowering
+from .arena import Arena, arena_cells
+from .builder import Builder
+from .kernels import Kernels
+
+_STORAGE_BUFFERS_NEEDED = 8
+_MAX_STRUCTURES = 8
+
+
+def ray_caps(device: Device) -> RayQueryCaps:
+    """The caps follow from the size of one storage binding, which all structures share."""
+    if device.limits.max_storage_buffers_per_shader_stage < _STORAGE_BUFFERS_NEEDED or device.adapter_info.defect:
+        return RayQueryCaps(False, "adapter-lacks-feature")
+    cells = arena_cells(device)
+    triangles, instances = (format.largest_capacity(cells, size) for size in (format.TRIANGLE, format.INSTANCE))
+    return RayQueryCaps(True, None, "compute", 1 << 16, triangles, min(instances, 1 << 24), _MAX_STRUCTURES)
+
+
+class ComputeRays(RayProvider):
+    def __init__(self, device: Device) -> None:
+        super().__init__(ray_caps(device))
+        self._device = device
+        self._arena: Any = lambda: None  # a weak reference: the structures keep the arena alive
+        self._builder = Builder(device)
+        self.tracer = Kernels(device, "trace")
+
+    @property
+    def version(self) -> int:
+        return int(arena.version) if (arena := self._arena()) else 0
+
+    def allocate(self, structure: Blas | Tlas, doing: str) -> tuple[Any, int]:
+        if isinstance(structure, Blas):
+            plan = format.Plan(structure.triangle_count, format.TRIANGLE)
+        else:
+            plan = format.Plan(structure.max_instances, format.INSTANCE)
+        arena = self._arena() or Arena(self._device)
+        self._arena = weakref.ref(arena)
+        return arena.allocate(plan, doing), plan.cells * format.CELL
+
+    def lower(self, shader: Reflection, group: int) -> Rewritten:
+        return lowering.lower(shader, group)
+
+    def layout_entries(self, entries: Sequence[Fields]) -> tuple[Any, ...]:
+        lowered: list[Any] = []
+        visibility = 0
+        for entry in entries:
+            if "acceleration_structure" in entry:
+                visibility |= entry["visibility"]
+                lowered.append({"binding": entry["binding"], "visibility": entry["visibility"], "buffer": {}})
+            else:
+                lowered.append(entry)
+        if any("acceleration_structure" in entry for entry in entries):
+            arena = {"type": "read-only-storage"}
+            lowered.append({"binding": lowering.ARENA_BINDING, "visibility": visibility, "buffer": arena})
+        return tuple(lowered)
+
+    def bind(self, resources: dict[int, Any]) -> dict[int, Any]:
+        buffer = self._arena().buffer
+        headers = {
+            binding: {"buffer": buffer, "offset": tlas._place.header * format.CELL, "size": format.CELL}
+            for binding, tlas in resources.items()
+            if isinstance(tlas, Tlas)
+        }
+        return {**resources, **headers, lowering.ARENA_BINDING: buffer}
+
+    def expand(self, recording: Recording) -> list[Command]:
+        if not any(command[0] is op.BUILD_ACCELERATION_STRUCTURES for command in recording.commands):
+            return recording.commands
+        encoder = CommandEncoder(self._device, {})
+        encoder._recording.chunks = recording.chunks
+        self._device._core.unsubmitted.discard(encoder._recording)
+        for command in recording.commands:
+            if command[0] is not op.BUILD_ACCELERATION_STRUCTURES:
+                encoder._commands.append(command)
+                continue
+            for blas, geometries in command[1]:
+                self._builder.blas(encoder, blas, geometries)
+            for tlas, instances in command[2]:
+                self._builder.tlas(encoder, tlas, instances)
+            encoder._check_open("building")  # ends the builder's pass
+        return encoder._commands

@@ -1,0 +1,267 @@
+// A linear BVH (Karras 2012, "Maximizing Parallelism in the Construction of BVHs, Octrees, and k-d Trees").
+// Every node covers a run of the sorted items, so its box is a range query on a pyramid of boxes. No thread ever
+// reads what another wrote in the same dispatch.
+
+struct Build {
+    count: u32,       // items in the tree
+    header: u32,      // arena addresses
+    items: u32,
+    item_size: u32,
+    leaf_kind: u32,
+    step: u32,        // the run length of a merge, or the level of the pyramid
+    source: u32,      // which half of `keys` to read
+}
+
+struct Geometry {
+    first: u32,       // the number of its first triangle in the BLAS
+    count: u32,
+    items: u32,
+    number: u32,
+    opaque: u32,
+    vertex_offset: u32,  // in words
+    vertex_stride: u32,
+    vertex_count: u32,
+    index_offset: u32,   // in indices
+    index_bytes: u32,
+}
+
+struct Box { low: vec3f, high: vec3f }
+
+@group(0) @binding(0) var<uniform> build: Build;
+@group(0) @binding(1) var<uniform> geometry: Geometry;
+@group(0) @binding(2) var<storage, read_write> arena: array<vec4u>;
+@group(0) @binding(3) var<storage, read_write> boxes: array<Box>;  // one for each item, then the pyramid's levels
+@group(0) @binding(4) var<storage, read_write> keys: array<vec2u>;  // (low, high), twice: a merge's input and output
+@group(0) @binding(5) var<storage, read_write> totals: array<atomic<u32>, 8>;  // centres' bounds, and inactive items
+@group(0) @binding(6) var<storage, read> vertices: array<u32>;
+@group(0) @binding(7) var<storage, read> indices: array<u32>;
+
+const HUGE = 1e37;
+const EMPTY = Box(vec3(HUGE), vec3(-HUGE));
+const NODES = 4u;  // after the header
+const FAN = 4u;
+
+fn thread(id: vec3u, groups: vec3u) -> u32 { return id.x + id.y * groups.x * 64u; }
+
+fn join(a: Box, b: Box) -> Box { return Box(min(a.low, b.low), max(a.high, b.high)); }
+
+fn floats(address: u32) -> vec4f { return bitcast<vec4f>(arena[address]); }
+
+// Floats as integers of the same order, since only integers have atomics.
+fn ordered(v: vec3f) -> vec3u {
+    let bits = bitcast<vec3u>(v);
+    return select(bits | vec3(0x80000000u), ~bits, bits >= vec3(0x80000000u));
+}
+
+fn unordered(v: vec3u) -> vec3f { return bitcast<vec3f>(select(~v, v & vec3(0x7fffffffu), v >= vec3(0x80000000u))); }
+
+fn raise(total: u32, value: u32) {
+    if value > atomicLoad(&totals[total]) {
+        atomicMax(&totals[total], value);
+    }
+}
+
+// Stores an item's box, a little wider than it is, so that rounding cannot make a ray miss the box and hit the item.
+fn enter(item: u32, box: Box, usable: bool) {
+    if !usable {
+        boxes[item] = EMPTY;
+        atomicAdd(&totals[6], 1u);
+        return;
+    }
+    let size = box.high - box.low;
+    let slack = max(abs(box.low), abs(box.high)) * 2.4e-7 + max(size.x, max(size.y, size.z)) * 1e-6;
+    boxes[item] = Box(box.low - slack, box.high + slack);
+    let centre = ordered(0.5 * (box.low + box.high));
+    for (var axis = 0u; axis < 3u; axis++) {
+        raise(axis, ~centre[axis]);
+        raise(axis + 3u, centre[axis]);
+    }
+}
+
+fn corner(number: u32) -> u32 {
+    let at = geometry.index_offset + number;
+    switch geometry.index_bytes {
+        case 4u: { return indices[at]; }
+        case 2u: { return (indices[at / 2u] >> (at % 2u * 16u)) & 0xffffu; }
+        default: { return number; }
+    }
+}
+
+@compute @workgroup_size(64)
+fn triangles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let triangle = thread(id, groups);
+    if triangle >= geometry.count { return; }
+    let item = geometry.first + triangle;
+    let extras = vec3(triangle, geometry.number, geometry.opaque);
+    var box = EMPTY;
+    var usable = true;
+    for (var k = 0u; k < 3u; k++) {
+        let index = corner(3u * triangle + k);
+        let at = geometry.vertex_offset + min(index, geometry.vertex_count - 1u) * geometry.vertex_stride;
+        let bits = vec3(vertices[at], vertices[at + 1u], vertices[at + 2u]);
+        // NaN and infinity compare as large integers here.
+        usable = usable && index < geometry.vertex_count && all((bits & vec3(0x7fffffffu)) < vec3(bitcast<u32>(HUGE)));
+        box = join(box, Box(bitcast<vec3f>(bits), bitcast<vec3f>(bits)));
+        arena[geometry.items + 3u * item + k] = vec4(bits, extras[k]);
+    }
+    enter(item, box, usable);
+}
+
+@compute @workgroup_size(64)
+fn instances(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let item = thread(id, groups);
+    if item >= build.count { return; }
+    let at = build.items + item * build.item_size;
+    let header = arena[at].x - NODES;
+    let low = floats(header + 1u).xyz;
+    let high = floats(header + 2u).xyz;
+    let m = transpose(mat3x4f(floats(at + 4u), floats(at + 5u), floats(at + 6u)));
+    let centre = m * vec4(0.5 * (low + high), 1.0);
+    let spread = mat3x3f(abs(m[0]), abs(m[1]), abs(m[2]));
+    let half = spread * (0.5 * (high - low)) + (spread * max(abs(low), abs(high)) + abs(m[3])) * 1e-6;
+    enter(item, Box(centre - half, centre + half), low.x <= high.x && all(abs(centre) + half < vec3(HUGE)));
+}
+
+// Spreads 8 bits so that two zeros follow each.
+fn spread_bits(value: vec3u) -> u32 {
+    var v = value & vec3(0xffu);
+    v = (v | (v << vec3(8u))) & vec3(0x00f00fu);
+    v = (v | (v << vec3(4u))) & vec3(0x0c30c3u);
+    v = (v | (v << vec3(2u))) & vec3(0x249249u);
+    return (v.x << 2u) | (v.y << 1u) | v.z;
+}
+
+fn item_mask() -> u32 { return 0xffffffffu >> countLeadingZeros(max(build.count, 2u) - 1u); }
+
+// A key is a Morton code of up to 48 bits above the item's number, so no two are equal.
+@compute @workgroup_size(64)
+fn codes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let item = thread(id, groups);
+    if item >= build.count { return; }
+    let low = unordered(~vec3(atomicLoad(&totals[0]), atomicLoad(&totals[1]), atomicLoad(&totals[2])));
+    let size = unordered(vec3(atomicLoad(&totals[3]), atomicLoad(&totals[4]), atomicLoad(&totals[5]))) - low;
+    let box = boxes[item];
+    var cell = vec3(0xffffu);
+    if box.low.x <= box.high.x {
+        let place = (0.5 * (box.low + box.high) - low) / max(max(size.x, size.y), max(size.z, 1e-30));
+        cell = vec3u(clamp(place, vec3(0.0), vec3(1.0)) * 65535.0);
+    }
+    let fine = spread_bits(cell);
+    keys[item] = vec2(((fine << 16u) & ~item_mask()) | item, (spread_bits(cell >> vec3(8u)) << 8u) | (fine >> 16u));
+}
+
+// Merges sorted runs four at a time: a key's place is the number of smaller keys, found by binary search.
+@compute @workgroup_size(64)
+fn merge(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let item = thread(id, groups);
+    if item >= build.count { return; }
+    let base = build.source * build.count;
+    let key = keys[base + item];
+    let run = item / build.step;
+    let first = run / FAN * FAN;
+    var place = first * build.step + item % build.step;
+    for (var other = 1u; other < FAN; other++) {
+        let start = min((first + (run + other) % FAN) * build.step, build.count);
+        var low = start;
+        var high = min(start + build.step, build.count);
+        while low < high {
+            let middle = (low + high) / 2u;
+            let there = keys[base + middle];
+            if there.y < key.y || (there.y == key.y && there.x < key.x) { low = middle + 1u; } else { high = middle; }
+        }
+        place += low - start;
+    }
+    keys[build.count - base + place] = key;
+}
+
+fn sorted_key(place: u32) -> vec2u { return keys[build.source * build.count + place]; }
+
+// Level 0 of the pyramid has the boxes in sorted order, and each further level joins four of the one below.
+@compute @workgroup_size(64)
+fn pyramid(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let place = thread(id, groups);
+    var below = 0u;
+    var start = build.count;
+    var size = build.count;
+    for (var level = 0u; level < build.step; level++) {
+        below = start;
+        start += size;
+        size /= FAN;
+    }
+    if place >= size { return; }
+    if build.step == 0u {
+        boxes[start + place] = boxes[sorted_key(place).x & item_mask()];
+    } else {
+        let at = below + FAN * place;
+        boxes[start + place] = join(join(boxes[at], boxes[at + 1u]), join(boxes[at + 2u], boxes[at + 3u]));
+    }
+}
+
+fn range_box(first: u32, end: u32) -> Box {
+    var box = EMPTY;
+    var low = first;
+    var high = end;
+    var start = build.count;
+    for (var size = build.count; low < high; size /= FAN) {
+        for (; low < high && low % FAN != 0u; low++) { box = join(box, boxes[start + low]); }
+        for (; low < high && high % FAN != 0u; high--) { box = join(box, boxes[start + high - 1u]); }
+        low /= FAN;
+        high /= FAN;
+        start += size;
+    }
+    return box;
+}
+
+// The number of leading bits that `key` shares with the key at `place`, or -1 beyond the ends.
+fn shared_bits(key: vec2u, place: i32) -> i32 {
+    if u32(place) >= build.count { return -1; }
+    let differing = key ^ sorted_key(u32(place));
+    return i32(select(countLeadingZeros(differing.y), 32u + countLeadingZeros(differing.x), differing.y == 0u));
+}
+
+fn child(first: u32, end: u32, node: u32) -> u32 {
+    if end - first == 1u { return build.leaf_kind | (build.items + build.item_size * (sorted_key(first).x & item_mask())); }
+    return select(build.header + NODES + 4u * node, 0u, end == first);
+}
+
+@compute @workgroup_size(64)
+fn nodes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let node = thread(id, groups);
+    if node >= max(build.count, 2u) - 1u { return; }
+    var first = 0u;
+    var split = build.count;
+    var end = build.count;
+    if build.count > 1u {
+        let i = i32(node);
+        let key = sorted_key(node);
+        let way = select(-1, 1, shared_bits(key, i + 1) > shared_bits(key, i - 1));
+        let outside = shared_bits(key, i - way);
+        var reach = 2;
+        while shared_bits(key, i + reach * way) > outside { reach *= 2; }
+        var span = 0;
+        for (var stride = reach / 2; stride > 0; stride /= 2) {
+            if shared_bits(key, i + (span + stride) * way) > outside { span += stride; }
+        }
+        let inside = shared_bits(key, i + span * way);
+        var cut = 0;
+        for (var stride = reach / 2; stride > 0; stride /= 2) {
+            if shared_bits(key, i + (cut + stride) * way) > inside { cut += stride; }
+        }
+        first = u32(min(i, i + span * way));
+        end = u32(max(i, i + span * way)) + 1u;
+        split = u32(i + cut * way + min(way, 0)) + 1u;
+    }
+    let left = range_box(first, split);
+    let right = range_box(split, end);
+    let at = build.header + NODES + 4u * node;
+    arena[at] = vec4(bitcast<vec3u>(left.low), child(first, split, split - 1u));
+    arena[at + 1u] = vec4(bitcast<vec3u>(left.high), child(split, end, split));
+    arena[at + 2u] = vec4(bitcast<vec3u>(right.low), 0u);
+    arena[at + 3u] = vec4(bitcast<vec3u>(right.high), 0u);
+    if node == 0u {
+        let whole = join(left, right);
+        arena[build.header] = vec4(at, build.count, atomicLoad(&totals[6]), 0u);
+        arena[build.header + 1u] = vec4(bitcast<vec3u>(whole.low), 0u);
+        arena[build.header + 2u] = vec4(bitcast<vec3u>(whole.high), 0u);
+    }
+}

@@ -1,0 +1,82 @@
+"""Read a built structure back and measure its tree."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..rhi.acceleration import Blas, Tlas
+from ..spec.errors import invalid
+from . import format
+from .arena import Place
+
+_KEPT_LEVELS = 12
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`inactive` counts the items that no ray can hit: those with a NaN, an infinity or an index past the end."""
+
+    items: int
+    inactive: int
+    bounds: NDArray[np.float32] | None  # (low, high), or None if nothing is active
+
+
+@dataclass(frozen=True)
+class TreeStatistics(Summary):
+    """`sah_cost` is the expected number of nodes and items that a random ray through the bounds would test."""
+
+    nodes: int
+    sah_cost: float
+    leaf_depths: NDArray[np.int64]  # how many leaves lie at each depth
+    levels: tuple[NDArray[np.float32], ...]  # the boxes of the top levels, each (n, 2, 3)
+
+    @property
+    def depth(self) -> int:
+        return len(self.leaf_depths) - 1
+
+
+def _read(structure: Blas | Tlas, start: int, cells: int, timeout: float | None) -> NDArray[np.uint32]:
+    doing = f"inspecting {structure._name}"
+    structure._check_live(doing)
+    if not structure.is_built or not isinstance(place := structure._place, Place):
+        raise invalid(
+            doing, "a structure that a device has built", "submit its build first, on a backend that runs shaders"
+        )
+    out = np.empty((cells, 4), np.uint32)
+    offset = (place.header + start) * format.CELL
+    structure._core.reader.read_buffer(place.arena.buffer, offset, out.reshape(-1).view(np.uint8), doing, timeout)
+    return out
+
+
+def summary(structure: Blas | Tlas, timeout: float | None = None) -> Summary:
+    """What the header says. It reads 48 bytes."""
+    header = _read(structure, 0, 3, timeout)
+    items, inactive = int(header[0, 1]), int(header[0, 2])
+    return Summary(items, inactive, header[1:, :3].view(np.float32) if items > inactive else None)
+
+
+def _area(boxes: NDArray[np.float32]) -> float:
+    size = boxes[..., 1, :].astype(np.float64) - boxes[..., 0, :]
+    return float((size * np.roll(size, 1, axis=-1)).sum())
+
+
+def statistics(structure: Blas | Tlas, timeout: float | None = None) -> TreeStatistics:
+    """Walk the whole tree, level by level."""
+    head = summary(structure, timeout)
+    nodes = _read(structure, format.HEADER, format.NODE * max(head.items - 1, 1), timeout).reshape(-1, format.NODE, 4)
+    root = structure._place.header + format.HEADER
+    levels = [] if head.bounds is None else [head.bounds[None]]
+    open_nodes, depths, count, area = np.zeros(len(levels), np.int64), [0], 0, sum(map(_area, levels))
+    while open_nodes.size:
+        count += open_nodes.size
+        cells = nodes[open_nodes]
+        boxes, children = cells[:, :, :3].view(np.float32).reshape(-1, 2, 3), cells[:, :2, 3].reshape(-1)
+        real = boxes[:, 0, 0] <= boxes[:, 1, 0]
+        boxes, children = boxes[real], children[real]
+        area += _area(boxes)
+        levels += [boxes] * (len(levels) < _KEPT_LEVELS)
+        depths.append(int((children > format.ADDRESS).sum()))
+        open_nodes = (children[children <= format.ADDRESS].astype(np.int64) - root) // format.NODE
+    cost = area / whole if levels and (whole := _area(levels[0])) else 0.0
+    return TreeStatistics(head.items, head.inactive, head.bounds, count, cost, np.array(depths), tuple(levels))
