@@ -1,0 +1,159 @@
+"""Every public name but those of the notebook's widgets, which take longer to load."""
+
+from .backends.null import Null
+from .backends.stub import Profile, Stub
+from .lab.buffer import Buffer
+from .lab.device import Device
+from .lab.encoder import Encoder
+from .lab.kernel import Kernel
+from .lab.measure import measure
+from .lab.pipeline import Pipeline
+from .lab.sessions import Session, default_session, device, enumerate_adapters, request_adapter, request_adapter_async
+from .lab.structures import Blas, Tlas
+from .lab.texture import Texture
+from .mesh.mesh import Mesh
+from .mesh.transforms import look_at, perspective, rotation, scaling, translation
+from .mesh.vertex_layout import derive_vertex_buffer_layout
+from .rays.hits import Hits
+from .rhi.adapter import Adapter
+from .rhi.bind_group import BindGroup
+from .rhi.bundle import RenderBundle, RenderBundleEncoder
+from .rhi.compute_pass import ComputePassEncoder
+from .rhi.encoder import CommandBuffer, CommandEncoder
+from .rhi.instances import Instance
+from .rhi.layout import BindGroupLayout, PipelineLayout
+from .rhi.pipeline import ComputePipeline
+from .rhi.promise import Fence, Promise
+from .rhi.query import QuerySet
+from .rhi.queue import Queue
+from .rhi.render_pass import RenderPassEncoder
+from .rhi.render_pipeline import RenderPipeline
+from .rhi.shader import ShaderModule
+from .rhi.texture import Sampler, TextureView
+from .spec.enums import (
+    AddressMode,
+    AutoLayoutMode,
+    BlendFactor,
+    BlendOperation,
+    BufferBindingType,
+    BufferMapState,
+    CanvasAlphaMode,
+    CompareFunction,
+    CullMode,
+    FeatureName,
+    FilterMode,
+    FrontFace,
+    IndexFormat,
+    LoadOp,
+    MipmapFilterMode,
+    PowerPreference,
+    PrimitiveTopology,
+    QueryType,
+    SamplerBindingType,
+    StencilOperation,
+    StorageTextureAccess,
+    StoreOp,
+    TextureAspect,
+    TextureDimension,
+    TextureFormat,
+    TextureSampleType,
+    TextureViewDimension,
+    VertexFormat,
+    VertexStepMode,
+)
+from .spec.errors import ErrorCode, Outcome, RhiError, RhiWarning, SessionError, TimingError, attempt
+from .spec.flags import BufferUsage, ColorWrite, MapMode, ShaderStage, TextureUsage
+from .timing.result import Timing
+from .wgsl.reflection import reflect
+
+__all__ = [
+    "Adapter",
+    "AddressMode",
+    "AutoLayoutMode",
+    "BindGroup",
+    "BindGroupLayout",
+    "Blas",
+    "BlendFactor",
+    "BlendOperation",
+    "Buffer",
+    "BufferBindingType",
+    "BufferMapState",
+    "BufferUsage",
+    "CanvasAlphaMode",
+    "ColorWrite",
+    "CommandBuffer",
+    "CommandEncoder",
+    "CompareFunction",
+    "ComputePassEncoder",
+    "ComputePipeline",
+    "CullMode",
+    "Device",
+    "Encoder",
+    "ErrorCode",
+    "FeatureName",
+    "Fence",
+    "FilterMode",
+    "FrontFace",
+    "Hits",
+    "IndexFormat",
+    "Instance",
+    "Kernel",
+    "LoadOp",
+    "MapMode",
+    "Mesh",
+    "MipmapFilterMode",
+    "Null",
+    "Outcome",
+    "Pipeline",
+    "PipelineLayout",
+    "PowerPreference",
+    "PrimitiveTopology",
+    "Profile",
+    "Promise",
+    "QuerySet",
+    "QueryType",
+    "Queue",
+    "RenderBundle",
+    "RenderBundleEncoder",
+    "RenderPassEncoder",
+    "RenderPipeline",
+    "RhiError",
+    "RhiWarning",
+    "Sampler",
+    "SamplerBindingType",
+    "Session",
+    "SessionError",
+    "ShaderModule",
+    "ShaderStage",
+    "StencilOperation",
+    "StorageTextureAccess",
+    "StoreOp",
+    "Stub",
+    "Texture",
+    "TextureAspect",
+    "TextureDimension",
+    "TextureFormat",
+    "TextureSampleType",
+    "TextureUsage",
+    "TextureView",
+    "TextureViewDimension",
+    "Timing",
+    "TimingError",
+    "Tlas",
+    "VertexFormat",
+    "VertexStepMode",
+    "attempt",
+    "default_session",
+    "derive_vertex_buffer_layout",
+    "device",
+    "enumerate_adapters",
+    "look_at",
+    "measure",
+    "perspective",
+    "reflect",
+    "request_adapter",
+    "request_adapter_async",
+    "rotation",
+    "scaling",
+    "translation",
+]

@@ -1,0 +1,58 @@
+"""Say what this machine has, whether it works, and what to do if it does not."""
+
+import platform
+import sys
+from importlib.metadata import version
+from importlib.resources import files
+
+import numpy as np
+
+from .. import __version__
+from ..backends.native.selection import discover
+from ..backends.software.install import CURE
+from ..display import text
+from ..display.describe import describe
+from ..lab.device import Device
+from ..lab.sessions import device
+from ..spec.errors import RhiError
+
+_STEPS = 100_000
+
+
+def _computes(dev: Device) -> bool:
+    steps = dev.buffer(np.array([_STEPS, 0, 0], "u4"))
+    dev.kernel(files("forgeax_lab.backends.native").joinpath("probe.wgsl").read_text("utf-8"))(steps=steps, threads=1)
+    return bool(steps.read()[1] == _STEPS)
+
+
+def doctor() -> int:
+    """Print the report. The exit status is 0 if a device opens and computes."""
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("wgpu", "rendercanvas", "jupyterlab", "numpy"))
+    print(
+        f"forgeax_lab {__version__} on Python {platform.python_version()}, {platform.platform()}\n{libraries}\n",
+        flush=True,
+    )
+    try:
+        drivers, adapters = discover(refresh=True)
+        print("Adapters" + "\n  none" * (not adapters))
+        for adapter in adapters:
+            print(f"  {adapter.info.summary}\n    driver: {adapter.info.description}")
+            if adapter.info.defect:
+                print(f"    never a default: {adapter.info.defect}\n    cure: Mesa 26.2 or later")
+        if drivers.added:
+            print(f"  Lavapipe comes from {drivers.added}")
+        dev = device()
+        print(f"\nfx.device() uses {dev.adapter_info.summary}\n{text.render(describe(dev.caps))}\n")
+        works = _computes(dev)
+    except RhiError as error:
+        print(f"PROBLEM {error}", file=sys.stdout)
+        return 1
+    if not works:
+        print(f"PROBLEM a test kernel gave a wrong result; {CURE}")
+        return 1
+    print("A test kernel gave the right result.")
+    if dev.caps.software:
+        print("A CPU stands in for the GPU: everything works, slowly. If there is a GPU, install its Vulkan driver.")
+    if not dev.caps.timestamp_query:
+        print("This adapter has no timestamps, so fx.measure will refuse. A newer driver may add them.")
+    return 0

@@ -1,0 +1,67 @@
+"""A camera that orbits a point."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...mesh.transforms import look_at, perspective
+
+_STEEPEST = math.pi / 2 - 1e-3
+
+
+@dataclass
+class OrbitCamera:
+    """Drag to orbit, drag with the right button or Shift to pan, and scroll to zoom. Angles are radians."""
+
+    target: Any = (0.0, 0.0, 0.0)
+    distance: float = 3.0
+    yaw: float = 0.6
+    pitch: float = 0.4
+    fov_y: float = math.radians(45)
+    aspect: float = 1.0
+
+    @property
+    def eye(self) -> NDArray[np.float64]:
+        pitch = min(max(self.pitch, -_STEEPEST), _STEEPEST)
+        away = (math.cos(pitch) * math.sin(self.yaw), math.sin(pitch), math.cos(pitch) * math.cos(self.yaw))
+        return np.asarray(self.target, "f8") + self.distance * np.array(away)
+
+    @property
+    def view(self) -> NDArray[np.float64]:
+        return look_at(self.eye, self.target)
+
+    @property
+    def projection(self) -> NDArray[np.float64]:
+        return perspective(self.fov_y, self.aspect, self.distance / 100, self.distance * 100)
+
+    @property
+    def view_proj(self) -> NDArray[np.float64]:
+        return self.projection @ self.view
+
+    @property
+    def rays(self) -> NDArray[np.float64]:
+        """The 3x3 matrix that takes (x, y, 1), with x and y from -1 to 1 and y up, to a ray's direction from `eye`."""
+        half = math.tan(self.fov_y / 2)
+        return self.view[:3, :3].T * (half * self.aspect, half, -1)
+
+    def fit(self, bounds: Any) -> None:
+        """Look at all of a mesh, or of a box given as its low and high corner."""
+        low, high = np.asarray(getattr(bounds, "bounds", bounds), "f8")
+        narrowest = math.atan(math.tan(self.fov_y / 2) * min(self.aspect, 1))
+        self.target = tuple(((low + high) / 2).tolist())
+        self.distance = float(np.linalg.norm(high - low)) / 2 / math.sin(narrowest) or 1.0
+
+    def _drag(self, dx: float, dy: float, pan: bool) -> None:
+        """Follow the pointer, which moved by these shares of the canvas's height."""
+        if pan:
+            right, up = self.view[:2, :3] * 2 * self.distance * math.tan(self.fov_y / 2)
+            self.target = tuple((np.asarray(self.target) - dx * right + dy * up).tolist())
+        else:
+            self.yaw -= dx * math.pi
+            self.pitch = min(max(self.pitch + dy * math.pi, -_STEEPEST), _STEEPEST)
+
+    def _zoom(self, scrolled: float) -> None:
+        self.distance = min(max(self.distance * math.exp(min(max(scrolled / 1000, -1), 1)), 1e-20), 1e20)

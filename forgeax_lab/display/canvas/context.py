@@ -1,0 +1,68 @@
+"""The canvas's textures, behind WebGPU's canvas context."""
+
+from typing import Any
+
+from ...lab.device import Device
+from ...lab.texture import Texture
+from ...rhi.arguments import parse, takes
+from ...spec import descriptors as d
+from ...spec import flags as f
+from ...spec.descriptors import Fields
+from ...spec.errors import brief, invalid, refused
+
+
+class CanvasContext:
+    """Gives the texture that a canvas shows. Unlike a browser's, it keeps its pixels from one frame to the next."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        self.physical_size = size
+        self._configuration: Fields | None = None
+        self._textures: dict[str, Texture] = {}
+
+    def get_preferred_format(self, adapter: Any = None) -> str:
+        return "rgba8unorm"
+
+    def get_configuration(self) -> dict[str, Any] | None:
+        return (
+            None if self._configuration is None else {key: self._configuration[key] for key in d.CANVAS_CONFIGURATION}
+        )
+
+    @takes(d.CANVAS_CONFIGURATION)
+    def configure(self, **configuration: Any) -> None:
+        """Choose the device and the format."""
+        doing = "configuring a canvas"
+        checked = parse(d.CANVAS_CONFIGURATION, configuration, doing)
+        if not isinstance(checked["device"], Device):
+            raise invalid(doing, "a device, such as fx.device()", f"got {brief(checked['device'])}")
+        before = self._configuration, self._textures
+        self._configuration, self._textures = checked, {}
+        try:
+            self.get_current_texture()
+        except BaseException:
+            self._configuration, self._textures = before
+            raise
+
+    def unconfigure(self) -> None:
+        self._configuration, self._textures = None, {}
+
+    @property
+    def _configured(self) -> Fields:
+        if self._configuration is None:
+            raise refused(
+                "using a canvas", "a configured context", "pass a device to fx.Canvas, or call configure(device=...)"
+            )
+        return self._configuration
+
+    def get_current_texture(self) -> Texture:
+        options = {key: self._configured[key] for key in ("format", "view_formats")}
+        return self._texture(
+            "canvas", usage=self._configured["usage"] | f.TEXTURE_BINDING | f.TEXTURE_COPY_SRC, **options
+        )
+
+    def _texture(self, label: str, **descriptor: Any) -> Texture:
+        texture = self._textures.get(label)
+        if texture is None or texture.size[:2] != self.physical_size or texture.is_destroyed:
+            texture = self._textures[label] = Texture(
+                self._configured["device"], {"label": label, "size": self.physical_size, **descriptor}
+            )
+        return texture

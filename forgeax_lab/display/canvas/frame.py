@@ -1,0 +1,58 @@
+"""What a draw function is given."""
+
+from functools import cached_property
+from typing import Any
+
+from ...lab.encoder import Encoder
+from ...lab.texture import Texture
+from ...rhi.render_pass import RenderPassEncoder
+from ...rhi.texture import TextureView
+from ...spec import flags as f
+from .context import CanvasContext
+from .inputs import Inputs
+
+
+class Frame:
+    """One frame. What is recorded into `encoder` is submitted when the draw function returns."""
+
+    def __init__(
+        self, context: CanvasContext, inputs: Inputs, clock: tuple[float, float, int], depth: bool, samples: int
+    ) -> None:
+        self.texture: Texture = context.get_current_texture()
+        self.encoder: Encoder = self.texture._device.encoder("frame")
+        self.size: tuple[int, int] = context.physical_size
+        self.pointer, self.keys, self.camera = inputs.pointer, inputs.keys, inputs.camera
+        self._context, self._clock, self._depth, self._samples = context, clock, depth, samples
+        self._read_the_clock = False
+
+    def _tell(self, part: int) -> Any:
+        self._read_the_clock = True
+        return self._clock[part]
+
+    @property
+    def time(self) -> float:
+        """Seconds of animation so far. It stands still while the canvas is paused or hidden."""
+        return float(self._tell(0))
+
+    @property
+    def dt(self) -> float:
+        """Seconds since the frame before."""
+        return float(self._tell(1))
+
+    @property
+    def index(self) -> int:
+        return int(self._tell(2))
+
+    @cached_property
+    def view(self) -> TextureView:
+        """The canvas's texture, as an attachment or, on an `rgba8unorm` canvas, as a storage texture."""
+        return self.texture.create_view()
+
+    def render_pass(self, clear: Any = (0, 0, 0, 1), **descriptor: Any) -> RenderPassEncoder:
+        """Begin a pass into the canvas, with its depth buffer and samples. `clear=None` draws over what is there."""
+        context, options = self._context, {"sample_count": self._samples, "usage": f.RENDER_ATTACHMENT}
+        depth = context._texture("canvas depth", format="depth32float", **options) if self._depth else None
+        if self._samples == 1:
+            return self.encoder.render_pass(self.view, clear=clear, depth=depth, **descriptor)
+        many = context._texture("canvas samples", format=self.texture.format, **options)
+        return self.encoder.render_pass(many, clear=clear, depth=depth, resolve=self.view, **descriptor)

@@ -1,0 +1,51 @@
+"""The pointer, the keys and the camera, as the page's events leave them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .camera import OrbitCamera
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """Where the pointer is, in pixels from the top left. Buttons are 1 (left), 2 (right) and 3 (middle)."""
+
+    x: float = 0.0
+    y: float = 0.0
+    buttons: tuple[int, ...] = ()
+    inside: bool = False
+
+    @property
+    def position(self) -> tuple[float, float]:
+        return self.x, self.y
+
+    @property
+    def down(self) -> bool:
+        return bool(self.buttons)
+
+
+class Inputs:
+    def __init__(self) -> None:
+        self.pointer = Pointer()
+        self.keys: frozenset[str] = frozenset()
+        self.camera = OrbitCamera()
+        self.height = 1
+
+    def handle(self, event: dict[str, Any]) -> None:
+        kind, before = event["event_type"], self.pointer
+        if kind in ("pointer_down", "pointer_move", "pointer_up"):
+            self.pointer = Pointer(
+                event["x"], event["y"], () if kind == "pointer_up" else tuple(event["buttons"]), True
+            )
+            if before.down and kind != "pointer_down":
+                pan = 1 not in before.buttons or "Shift" in event["modifiers"]
+                self.camera._drag((event["x"] - before.x) / self.height, (event["y"] - before.y) / self.height, pan)
+        elif kind in ("pointer_enter", "pointer_leave"):
+            self.pointer = replace(before, inside=kind == "pointer_enter")
+        elif kind == "wheel":
+            self.camera._zoom(event["dy"])
+        elif kind in ("key_down", "key_up"):
+            key = event["key"].lower() if len(event["key"]) == 1 else event["key"]  # Shift may change in between
+            self.keys = self.keys | {key} if kind == "key_down" else self.keys - {key}
+        elif kind == "focus_out":
+            self.keys = frozenset()

@@ -1,0 +1,68 @@
+"""One thread that draws every live canvas. It exists only while some canvas wants a frame."""
+
+import atexit
+import threading
+import time
+import weakref
+from typing import Protocol
+
+
+class Client(Protocol):
+    def _due(self) -> float | None:
+        """The `time.monotonic()` at which it wants to paint next, or None until it calls `wake` again."""
+
+    def _paint(self) -> None: ...
+
+
+class Painter:
+    def __init__(self) -> None:
+        self._clients: weakref.WeakSet[Client] = weakref.WeakSet()
+        self._changed = threading.Condition()
+        self._thread: threading.Thread | None = None
+        self._exiting = False
+        atexit.register(self._stop)
+
+    def wake(self, client: Client) -> None:
+        with self._changed:
+            self._clients.add(client)
+            self._changed.notify()
+            if self._thread is None and not self._exiting and client._due() is not None:
+                self._thread = threading.Thread(target=self._run, name="forgeax-lab canvas", daemon=True)
+                self._thread.start()
+
+    def clients(self) -> list[Client]:
+        with self._changed:
+            return list(self._clients)
+
+    def _run(self) -> None:
+        while self._paint_next():
+            pass
+
+    def _paint_next(self) -> bool:
+        with self._changed:
+            waiting = [(due, client) for client in self._clients if (due := client._due()) is not None]
+            # Lingering a little spares a new thread for each frame that waits on the page.
+            if self._exiting or (not waiting and not self._changed.wait(1.0) and not self._anyone_due()):
+                self._thread = None
+                return False
+            if not waiting:
+                return True
+            due, client = min(waiting, key=lambda entry: entry[0])
+            if (delay := due - time.monotonic()) > 0:
+                self._changed.wait(delay)
+                return True
+        client._paint()
+        return True
+
+    def _anyone_due(self) -> bool:
+        return any(client._due() is not None for client in self._clients)
+
+    def _stop(self) -> None:
+        with self._changed:
+            self._exiting, thread = True, self._thread
+            self._changed.notify()
+        if thread is not None:
+            thread.join(1.0)
+
+
+painter = Painter()

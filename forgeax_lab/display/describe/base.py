@@ -1,0 +1,58 @@
+"""What every description starts from."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import singledispatch
+from typing import Any
+
+from ...rhi.handle import Handle, Resource
+from ...spec.errors import RhiError, brief
+from ..document import Block, Document, Note, Table
+from ..sampling import PATIENCE
+
+
+@singledispatch
+def describe(subject: object) -> Document:
+    return Document(type(subject).__name__)
+
+
+def heading(handle: Handle, summary: str = "", kind: str = "") -> Document:
+    """A document for a handle, marked if the handle can no longer be used."""
+    marks = ["destroyed"] * (isinstance(handle, Resource) and handle.is_destroyed) + ["device lost"] * bool(
+        handle._core.lost
+    )
+    return Document(kind or handle._kind, handle.label, summary, [], marks)
+
+
+def plain(value: Any) -> str:
+    """A descriptor's value in a few words."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {plain(item)}" for key, item in list(value.items())[:12]) + "}"
+    if isinstance(value, (tuple, list)):
+        return "(" + ", ".join([*map(plain, value[:8]), *["…"] * (len(value) > 8)]) + ")"
+    return value if isinstance(value, str) else brief(value)
+
+
+@describe.register
+def _(handle: Handle) -> Document:
+    document, descriptor = heading(handle), handle._descriptor
+    document.blocks.append(Table((), [(key, plain(descriptor[key])) for key in descriptor.schema if key != "label"]))
+    return document
+
+
+def contents(handle: Handle, look: Callable[[], Iterable[Block]]) -> list[Block]:
+    """The blocks that need the GPU, or a note that says why there are none."""
+    core = handle._core
+    if core.lost or getattr(handle, "is_destroyed", False):
+        return []
+    if not core.backend.executes:
+        return [Note("This backend runs nothing, so there are no contents to show.")]
+    if not core.lock.acquire(timeout=PATIENCE):
+        return [Note("The GPU is busy; show this again when it has finished.")]
+    try:
+        return list(look())
+    except TimeoutError:
+        return [Note("The GPU is busy; show this again when it has finished.")]
+    except (RhiError, OverflowError) as error:
+        return [Note(f"The contents cannot be shown: {getattr(error, 'hint', error)}")]
+    finally:
+        core.lock.release()

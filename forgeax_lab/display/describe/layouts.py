@@ -1,0 +1,55 @@
+"""A struct's bytes, with its padding drawn."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from ...wgsl.layout import Element
+from .. import pictures
+from ..document import Beside, Block, Picture, Section, table
+
+_DRAWN_BYTES, _ROW_BYTES, _CELL = 256, 16, 14
+
+
+def _owners(element: Element) -> list[int]:
+    """For each of the first bytes, the number of the field that it belongs to, or -1 for padding."""
+    owners = np.full(_DRAWN_BYTES + 8, -1)
+    for number, leaf in enumerate(element.leaves):
+        owners[leaf.starts(_DRAWN_BYTES)[:, None] + np.arange(leaf.dtype.itemsize)] = number
+    return list(owners[: min(element.stride, _DRAWN_BYTES)])
+
+
+def _draw(element: Element) -> bytes:
+    owners = _owners(element)
+    image, draw = pictures.blank(_ROW_BYTES * _CELL, -(-len(owners) // _ROW_BYTES) * (_CELL + 4))
+    width, height = image.width // _ROW_BYTES, 2 * (_CELL + 4)
+    for at, owner in enumerate(owners):
+        x, y = at % _ROW_BYTES * width, at // _ROW_BYTES * height
+        box = [x, y + 1, x + width - (3 if at % 4 == 3 else 0), y + height - 3]
+        if owner < 0:
+            draw.line([box[0], box[3], box[2], box[1]], "#888888", 2)
+        else:
+            draw.rectangle(box, pictures.PALETTE[owner % len(pictures.PALETTE)])
+    for at, owner in enumerate(owners):
+        if owner >= 0 and owner not in owners[:at]:
+            name = ".".join(element.leaves[owner].path)[-8:]
+            draw.text((at % _ROW_BYTES * width + 6, at // _ROW_BYTES * height + 5), name, "white", font_size=20)
+    return pictures.png(image)
+
+
+def layout_section(title: str, element: Element, open: bool) -> Section:
+    sizes = [math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in element.leaves]
+    rows = (
+        (leaf.offset, ".".join(leaf.path) or "(element)", leaf.type_text, size)
+        for leaf, size in zip(element.leaves, sizes, strict=True)
+    )
+    blocks: list[Block] = [table(("offset", "field", "type", "bytes"), rows, most=24)]
+    if element.stride:
+        caption = "16 bytes a row; hatched bytes are padding" + f"; the first {_DRAWN_BYTES}" * (
+            element.stride > _DRAWN_BYTES
+        )
+        blocks.append(Picture(partial(_draw, element), caption, _ROW_BYTES * _CELL))
+    return Section(
+        f"{title} ({element.stride} bytes, {element.stride - sum(sizes)} of them padding)", [Beside(blocks)], open
+    )

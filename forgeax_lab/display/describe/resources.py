@@ -1,0 +1,200 @@
+"""Buffers, textures, query sets and meshes."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...lab.buffer import Buffer
+from ...lab.texture import Texture
+from ...mesh.mesh import Mesh
+from ...rhi.query import QuerySet
+from ...rhi.texture import TextureView
+from ...spec.flags import flag_names
+from .. import pictures
+from ..arrays import columns, statistics
+from ..document import Beside, Block, Document, Note, Picture, Section, Table, facts, table
+from ..sampling import buffer_sample, texture_sample
+from ..units import count_text, size_text, value_text
+from .base import contents, describe, heading
+from .layouts import layout_section
+
+_ROWS, _COLUMNS = 8, 8
+_THUMBNAIL_PIXELS = 140 * 140  # as noise, that many still fit a repr's 100 KB
+
+
+def values_table(values: NDArray[Any], total: int) -> Table:
+    """The first rows of an array, with a column for each field or for each step along the second axis."""
+    values = values.reshape(1) if not values.ndim else values
+    if values.dtype.names:
+        names = values.dtype.names[:_COLUMNS]
+        rows: Any = ([value_text(row[name]) for name in names] for row in values)
+    elif values.ndim == 1:
+        starts = range(0, len(values), _COLUMNS)
+        lines = [
+            (start, *map(value_text, values[start : start + _COLUMNS]), *[""] * _COLUMNS)[
+                : 1 + min(_COLUMNS, len(values))
+            ]
+            for start in starts[:4]
+        ]
+        return Table((), lines, max(0, total - 4 * _COLUMNS))
+    else:
+        names = (*map(str, range(values.shape[1])[:_COLUMNS]), *["…"] * (values.shape[1] > _COLUMNS))
+        rows = ([*map(value_text, row[:_COLUMNS]), "…"][: len(names)] for row in values)
+    return table(("", *names), ((index, *row) for index, row in enumerate(rows)), total, _ROWS)
+
+
+def _buffer_contents(buffer: Buffer) -> Iterator[Block]:
+    if buffer.map_state != "unmapped" or not buffer.size:
+        return
+    values, whole = buffer_sample(buffer)
+    if not values.size:
+        return
+    rows = buffer.shape[0] if values.ndim and values.ndim == len(buffer.shape) else len(np.atleast_1d(values))
+    series = columns(values)
+    blocks: list[Block] = [values_table(values, rows)]
+    if values.size > 1:
+        lines = list(series.items())[: len(pictures.PALETTE)]
+        low, high = pictures.finite_range(np.concatenate([column.astype("f8") for _, column in lines]))
+        caption = ", ".join(name for name, _ in lines) + f" from {low:.4g} to {high:.4g}"
+        blocks.append(
+            Picture(partial(pictures.sparkline, [column for _, column in lines]), caption.strip(), pictures.SPARK[0])
+        )
+    yield Beside(blocks)
+    if not whole:
+        yield Note(
+            f"The plot and statistics are of the first {len(values):,} "
+            f"{'rows' if values.ndim == len(buffer.shape) else 'elements'}."
+        )
+    if values.size > 1:
+        measured = [(name or "all", *statistics(column)) for name, column in list(series.items())[:16]]
+        broken = any(row[-1] or row[-2] for row in measured)
+        yield Section(
+            "Statistics",
+            [Table(("", "min", "mean", "max", "NaN", "inf"), measured, len(series) - len(measured))],
+            open=broken,
+        )
+
+
+@describe.register
+def _(buffer: Buffer) -> Document:
+    layout = buffer._layout
+    if layout.type is not None:
+        kind = str(layout.type)
+    else:
+        kind = "records" if layout.dtype.names else str(layout.dtype) if layout is buffer._content else "bytes"
+    document = heading(buffer, f"{kind}, shape {layout.shape}, {size_text(buffer.size)}")
+    document.marks += [buffer.map_state] * (buffer.map_state != "unmapped")
+    document.blocks += contents(buffer, lambda: _buffer_contents(buffer))
+    if layout.type is not None or layout.dtype.names:
+        document.blocks.append(layout_section("Memory layout", layout.element, open=False))
+    document.blocks.append(Section("Usage", [Note(flag_names(buffer.usage))], open=False))
+    return document
+
+
+def texture_picture(texture: Texture, mip: int, layer: int, side: int, title: str = "") -> Picture:
+    texels, format, step = texture_sample(texture, mip, layer, side)
+    picture, how = pictures.displayable(texels, format)
+    caption = "; ".join(filter(None, (title, f"1 texel in {step} each way" if step > 1 else "", how)))
+    picture = pictures.enlarged(picture, min(side, 128))
+    return Picture(
+        partial(pictures.png, picture, 3),
+        caption,
+        max(picture.shape[1], min(side, 200) * picture.shape[1] // max(picture.shape[:2])),
+    )
+
+
+def _texture_contents(texture: Texture, mips: range, layers: range, faces: bool) -> Iterator[Block]:
+    width, height, _ = texture._mip_size(mips[0])
+    side = int((_THUMBNAIL_PIXELS * max(width, height) / min(width, height)) ** 0.5)
+    if len(mips) == 1 and len(layers) == 1:
+        large = texture_picture(texture, mips[0], layers[0], 256)
+        yield (
+            large
+            if len(large.png()) < 64_000
+            else texture_picture(texture, mips[0], layers[0], min(side, 256) * 9 // 10)
+        )
+        return
+    word = "slice" if texture.dimension == "3d" else "layer"
+    names = ("+x", "-x", "+y", "-y", "+z", "-z") if faces else ("",) * 6
+    titles = [
+        f"{word} {layer} {names[index]}".strip() if len(layers) > 1 else f"mip {mips[0]}"
+        for index, layer in enumerate(layers[:6])
+    ]
+    side = 96 if len(layers) == 1 else 48 if len(layers) > 2 else 64
+    yield Beside(
+        [texture_picture(texture, mips[0], layer, side, title) for layer, title in zip(layers, titles, strict=False)]
+    )
+    if len(layers) > 6:
+        yield Note(f"The first 6 of {len(layers)} {word}s.")
+    if len(mips) > 1:
+        chosen = mips[1 :: -(-(len(mips) - 1) // 4)]
+        first = 0 if texture.dimension == "3d" else layers[0]
+        yield Section(
+            "Smaller mips",
+            [Beside([texture_picture(texture, mip, first, 32, f"mip {mip}") for mip in chosen])],
+            open=False,
+        )
+
+
+def _extent(size: tuple[int, int, int]) -> str:
+    return " x ".join(map(str, size if size[2] > 1 else size[:2]))
+
+
+@describe.register
+def _(texture: Texture) -> Document:
+    extras = [
+        count_text(n, noun) for n, noun in ((texture.mip_level_count, "mip"), (texture.sample_count, "sample")) if n > 1
+    ]
+    document = heading(
+        texture, ", ".join([_extent(texture.size), texture.format, *extras, size_text(texture._allocation.nbytes)])
+    )
+    parts = range(texture.mip_level_count), range(texture.size[2])
+    cube = texture.dimension == "2d" and texture.size[2] == 6 and texture.width == texture.height
+    document.blocks += contents(texture, lambda: _texture_contents(texture, *parts, cube))
+    document.blocks.append(Section("Usage", [Note(f"{texture.dimension}, {flag_names(texture.usage)}")], open=False))
+    return document
+
+
+@describe.register
+def _(view: TextureView) -> Document:
+    texture = view.texture
+    document = heading(view, f"{view.dimension}, {_extent(view.size)}, {view.format}, of {texture._name}")
+    document.marks += ["its texture is destroyed"] * texture.is_destroyed
+    spans = {
+        name: f"{part.start} to {part.stop - 1}" for name, part in (("mips", view._mips), ("layers", view._layers))
+    }
+    document.blocks.append(facts(**spans, aspect=view._descriptor["aspect"]))
+    if isinstance(texture, Texture):
+        layers = range(view.size[2]) if view.dimension == "3d" else view._layers
+        document.blocks += contents(
+            texture, lambda: _texture_contents(texture, view._mips, layers, view.dimension == "cube")
+        )
+    return document
+
+
+@describe.register
+def _(queries: QuerySet) -> Document:
+    document = heading(queries, count_text(queries.count, f"{queries.type} query", f"{queries.type} queries"))
+    document.blocks.append(Note(f"{queries._fresh.bit_count():,} written and not yet resolved."))
+    return document
+
+
+@describe.register
+def _(mesh: Mesh) -> Document:
+    document = Document(
+        "Mesh",
+        "",
+        f"{count_text(len(mesh.faces), 'triangle')}, {count_text(len(mesh.positions), 'vertex', 'vertices')}",
+    )
+    rows: list[tuple[object, ...]] = [(name, array.dtype, array.shape) for name, array in mesh._given.items()]
+    rows += [("normal", "float32", "computed when needed")] * ("normal" not in mesh._given)
+    blocks: list[Block] = [table(("attribute", "type", "shape"), rows)]
+    if len(mesh.faces):
+        step = -(-len(mesh.faces) // 3000)
+        edges = mesh.positions[mesh.faces[::step][:, [0, 1, 1, 2, 2, 0]]].reshape(-1, 2, 3)
+        blocks.insert(0, Picture(partial(pictures.wireframe, [edges]), f"1 triangle in {step}" * (step > 1), 220))
+    document.blocks += [Beside(blocks), facts(bounds=" to ".join(map(value_text, mesh.bounds)))]
+    return document

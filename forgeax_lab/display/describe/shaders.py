@@ -1,0 +1,238 @@
+"""Shaders, pipelines, layouts and bind groups."""
+
+from collections.abc import Iterable, Mapping
+from textwrap import dedent
+from typing import Any
+
+from ...lab.bindable import Bindable
+from ...lab.pipeline import Pipeline as ShortPipeline
+from ...rhi.bind_group import BindGroup, BufferRange
+from ...rhi.handle import Handle
+from ...rhi.layout import BindGroupLayout, PipelineLayout
+from ...rhi.pipeline import ComputePipeline, Pipeline
+from ...rhi.render_pipeline import RenderPipeline
+from ...rhi.shader import RAY_QUERY, ShaderModule
+from ...rhi.stage import Stage
+from ...spec.flags import ShaderStage, flag_names
+from ...wgsl.layout import element_of
+from ...wgsl.matching import shader_element
+from ...wgsl.reflection import Binding, EntryPoint, Reflection, Varying
+from ...wgsl.types import Opaque
+from ..document import Block, Code, Document, Flow, Note, Section, Table, facts, table
+from ..units import count_text, size_text
+from .base import describe, heading, plain
+from .layouts import layout_section
+
+
+def source_block(source: str) -> Code:
+    """Source without the blank lines and indentation that a Python string gives it, but with its line numbers."""
+    body = source.lstrip("\r\n")
+    return Code(dedent(body[:100_000].rstrip()), 1 + source.count("\n", 0, len(source) - len(body)))
+
+
+def _bindings(bindings: Mapping[str, Binding], notes: Mapping[str, str] | None = None) -> Table:
+    ordered = sorted(bindings.values(), key=lambda binding: (binding.group, binding.binding))
+    rows = [
+        (
+            b.name,
+            f"{b.group}, {b.binding}",
+            b.kind + f", {b.access}" * b.kind.startswith("storage"),
+            b.type,
+            (notes or {}).get(b.name, ""),
+        )
+        for b in ordered
+    ]
+    return table(("binding", "group, number", "kind", "type", ""), rows)
+
+
+def _varyings(varyings: Iterable[Varying]) -> list[str]:
+    return [f"@{v.location} {v.name}{': ' * bool(v.name)}{v.type}" for v in varyings][:16]
+
+
+def _interface(entry: EntryPoint) -> str:
+    if entry.stage == "compute":
+        return f"workgroups of {entry.workgroup_size or 'a size set by overrides'}"
+    return f"({', '.join(_varyings(entry.inputs))}) → ({', '.join(_varyings(entry.outputs))})"
+
+
+def _declarations(shader: Reflection) -> list[Block]:
+    entries = ((e.name, e.stage, _interface(e)) for e in shader.entry_points.values())
+    overrides = ((o.name, o.type or "", "" if o.has_default else "needs a value") for o in shader.overrides.values())
+    structs = [
+        layout_section(name, element_of(type), open=True) for name, type in list(shader._struct_types.items())[:6]
+    ]
+    return [
+        table(("entry point", "stage", ""), entries),
+        _bindings(shader.bindings),
+        table(("override", "type", ""), overrides),
+        Section(f"Structs ({len(shader._struct_types)})", structs, open=False),
+    ]
+
+
+def _shader_summary(shader: Reflection) -> str:
+    return f"{count_text(len(shader.entry_points), 'entry point')}, {count_text(len(shader.bindings), 'binding')}"
+
+
+@describe.register
+def _(shader: Reflection) -> Document:
+    return Document("Reflection", "", _shader_summary(shader), _declarations(shader))
+
+
+@describe.register
+def _(module: ShaderModule) -> Document:
+    document = heading(module, _shader_summary(module.reflection))
+    document.blocks += [*_declarations(module.reflection), Section("Source", [source_block(module.code)])]
+    if RAY_QUERY in module.reflection.enables and len(module.code) < 4000:
+        document.blocks.append(Section("Lowered source", [source_block(module.lowered_code)], open=False))
+    return document
+
+
+@describe.register
+def _(binding: Binding) -> Document:
+    document = Document("Binding", "", f"@group({binding.group}) @binding({binding.binding}) {binding.declaration}")
+    if not isinstance(binding.type, Opaque):
+        element = shader_element(binding.type)
+        document.blocks.append(layout_section(element.name, element, open=True))
+    return document
+
+
+@describe.register
+def _(entry: EntryPoint) -> Document:
+    return Document("EntryPoint", entry.name, f"{entry.stage}, {_interface(entry)}", [_bindings(entry.bindings)])
+
+
+def _stage_step(stage: Stage, lines: list[str]) -> tuple[str, list[str]]:
+    constants = [f"{name} = {value:g}" for name, value in list(stage.constants.items())[:8]]
+    return f"{stage.entry.stage} shader", [f"fn {stage.entry.name}", *lines, *constants]
+
+
+def _pipeline_details(pipeline: Pipeline) -> list[Block]:
+    used = {name: binding for stage in pipeline._stages for name, binding in stage.entry.bindings.items()}
+    modules = list({stage.module.code: stage.module for stage in pipeline._stages}.values())
+    blocks: list[Block] = [_bindings(used)]
+    if isinstance(pipeline, Bindable):
+        notes = {
+            name: f"= {value._name if isinstance(value, Handle) else 'a value'}"
+            for name, value in pipeline._bound.items()
+        }
+        blocks = [
+            _bindings(pipeline.bindings, {**dict.fromkeys(pipeline.bindings.keys() - used.keys(), "unused"), **notes})
+        ]
+        made = [*modules, *pipeline._layout._groups, pipeline._layout, pipeline]
+        if isinstance(pipeline, ShortPipeline):
+            made += [variant for variant, _ in pipeline._variants.values()]
+        rows = [(handle._name, str(getattr(handle, "_targets", ""))) for handle in made]
+        rows.append(("BindGroup", f"{len(pipeline._named._cache)} cached"))
+        blocks.append(Section("Long-form objects", [table((), rows)], open=False))
+    return blocks + [Section("Source", [source_block(module.code)], open=False) for module in modules]
+
+
+@describe.register
+def _(pipeline: ComputePipeline) -> Document:
+    size, stage = pipeline.workgroup_size, pipeline._stages[0]
+    document = heading(pipeline, "a compute pipeline" * isinstance(pipeline, Bindable), type(pipeline).__name__)
+    bindings = stage.entry.bindings.values()
+    reads, writes = ([b.name for b in bindings if b.access != other][:8] or ["nothing"] for other in ("write", "read"))
+    workgroup = [f"workgroups of {' x '.join(map(str, size))}"] if size else []
+    if shared := stage.module.reflection.memory(stage.entry, stage.constants)[0]:
+        workgroup.append(f"{size_text(shared)} shared")
+    document.blocks += [
+        Flow([("reads", reads), _stage_step(stage, workgroup), ("writes", writes)]),
+        *_pipeline_details(pipeline),
+    ]
+    return document
+
+
+@describe.register
+def _(pipeline: RenderPipeline) -> Document:
+    descriptor, short = pipeline._descriptor, isinstance(pipeline, ShortPipeline)
+    document = heading(pipeline, "a render pipeline, with formats from the pass" * short, type(pipeline).__name__)
+    vertex, *fragment = pipeline._stages
+    primitive, depth = descriptor["primitive"], descriptor["depth_stencil"]
+    buffers = [
+        f"slot {n}: stride {b['array_stride']}, per {b['step_mode']}"
+        for n, b in enumerate(descriptor["vertex"]["buffers"])
+    ]
+    steps = [
+        ("vertex input", _varyings(vertex.entry.inputs) + buffers * (not short) or ["no buffers"]),
+        _stage_step(vertex, _varyings(vertex.entry.outputs)),
+        (
+            "rasteriser",
+            [
+                primitive["topology"],
+                f"cull {primitive['cull_mode']}",
+                *[f"{pipeline._targets.samples} samples"] * (pipeline._targets.samples > 1),
+            ],
+        ),
+        *(_stage_step(stage, _varyings(stage.entry.outputs)) for stage in fragment),
+    ]
+    if depth is not None:
+        steps.append(
+            (
+                "depth and stencil",
+                [
+                    depth["format"],
+                    f"test {depth['depth_compare']}",
+                    "writes" if depth["depth_write_enabled"] else "read-only",
+                ],
+            )
+        )
+    if fragment:
+        targets = descriptor["fragment"]["targets"]
+        steps.append(("targets", [("any format" if short else t["format"]) + _blend(t["blend"]) for t in targets]))
+    document.blocks += [Flow(steps), *_pipeline_details(pipeline)]
+    return document
+
+
+def _blend(blend: Any) -> str:
+    if blend is None:
+        return ""
+    color = blend["color"]
+    return f", {color['operation']}(src x {color['src_factor']}, dst x {color['dst_factor']})"
+
+
+def _slots(layout: BindGroupLayout) -> Table:
+    rows = (
+        (
+            slot.binding,
+            layout._names.get(slot.binding, ""),
+            slot.kind,
+            plain(slot.options),
+            flag_names(ShaderStage(slot.visibility)),
+        )
+        for slot in layout._slots.values()
+    )
+    return table(("binding", "name", "kind", "options", "visible to"), rows)
+
+
+@describe.register
+def _(layout: BindGroupLayout) -> Document:
+    document = heading(layout, count_text(len(layout._slots), "entry", "entries"))
+    document.blocks.append(_slots(layout))
+    return document
+
+
+@describe.register
+def _(layout: PipelineLayout) -> Document:
+    document = heading(layout, count_text(len(layout._groups), "bind group"))
+    document.blocks += [
+        Section(f"Group {index}", [_slots(group) if group._slots else Note("empty")])
+        for index, group in enumerate(layout._groups)
+    ]
+    return document
+
+
+@describe.register
+def _(group: BindGroup) -> Document:
+    def bound(item: Any) -> str:
+        return (
+            f"{item.buffer._name}, bytes {item.offset} to {item.offset + item.size}"
+            if isinstance(item, BufferRange)
+            else item._name
+        )
+
+    document = heading(group, count_text(len(group._bound), "entry", "entries"))
+    document.marks += [f"{resource._name} is destroyed" for resource in group._held if resource.is_destroyed][:3]
+    rows = ((number, group._layout._names.get(number, ""), bound(item)) for number, item in group._bound.items())
+    document.blocks += [table(("binding", "name", "resource"), rows), facts(layout=group._layout._name)]
+    return document

@@ -1,0 +1,134 @@
+"""BLASes, TLASes and hits."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ...rays.hits import COLUMNS, Hits
+from ...rays.statistics import statistics, summary
+from ...rhi.acceleration import Blas, Tlas
+from .. import pictures
+from ..document import Beside, Block, Document, Note, Picture, Section, facts, table
+from ..sampling import PATIENCE
+from ..units import count_text, size_text, value_text
+from .base import contents, describe, heading
+
+_WALKED_ITEMS = 100_000
+_DRAWN_BOXES = 256
+
+
+def _shape(structure: Blas | Tlas, noun: str) -> Iterator[Block]:
+    head = summary(structure, PATIENCE)
+    if head.inactive:
+        cause = (
+            "a NaN, an infinity or an index past the end"
+            if noun == "triangle"
+            else "no active triangle, or no finite box"
+        )
+        yield Note(f"{count_text(head.inactive, noun)} inactive, with {cause}: no ray hits them.", warning=True)
+    if head.bounds is None:
+        return
+    bounds = " to ".join(
+        value_text(corner.round(5) if np.abs(corner).max() > 0.01 else corner) for corner in head.bounds
+    )
+    if head.items > _WALKED_ITEMS:
+        yield facts(bounds=bounds)
+        yield Note("This tree is too large to walk for a repr; statistics() reads all of it.")
+        return
+    tree = statistics(structure, PATIENCE)
+    level = max(depth for depth, boxes in enumerate(tree.levels) if len(boxes) <= _DRAWN_BOXES)
+    edges = [pictures.box_edges(boxes) for boxes in (tree.levels[0], tree.levels[level])]
+    measures = facts(
+        bounds=bounds,
+        nodes=f"{tree.nodes:,}",
+        depth=tree.depth,
+        SAH_cost=f"{tree.sah_cost:.1f}",
+        memory=size_text(structure._allocation.nbytes),
+        traversal="compute shaders",
+    )
+    depths = Picture(partial(pictures.bars, tree.leaf_depths), f"leaves by depth, 0 to {tree.depth}", pictures.SPARK[0])
+    yield Beside(
+        [
+            Picture(partial(pictures.wireframe, edges), f"the boxes at depth {level}", 220),
+            Section("Tree", [measures, depths]),
+        ]
+    )
+
+
+def _structure(structure: Blas | Tlas, size: str, noun: str) -> Document:
+    document = heading(structure, f"{size}, {structure.preference}")
+    if structure.is_built:
+        document.blocks += contents(structure, lambda: _shape(structure, noun))
+    else:
+        document.marks.append("not built")
+    return document
+
+
+@describe.register
+def _(blas: Blas) -> Document:
+    size = (
+        f"{count_text(blas.triangle_count, 'triangle')} in {count_text(blas.geometry_count, 'geometry', 'geometries')}"
+    )
+    document = _structure(blas, size, "triangle")
+    rows = (
+        (
+            number,
+            f"{count:,}",
+            f"{g['vertex_count']:,}",
+            g["index"]["format"] if g["index"] else "none",
+            "yes" if g["opaque"] else "no",
+        )
+        for number, (g, count) in enumerate(zip(blas._descriptor["geometries"], blas._counts, strict=True))
+    )
+    listed = table(("#", "triangles", "vertices", "indices", "opaque"), rows, blas.geometry_count, 12)
+    document.blocks.append(Section("Geometries", [listed], open=False))
+    return document
+
+
+@describe.register
+def _(tlas: Tlas) -> Document:
+    instances, count = tlas._instances, tlas.instance_count
+    size = count_text(count, "instance") + (
+        f" of {count_text(len(instances.blases), 'BLAS', 'BLASes')}" if instances else ""
+    )
+    document = _structure(
+        tlas, size + f" (room for {tlas.max_instances:,})" * (count != tlas.max_instances), "instance"
+    )
+    if instances is not None:
+        if any(
+            blas.is_destroyed or blas._build != build
+            for blas, build in zip(instances.blases, tlas._blas_builds, strict=True)
+        ):
+            document.marks.append("a BLAS has changed: build this again")
+        columns = zip(instances.which, instances.transforms, instances.custom_indices, instances.masks, strict=True)
+        rows = (
+            (n, instances.blases[which]._name, value_text(matrix[:, 3]), custom, f"{mask:#04x}")
+            for n, (which, matrix, custom, mask) in enumerate(columns)
+        )
+        document.blocks.append(
+            Section("Instances", [table(("#", "BLAS", "at", "custom index", "mask"), rows, count, 12)], open=False)
+        )
+    return document
+
+
+@describe.register
+def _(hits: Hits) -> Document:
+    rays = Hits(hits.rows.reshape(-1))
+    step = -(-len(rays) // 250_000) or 1
+    sample = rays[::step]
+    distances = sample.t[sample.hit]
+    share = f", {'about ' * (step > 1)}{len(distances) / len(sample):.1%} hit" if len(rays) else ""
+    document = Document(
+        "Hits", "", f"{count_text(len(rays), 'ray')}{f' in {hits.shape}' * (len(hits.shape) > 1)}{share}"
+    )
+    first = rays[:6]
+    rows = ((index, *(value_text(getattr(first, name)[index]) for name in COLUMNS)) for index in range(len(first)))
+    document.blocks.append(table(("ray", *COLUMNS), rows, len(rays)))
+    if len(distances) > 1:
+        low, high = float(distances.min()), float(distances.max())
+        counts = np.histogram(distances.astype("f8"), 40)[0]
+        document.blocks.append(
+            Picture(partial(pictures.bars, counts), f"t, from {low:.4g} to {high:.4g}", pictures.SPARK[0])
+        )
+    return document

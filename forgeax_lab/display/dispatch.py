@@ -1,0 +1,51 @@
+"""What `spec.presentation.present` calls. A repr never raises, and each library loads only when it is needed."""
+
+from typing import Any
+
+from .describe import describe
+from .document import Document, Note
+
+
+def _document(subject: object) -> Document:
+    try:
+        return describe(subject)
+    except Exception as error:
+        return Document(type(subject).__name__, blocks=[Note(f"This could not be described: {error!r}", warning=True)])
+
+
+def text(subject: object) -> str:
+    from . import text as renderer
+
+    return renderer.render(_document(subject))
+
+
+def html(subject: object) -> str:
+    from . import html as renderer
+
+    return renderer.render(_document(subject))
+
+
+def traceback(error: BaseException) -> list[str]:
+    from .tracebacks import short_traceback
+
+    return short_traceback(error)
+
+
+def plot(subject: object, **options: Any) -> Any:
+    from .plots import plot
+
+    return plot(subject, **options)
+
+
+def show(texture: Any, mip: int, layer: int) -> None:
+    from IPython.display import display
+
+    from . import pictures
+    from .sampling import texture_sample
+
+    texels, format, _ = texture_sample(texture, mip, layer, None, None)
+    picture, how = pictures.displayable(texels, format)
+    caption = f"{texture._name}: {texels.shape[1]} x {texels.shape[0]}, {texture.format}"
+    display({"image/png": pictures.png(pictures.enlarged(picture)), "text/plain": caption}, raw=True)
+    if how:
+        print(how[0].upper() + how[1:] + ".")

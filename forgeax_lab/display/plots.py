@@ -1,0 +1,158 @@
+"""Plots on matplotlib. Each takes `ax=` and returns the axes."""
+
+from functools import singledispatch
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from ..lab.buffer import Buffer
+from ..lab.texture import Texture
+from ..rhi.arguments import parse
+from ..spec.errors import invalid
+from ..timing.result import Timing
+from . import pictures
+from .arrays import columns
+from .describe.results import histogram
+from .document import clip
+from .sampling import texture_sample
+from .units import count_text, time_text, time_unit
+
+KINDS = ("line", "hist", "scatter", "image")
+_LINE_POINTS, _SCATTER_POINTS = 4000, 50_000
+
+
+def literal(text: object) -> str:
+    """Text that matplotlib will not read as mathematics."""
+    return clip(text, 80).replace("$", r"\$")
+
+
+def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 3.2)) -> Axes:
+    if ax is None:
+        ax = plt.subplots(figsize=size, layout="constrained")[1]
+        ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+@singledispatch
+def plot(subject: Any, ax: Axes | None = None, **options: Any) -> Axes:
+    raise NotImplementedError(type(subject))
+
+
+def _kind_for(values: NDArray[Any]) -> str:
+    if values.dtype.names:
+        return "line"
+    if values.ndim == 2 and values.shape[1] in (2, 3) and values.dtype.kind == "f":
+        return "scatter"
+    if (values.ndim == 2 and values.shape[1] > 4) or (
+        values.ndim == 3 and values.shape[2] in (1, 3, 4) and min(values.shape[:2]) > 4
+    ):
+        return "image"
+    if values.ndim > 2:
+        return "hist"
+    if values.ndim == 1 and len(values) > _LINE_POINTS:  # a long run with no order in it is better counted than traced
+        head = np.nan_to_num(values[:_LINE_POINTS].astype("f8"), posinf=0, neginf=0)
+        return "hist" if np.diff(head).var() > 1.8 * head.var() > 0 else "line"
+    return "line"
+
+
+def _line(ax: Axes, name: str, column: NDArray[Any], options: dict[str, Any]) -> None:
+    x = np.arange(len(column))
+    if len(column) > 4 * _LINE_POINTS:  # keep each stretch's extremes, so that no spike is lost
+        starts = x[:: len(column) // _LINE_POINTS]
+        x, column = (
+            starts.repeat(2),
+            np.stack([np.fmin.reduceat(column, starts), np.fmax.reduceat(column, starts)], 1).ravel(),
+        )
+    ax.plot(
+        x, column, **{"label": literal(name), "marker": "o" if len(column) <= 64 else None, "markersize": 4, **options}
+    )
+
+
+def plot_array(
+    values: NDArray[Any], title: str, ax: Axes | None, kind: str | None, field: str | None, options: dict[str, Any]
+) -> Axes:
+    doing = "plotting a buffer"
+    if field is not None:
+        values = values[parse(values.dtype.names or (), field, doing, "field")]
+    kind = _kind_for(values) if kind is None else parse(KINDS, kind, doing, "kind")
+    series = columns(values)
+    if kind == "image" and (
+        values.dtype.names or not (values.ndim == 2 or (values.ndim == 3 and values.shape[2] in (1, 3, 4)))
+    ):
+        raise invalid(doing, "shape (height, width) or (height, width, 1, 3 or 4) for an image", f"got {values.shape}")
+    if kind == "scatter" and len(series) < 2:
+        raise invalid(doing, "two or more columns for a scatter plot", f"got shape {values.shape}")
+    ax = axes(ax, (4.8, 4) if kind in ("image", "scatter") else (6.4, 3.2))
+    if kind == "image":
+        colored = values.ndim == 3 and values.shape[2] > 1
+        image = ax.imshow(values.astype("f4").clip(0, 1) if colored and values.dtype.kind == "f" else values, **options)
+        if not colored:
+            ax.figure.colorbar(image, ax=ax)
+    elif kind == "scatter":
+        (x_name, x), (y_name, y), *others = series.items()
+        step = -(-len(x) // _SCATTER_POINTS) or 1
+        colors = {"c": others[0][1][::step]} if others and not {"c", "color"} & options.keys() else {}
+        ax.scatter(
+            x[::step],
+            y[::step],
+            **{"s": float(np.clip(4000 / max(len(x), 1), 1, 24)), "linewidths": 0, **colors, **options},
+        )
+        ax.set(xlabel=literal(x_name), ylabel=literal(y_name))
+        title += f" (1 point in {step})" * (step > 1)
+    else:
+        for name, column in list(series.items())[:12]:
+            if kind == "line":
+                _line(ax, name, column, options)
+            else:
+                style = "step" if len(series) > 1 else "bar"
+                ax.hist(
+                    column[np.isfinite(column)].astype("f8"),
+                    **{"bins": 64, "label": literal(name), "histtype": style, **options},
+                )
+        ax.set(xlabel="index" if kind == "line" else "value", ylabel="value" if kind == "line" else "count")
+        if len(series) > 1:
+            ax.legend(frameon=False, ncols=min(len(series), 4))
+    broken = sum(int((~np.isfinite(column)).sum()) for column in series.values())
+    ax.set_title(literal(title) + f" ({broken:,} NaN or infinite, not drawn)" * bool(broken))
+    return ax
+
+
+@plot.register
+def _(
+    buffer: Buffer, ax: Axes | None = None, kind: str | None = None, field: str | None = None, **options: Any
+) -> Axes:
+    return plot_array(buffer.read(), buffer.label, ax, kind, field, options)
+
+
+@plot.register
+def _(texture: Texture, ax: Axes | None = None, mip: int = 0, layer: int = 0, **options: Any) -> Axes:
+    texels, format, step = texture_sample(texture, mip, layer, 2048, None)
+    ax, (width, height, _) = axes(ax, (4.8, 4)), texture._mip_size(mip)
+    options = {"extent": (0, width, height, 0), **options}
+    if texels.shape[-1] == 1:
+        ax.figure.colorbar(ax.imshow(texels[..., 0].astype("f8"), **options), ax=ax)
+    else:
+        picture, how = pictures.displayable(texels, format)
+        ax.imshow(picture, **options)
+        ax.set_xlabel(how)
+    ax.set_title(literal(texture.label) + f" (1 texel in {step} each way)" * (step > 1))
+    return ax
+
+
+@plot.register
+def _(timing: Timing, ax: Axes | None = None) -> Axes:
+    ax, (scale, unit), (edges, beyond) = axes(ax), time_unit(timing.median), histogram(timing.ns)
+    ax.hist(timing.ns / scale, (edges / scale).tolist(), color=pictures.PALETTE[0], rwidth=0.92)
+    ax.axvline(timing.median / scale, color=pictures.PALETTE[1], label=f"median {time_text(timing.median)}")
+    if beyond:
+        ax.plot([], [], " ", label=f"{beyond} slower, up to {time_text(timing.max)}")
+    if timing.rejected:
+        ax.plot([], [], " ", label=f"{sum(timing.rejected.values())} rejected")
+    ax.legend(frameon=False)
+    where = literal(timing.adapter.device) + ", a CPU" * timing.software
+    ax.set(xlabel=f"GPU time ({unit}) on {where}", ylabel="samples")
+    ax.set_title(f"{literal(timing.label)}: " * bool(timing.label) + count_text(len(timing), "sample"))
+    return ax

@@ -1,0 +1,33 @@
+"""A short traceback for IPython: the user's own frames, then the error."""
+
+import os
+import traceback
+
+from ..spec.errors import RhiError
+from .document import clip
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_RED, _DIM, _RESET = "\x1b[1;31m", "\x1b[2m", "\x1b[0m"
+
+
+def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    frames = traceback.extract_tb(error.__traceback__)
+    return [
+        f for f in frames if not f.filename.startswith(_PACKAGE) and f"{os.sep}IPython{os.sep}core" not in f.filename
+    ]
+
+
+def _place(frame: traceback.FrameSummary) -> str:
+    from IPython import get_ipython
+
+    shell = get_ipython()
+    cell = shell.compile.format_code_name(frame.filename) if shell else None
+    inside = "" if frame.name == "<module>" else f", in {frame.name}"
+    return f"{' '.join(cell) if cell else frame.filename}, line {frame.lineno}{inside}"
+
+
+def short_traceback(error: BaseException, color: bool = True) -> list[str]:
+    red, dim, reset = (_RED, _DIM, _RESET) if color else ("", "", "")
+    lines = [f"{dim}{_place(frame)}{reset}\n    {clip(frame.line or '')}" for frame in user_frames(error)[-6:]]
+    separator = " " if isinstance(error, RhiError) else ": "
+    return [*lines, f"{red}{type(error).__name__}{reset}{separator}{clip(error, 4000)}"]

@@ -1,0 +1,37 @@
+"""Numbers as people read them."""
+
+from typing import Any
+
+import numpy as np
+
+
+def size_text(nbytes: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if nbytes < 1024 or unit == "GiB":
+            break
+        nbytes /= 1024
+    return f"{nbytes:.4g} {unit}"
+
+
+def time_unit(ns: float) -> tuple[float, str]:
+    """How many nanoseconds the unit that suits `ns` has, and its name."""
+    return next(((scale, name) for scale, name in ((1e9, "s"), (1e6, "ms"), (1e3, "µs")) if ns >= scale), (1.0, "ns"))
+
+
+def time_text(ns: float) -> str:
+    scale, name = time_unit(ns)
+    return f"{ns / scale:.4g} {name}"
+
+
+def count_text(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def value_text(value: Any) -> str:
+    """A number, or a short view of a small array or record."""
+    array = np.asarray(value)
+    if array.dtype.names and not array.ndim:
+        return "{" + ", ".join(f"{name}: {value_text(array[name])}" for name in array.dtype.names[:4]) + "}"
+    if not array.ndim:
+        return f"{array.item():.6g}" if array.dtype.kind == "f" else str(array.item())
+    return "[" + ", ".join([*map(value_text, array[:4]), *["…"] * (len(array) > 4)]) + "]"

@@ -1,0 +1,167 @@
+"""A real JupyterLab on this machine, and Chromium to drive it."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import nbformat
+
+_QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+_SETTINGS = {
+    "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
+    "@jupyterlab/docmanager-extension/plugin": {"autosave": False, "confirmClosingDocument": False},
+}
+
+
+def chromium():
+    return os.environ.get("FORGEAX_LAB_CHROMIUM") or next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+
+
+class Server:
+    def __init__(self, address, token, notebooks):
+        self.address, self.token, self.notebooks = address, token, notebooks
+
+
+@contextmanager
+def launched(folder, command=(sys.executable, "-m", "forgeax_lab")):
+    """Run the launcher in `folder`, with Jupyter's own files kept there too."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    for plugin, values in _SETTINGS.items():
+        path = folder / "config/lab/user-settings" / f"{plugin}.jupyterlab-settings"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(values))
+    homes = {"JUPYTER_CONFIG_DIR": "config", "JUPYTER_RUNTIME_DIR": "runtime", "IPYTHONDIR": "ipython"}
+    options = [
+        "--no-browser",
+        "--ip=127.0.0.1",
+        f"--port={port}",
+        "--expose-app-in-browser",
+        "--LabApp.extension_manager=readonly",
+    ]
+    log = folder / "server.log"
+    with log.open("w") as output:
+        environment = {**os.environ, **{name: str(folder / home) for name, home in homes.items()}}
+        process = subprocess.Popen(
+            [*command, *options], cwd=folder, env=environment, stdout=output, stderr=output, stdin=subprocess.DEVNULL
+        )
+    try:
+        deadline = time.monotonic() + 60
+        while not (token := re.search(r"token=(\w{20,})", log.read_text())):
+            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.1)
+        yield Server(f"http://127.0.0.1:{port}", token[1], folder / "forgeax-notebooks")
+    finally:
+        process.terminate()
+        try:
+            process.wait(20)
+        except subprocess.TimeoutExpired:
+            process.kill()
+
+
+@contextmanager
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        instance = playwright.chromium.launch(executable_path=chromium(), args=_QUIET)
+        yield instance
+        instance.close()
+
+
+class Notebook:
+    """One notebook in one tab. With `cells` it is made first; without, it is whatever the launcher opens."""
+
+    def __init__(self, instance, server, cells=None, viewport=(1280, 1000)):
+        self.server, path = server, "/"
+        if cells is not None:
+            self.path = server.notebooks / f"test-{time.monotonic_ns()}.ipynb"
+            kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+            nbformat.write(
+                nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel), self.path
+            )
+            path = f"/lab/workspaces/{self.path.stem}/tree/{self.path.name}"
+        self.page = instance.new_page(viewport=dict(zip(("width", "height"), viewport, strict=True)))
+        self.page.set_default_timeout(90_000)
+        self.page.goto(f"{server.address}{path}?token={server.token}")
+        self.wait_for_kernel()
+
+    def wait_for_kernel(self):
+        self.page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+        )
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+        self.page.evaluate("jupyterapp.shell.collapseLeft()")
+
+    def command(self, name, **arguments):
+        self.page.evaluate(
+            "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }", [name, arguments]
+        )
+
+    def run_all(self):
+        self.command("notebook:run-all-cells")
+        errors = self.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
+        assert not errors, errors
+
+    def run(self, index):
+        self.page.evaluate("index => { jupyterapp.shell.currentWidget.content.activeCellIndex = index }", index)
+        self.command("notebook:run-cell")
+
+    def evaluate(self, expression):
+        """The value of a Python expression in the kernel, through JSON."""
+        reply = self.page.evaluate(
+            """async expression => (await jupyterapp.shell.currentWidget.sessionContext.session.kernel
+                .requestExecute({code: '', silent: true, user_expressions: {value: expression}}).done).content""",
+            f"__import__('json').dumps({expression}).encode().hex()",
+        )["user_expressions"]["value"]
+        assert reply["status"] == "ok", reply
+        return json.loads(bytes.fromhex(reply["data"]["text/plain"].strip("'")))
+
+    @property
+    def canvas(self):
+        found = self.page.locator(".fx-canvas").last
+        found.scroll_into_view_if_needed()
+        return found
+
+    def pixels(self):
+        """What the page's canvas shows."""
+        import base64
+        import io
+
+        import numpy as np
+        from PIL import Image
+
+        data = self.canvas.evaluate("canvas => canvas.toDataURL()").split(",")[1]
+        return np.asarray(Image.open(io.BytesIO(base64.b64decode(data))).convert("RGB")).astype(int)
+
+    def until(self, condition, seconds=30):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, "the page never got there"
+            self.page.wait_for_timeout(50)
+
+    def slide(self, share, index=0):
+        track = self.page.locator(".widget-slider .noUi-base").nth(index)
+        track.scroll_into_view_if_needed()
+        box = track.bounding_box()
+        self.page.mouse.click(box["x"] + share * box["width"], box["y"] + box["height"] / 2)
+
+    def close(self):
+        self.page.evaluate("async () => { await jupyterapp.shell.currentWidget.sessionContext.shutdown() }")
+        self.page.close()
