@@ -242,7 +242,9 @@ def test_reading_and_writing_parts(dev):
         x.read(out=np.empty((50, 3)))
 
 
-def test_a_read_of_many_pieces(dev):
+@pytest.mark.parametrize("copiers", [0, 2])
+def test_a_read_of_many_pieces(dev, monkeypatch, copiers):
+    monkeypatch.setattr("forgeax_lab.rhi.readback._COPIERS", copiers)
     values = rng.integers(0, 256, 23_000_003, "u1")
     x = dev.buffer(values)
     assert np.array_equal(x.read(), values)

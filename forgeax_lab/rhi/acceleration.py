@@ -197,10 +197,9 @@ def _check_input(buffer: Buffer, end: int, kinds: str, itemsize: int, path: str)
         raise invalid(DOING, f"the usage BLAS_INPUT for {path}", f"{buffer._name} lacks it")
     if end > buffer._size:
         raise invalid(DOING, f"at least {end} bytes in {path}", f"{buffer._name} has {buffer._size}")
-    dtype = buffer._content.dtype if buffer._content else None
-    if dtype is not None and dtype.names is None and (dtype.kind not in kinds or dtype.itemsize != itemsize):
+    if buffer._content is not None and not buffer._content.may_hold(kinds, itemsize):
         wanted = f"{'float' if kinds == 'f' else 'uint'}{8 * itemsize}"
-        raise invalid(DOING, f"{wanted} values in {path}", f"{buffer._name} holds {dtype}")
+        raise invalid(DOING, f"{wanted} values in {path}", f"{buffer._name} holds {buffer._content.dtype}")
 
 
 def _geometry(size: Fields, given: Fields, triangles: int, path: str) -> Geometry:

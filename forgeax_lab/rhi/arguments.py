@@ -51,7 +51,7 @@ def _integer(low: int, high: int) -> Parser:
 
 
 def _real(_: Any, value: Any) -> float:
-    if not isinstance(value, (Real, np.bool_)) or not abs(value) <= _FLOAT32_MAX:  # type: ignore[operator]
+    if not isinstance(value, (float, int, Real, np.bool_)) or not abs(value) <= _FLOAT32_MAX:  # type: ignore[operator]
         raise _Misfit("a finite number", brief(value))
     return float(value)
 
@@ -75,7 +75,7 @@ def _vector(names: tuple[str, ...], item: Parser, least: int, default: Any) -> P
 
     def parse(core: Any, value: Any) -> tuple[Any, ...]:
         values = value
-        if isinstance(value, Mapping):
+        if not isinstance(value, (tuple, list)) and isinstance(value, Mapping):
             if value.keys() <= set(names) and all(value.get(name) is not None for name in names[:least]):
                 values = [default if value.get(name) is None else value[name] for name in names]
         elif isinstance(value, np.ndarray) and value.ndim == 1:
@@ -153,7 +153,7 @@ def _record(schema: Schema) -> Parser:
     required = [key for key, (_, default) in schema.items() if default is REQUIRED]
 
     def parse(core: Any, value: Any) -> Fields:
-        if not isinstance(value, Mapping):
+        if not isinstance(value, (dict, Mapping)):
             raise _Misfit(f"a dict with the keys {', '.join(schema)}", brief(value))
         parsed = Fields()
         parsed.schema = schema

@@ -1,5 +1,7 @@
 """Buffers and their mapping."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -54,7 +56,7 @@ class Buffer(Resource):
     _mapping: _Mapping | None = None
     # A copy of the bytes, kept from the first use as an index buffer until the GPU may write to it.
     _shadow: NDArray[np.uint8] | None = None
-    _largest_index: dict[str, int] | None = None
+    _largest_index: Mapping[tuple[str, bool], int] = MappingProxyType({})
     _gpu_written = False
     _last_write = (-1, 0, 0)  # the device's submit count, start and end
 
@@ -192,7 +194,7 @@ class Buffer(Resource):
         """Remember what an upload says about the buffer's meaning."""
         if self._shadow is not None:
             self._shadow[offset : offset + memory.size] = memory
-            self._largest_index = None
+            self._largest_index = {}
         if self._declared:
             return
         if offset or (
@@ -210,7 +212,7 @@ class Buffer(Resource):
         return f"uint{8 * width}", (self._content.nbytes if self._content and self._declared else self._size) // width
 
     def _note_gpu_write(self) -> None:
-        self._gpu_written, self._shadow = True, None
+        self._gpu_written, self._shadow, self._largest_index = True, None, {}
 
     def _internal(self) -> Self:
         """This buffer with the usages and the rounded size that it has behind the declared ones."""

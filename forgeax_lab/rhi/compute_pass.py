@@ -1,6 +1,6 @@
 """The compute pass."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..spec import commands as op
 from ..spec import descriptors as d
@@ -13,7 +13,7 @@ from .buffer import Buffer
 from .handle import own
 from .pipeline import ComputePipeline
 from .recorder import Pass
-from .usage import Scope, Use
+from .usage import Scope, input_use
 
 if TYPE_CHECKING:
     from .encoder import CommandEncoder
@@ -37,8 +37,18 @@ class ComputePassEncoder(Pass):
         self._use_pipeline(pipeline)
         self._watching = pipeline._groups_may_clash
 
-    def _enter(self, group: BindGroup) -> None:
-        self._ready = False
+    def _enter(self, index: int, group: BindGroup) -> None:
+        if self._ready and self._may_clash(index, group):
+            self._ready = False
+
+    def _may_clash(self, index: int, group: BindGroup) -> bool:
+        """Whether `group` shares a resource that is written with a group at another index."""
+        for place in self._pipeline._required:
+            if place != index:
+                other: Any = self._groups[place]
+                if not (other._touched.isdisjoint(group._written) and other._written.isdisjoint(group._touched)):
+                    return True
+        return False
 
     def dispatch_workgroups(
         self, workgroup_count_x: int, workgroup_count_y: int = 1, workgroup_count_z: int = 1
@@ -46,7 +56,7 @@ class ComputePassEncoder(Pass):
         """Run this many workgroups, not threads."""
         try:
             bits = workgroup_count_x | workgroup_count_y | workgroup_count_z
-        except TypeError:
+        except (TypeError, OverflowError):
             bits = -1
         if bits.__class__ is int and bits >= 0 and bits <= self._most:
             if not self._ready:
@@ -70,7 +80,7 @@ class ComputePassEncoder(Pass):
         self._prepare(doing)
         buffer, offset = self._indirect(indirect_buffer, indirect_offset, 12, doing)
         if any(buffer._serial in group._written for group in self._bound()):
-            self._scope(doing).add([Use(buffer, "read", "the indirect arguments")], doing)
+            self._scope(doing).add([input_use(buffer)], doing)
         self._commands.append((op.DISPATCH_INDIRECT, buffer, offset))
 
     def _bound(self) -> list[BindGroup]:
@@ -84,13 +94,9 @@ class ComputePassEncoder(Pass):
 
     def _prepare(self, doing: str) -> None:
         self._check_bindings(doing)
-        touched = written = _EMPTY
-        for group in self._bound():
-            if group._shape is None or not (touched.isdisjoint(group._written) and written.isdisjoint(group._touched)):
+        for index in self._pipeline._required:
+            group: Any = self._groups[index]
+            if group._shape is None or (self._watching and self._may_clash(index, group)):
                 self._scope(doing)
                 break
-            touched, written = touched | group._touched, written | group._written
         self._ready = True
-
-
-_EMPTY: frozenset[int] = frozenset()

@@ -6,11 +6,11 @@ import numpy as np
 
 from ..spec import commands as op
 from ..spec import descriptors as d
-from ..spec import flags as f
-from ..spec.commands import DRAW, DRAW_INDEXED
+from ..spec.commands import DRAW, DRAW_INDEXED, SET_INDEX_BUFFER, SET_VERTEX_BUFFER, Command
 from ..spec.descriptors import Fields
 from ..spec.enums import IndexFormat
-from ..spec.errors import RhiError, invalid, refused
+from ..spec.errors import RhiError, brief, invalid, refused
+from ..spec.flags import INDEX, VERTEX
 from ..spec.formats import INDEX_BYTES
 from .arguments import parse
 from .bind_group import BindGroup
@@ -19,9 +19,12 @@ from .handle import own
 from .recorder import Binder
 from .recording import Recording
 from .render_pipeline import RenderPipeline, Targets
-from .usage import Scope, Use
+from .usage import Scope, input_use
 
 _UNBOUNDED = 2**32 - 1
+_UNKNOWN = -(2**32)  # as a largest index, it passes every check
+_DRAW_ARGUMENTS = ("vertex_count", "instance_count", "first_vertex", "first_instance")
+_INDEXED_ARGUMENTS = ("index_count", "instance_count", "first_index", "first_instance")
 
 
 class Drawer(Binder):
@@ -33,25 +36,28 @@ class Drawer(Binder):
         super().__init__(recording, descriptor)
         self._targets, self._read_only = targets, read_only
         self._scope = Scope(one_work=False)
-        self._scoped_buffers: set[int] = set()
         self._watching = True
+        self._slot_count = self._core.limits.max_vertex_buffers
         self._has_blend_constant = False
 
     def _reset(self) -> None:
         super()._reset()
         self._vertex_sizes: dict[int, int] = {}
-        self._index: tuple[Buffer, str, int, int] | None = None
+        self._index: Command | None = None
         # How far draws may reach with the buffers that are set. -1 sends the next draw through the full check.
         self._max_vertices = self._max_instances = self._max_indices = self._max_base_vertex = -1
 
-    def _enter(self, group: BindGroup) -> None:
-        self._scope.add(group._uses, "set_bind_group")
+    def _enter(self, index: int, group: BindGroup) -> None:
+        if group._written or not group._touched.isdisjoint(self._scope.written):
+            self._scope.add(group._uses, "set_bind_group")
+        else:
+            self._scope.quiet_reads.append(group._uses)
         self._entered.add(group)
 
-    def _read(self, buffer: Buffer, role: str, doing: str) -> None:
-        if buffer._serial not in self._scoped_buffers:
-            self._scope.add([Use(buffer, "read", role)], doing)
-            self._scoped_buffers.add(buffer._serial)
+    def _read(self, buffer: Buffer, doing: str) -> None:
+        if buffer._serial in self._scope.written:
+            self._scope.add([input_use(buffer)], doing)
+        self._scope.quiet_inputs.add(buffer)
 
     def _check_compatible(self, name: str, targets: Targets, writes: tuple[bool, ...], doing: str) -> None:
         if targets != self._targets:
@@ -73,69 +79,69 @@ class Drawer(Binder):
         self._max_vertices = self._max_indices = -1
 
     def set_vertex_buffer(self, slot: int, buffer: Buffer, offset: int = 0, size: int | None = None) -> None:
-        doing = "set_vertex_buffer"
-        self._check_open(doing)
-        if slot.__class__ is not int or not 0 <= slot < self._core.limits.max_vertex_buffers:
-            slot = parse(d.U32, slot, doing, "slot")
-            if slot >= (most := self._core.limits.max_vertex_buffers):
-                raise RhiError("limit-exceeded", doing, f"a slot below {most} (max-vertex-buffers)", f"got {slot}")
-        offset, size = self._input(buffer, f.VERTEX, offset, size, 4, doing)
-        self._commands.append((op.SET_VERTEX_BUFFER, slot, buffer, offset, size))
-        if self._vertex_sizes.get(slot) != size:
-            self._vertex_sizes[slot] = size
-            self._max_vertices = self._max_indices = -1
+        if slot.__class__ is not int or not 0 <= slot < self._slot_count:
+            self._check_open("set_vertex_buffer")
+            slot = parse(d.U32, slot, "set_vertex_buffer", "slot")
+            if slot >= self._slot_count:
+                expected = f"a slot below {self._slot_count} (max-vertex-buffers)"
+                raise RhiError("limit-exceeded", "set_vertex_buffer", expected, f"got {slot}")
+        offset, size = self._input(buffer, VERTEX, offset, size, 4, "set_vertex_buffer")
+        self._commands.append((SET_VERTEX_BUFFER, slot, buffer, offset, size))
+        self._vertex_sizes[slot] = size
+        self._max_vertices = self._max_indices = -1
 
     def set_index_buffer(self, buffer: Buffer, index_format: str, offset: int = 0, size: int | None = None) -> None:
         doing = "set_index_buffer"
-        self._check_open(doing)
-        format = parse(IndexFormat, index_format, doing, "index_format")
-        offset, size = self._input(buffer, f.INDEX, offset, size, INDEX_BYTES[format], doing)
-        content = buffer._content
-        plain = content is not None and content.dtype.names is None and content.dtype
-        if plain and (plain.kind == "f" or plain.itemsize != INDEX_BYTES[format]):
-            raise invalid(
-                doing, f"{format} indices", f"{buffer._name} holds {plain}; convert them, or change index_format"
-            )
-        self._commands.append((op.SET_INDEX_BUFFER, buffer, format, offset, size))
-        self._index, self._max_indices = (buffer, format, offset, size), -1
+        if index_format.__class__ is not str or index_format not in INDEX_BYTES:
+            self._check_open(doing)
+            index_format = parse(IndexFormat, index_format, doing, "index_format")
+        width = INDEX_BYTES[index_format]
+        offset, size = self._input(buffer, INDEX, offset, size, width, doing)
+        if buffer._content is not None and not buffer._content.may_hold("iu", width):
+            hint = f"{buffer._name} holds {buffer._content.dtype}; convert them, or change index_format"
+            raise invalid(doing, f"{index_format} indices", hint)
+        self._index = command = (SET_INDEX_BUFFER, buffer, index_format, offset, size)
+        self._commands.append(command)
+        self._max_indices = -1
 
     def _input(
         self, buffer: Buffer, usage: int, offset: int, size: int | None, align: int, doing: str
     ) -> tuple[int, int]:
-        usable(self._core, buffer, usage, doing, "buffer")
-        offset, size = span(buffer, offset, size, align, doing, whole_words=False)
+        if self._pipeline is None:  # as it always is once the recording has ended
+            self._check_open(doing)
+        if (
+            not isinstance(buffer, Buffer)
+            or buffer._core is not self._core
+            or buffer._destroyed
+            or not buffer._usage & usage
+        ):
+            usable(self._core, buffer, usage, doing, "buffer")
+        if size is None and offset.__class__ is int and not offset:
+            size = buffer._size
+        else:
+            offset, size = span(buffer, offset, size, align, doing, whole_words=False)
         if not size:
             raise invalid(
                 doing, "at least one byte", f"the range of {buffer._name} is empty; omit size to use all of it"
             )
-        self._read(buffer, "a vertex or index buffer", doing)
+        self._read(buffer, doing)
         return offset, size
 
     def draw(self, vertex_count: int, instance_count: int = 1, first_vertex: int = 0, first_instance: int = 0) -> None:
+        if not self._ready or self._max_vertices < 0:
+            self._prepare("draw")
         try:
             bits = vertex_count | instance_count | first_vertex | first_instance
-        except TypeError:
+        except (TypeError, OverflowError):
             bits = -1
-        if (
-            self._ready
-            and bits.__class__ is int
-            and bits >= 0
-            and first_vertex + vertex_count <= self._max_vertices
-            and first_instance + instance_count <= self._max_instances
-        ):
-            self._commands.append((DRAW, vertex_count, instance_count, first_vertex, first_instance))
-            return
-        self._prepare("draw")
-        counts = _counts(
-            "draw",
-            vertex_count=vertex_count,
-            instance_count=instance_count,
-            first_vertex=first_vertex,
-            first_instance=first_instance,
-        )
-        _check_reach("draw", "vertices", counts[2], counts[0], self._max_vertices)
-        _check_reach("draw", "instances", counts[3], counts[1], self._max_instances)
-        self._commands.append((DRAW, *counts))
+        if bits.__class__ is not int or bits < 0:
+            given = (vertex_count, instance_count, first_vertex, first_instance)
+            vertex_count, instance_count, first_vertex, first_instance = _counts("draw", _DRAW_ARGUMENTS, given)
+        if first_vertex + vertex_count > self._max_vertices:
+            raise _too_far("draw", "vertices", first_vertex, vertex_count, self._max_vertices)
+        if first_instance + instance_count > self._max_instances:
+            raise _too_far("draw", "instances", first_instance, instance_count, self._max_instances)
+        self._commands.append((DRAW, vertex_count, instance_count, first_vertex, first_instance))
 
     def draw_indexed(
         self,
@@ -145,40 +151,30 @@ class Drawer(Binder):
         base_vertex: int = 0,
         first_instance: int = 0,
     ) -> None:
+        doing = "draw_indexed"
+        if not self._ready or self._max_indices < 0:
+            self._prepare_indexed(doing)
         try:
             bits = index_count | instance_count | first_index | base_vertex | first_instance
-        except TypeError:
+        except (TypeError, OverflowError):
             bits = -1
-        if (
-            self._ready
-            and bits.__class__ is int
-            and bits >= 0
-            and first_index + index_count <= self._max_indices
-            and base_vertex <= self._max_base_vertex
-            and first_instance + instance_count <= self._max_instances
-        ):
-            self._commands.append((DRAW_INDEXED, index_count, instance_count, first_index, base_vertex, first_instance))
-            return
-        doing = "draw_indexed"
-        self._prepare_indexed(doing)
-        count, instances, first, first_instance = _counts(
-            doing,
-            index_count=index_count,
-            instance_count=instance_count,
-            first_index=first_index,
-            first_instance=first_instance,
-        )
-        base = parse(d.I32, base_vertex, doing, "base_vertex")
-        _check_reach(doing, "indices", first, count, self._max_indices)
-        _check_reach(doing, "instances", first_instance, instances, self._max_instances)
-        if (
-            base > self._max_base_vertex
-            and (largest := self._largest_index(first, count)) + base >= self._max_vertices
-            and count
-        ):
-            hint = f"the indices that were uploaded reach {largest}, and base_vertex is {base}; do they count from 1?"
-            raise refused(doing, f"indices below {self._max_vertices}, the number of vertices in the buffers", hint)
-        self._commands.append((DRAW_INDEXED, count, instances, first, base, first_instance))
+        if bits.__class__ is not int or not 0 <= bits < 2**31:
+            given = (index_count, instance_count, first_index, first_instance)
+            index_count, instance_count, first_index, first_instance = _counts(doing, _INDEXED_ARGUMENTS, given)
+            base_vertex = parse(d.I32, base_vertex, doing, "base_vertex")
+        if first_index + index_count > self._max_indices:
+            raise _too_far(doing, "indices", first_index, index_count, self._max_indices)
+        if first_instance + instance_count > self._max_instances:
+            raise _too_far(doing, "instances", first_instance, instance_count, self._max_instances)
+        if base_vertex > self._max_base_vertex and index_count:
+            largest = self._largest_index(first_index, index_count)
+            if largest + base_vertex >= self._max_vertices:
+                hint = (
+                    f"the indices that were uploaded reach {largest}, "
+                    f"and base_vertex is {base_vertex}; do they count from 1?"
+                )
+                raise refused(doing, f"indices below {self._max_vertices}, the number of vertices in the buffers", hint)
+        self._commands.append((DRAW_INDEXED, index_count, instance_count, first_index, base_vertex, first_instance))
 
     def draw_indirect(self, indirect_buffer: Buffer, indirect_offset: int = 0) -> None:
         """Draw with the four arguments of `draw`, as u32 in a buffer."""
@@ -192,7 +188,7 @@ class Drawer(Binder):
 
     def _draw_from(self, code: str, buffer: Buffer, offset: int, size: int) -> None:
         buffer, offset = self._indirect(buffer, offset, size, code)
-        self._read(buffer, "the indirect arguments", code)
+        self._read(buffer, code)
         self._commands.append((code, buffer, offset))
 
     def _prepare(self, doing: str) -> None:
@@ -202,57 +198,59 @@ class Drawer(Binder):
                 raise refused(doing, "a blend constant", f"{self._pipeline._name} uses one; call set_blend_constant()")
             self._ready = True
         if self._max_vertices < 0:
-            reach = [_UNBOUNDED, _UNBOUNDED]
+            vertices = instances = _UNBOUNDED
             for slot, stride, last, per_instance in self._pipeline._vertex_slots:
-                size = self._vertex_sizes.get(slot)
-                if size is None:
+                if slot not in self._vertex_sizes:
                     hint = f"{self._pipeline._name} reads one there; call set_vertex_buffer({slot}, buffer)"
                     raise refused(doing, f"a vertex buffer in slot {slot}", hint)
-                count = 0 if size < last else (size - last) // stride + 1 if stride else _UNBOUNDED
-                reach[per_instance] = min(reach[per_instance], count)
-            self._max_vertices, self._max_instances = reach
+                room = self._vertex_sizes[slot] - last
+                count = 0 if room < 0 else room // stride + 1 if stride else _UNBOUNDED
+                if per_instance:
+                    instances = count if count < instances else instances
+                elif count < vertices:
+                    vertices = count
+            self._max_vertices, self._max_instances = vertices, instances
 
     def _prepare_indexed(self, doing: str) -> None:
         self._prepare(doing)
         if self._index is None:
             raise refused(doing, "an index buffer", "none is set; call set_index_buffer() first")
-        if self._max_indices < 0:
-            _, format, _, size = self._index
-            if self._pipeline._is_strip and self._pipeline._strip_format != format:
-                hint = f"{self._pipeline._name} has {self._pipeline._strip_format}"
-                raise refused(doing, f"a pipeline with strip_index_format {format!r}, like the index buffer", hint)
-            self._max_base_vertex = min(self._max_vertices - 1 - self._largest_index(), 2**31 - 1)
-            self._max_indices = size // INDEX_BYTES[format]
+        _, buffer, format, _, size = self._index
+        is_strip = self._pipeline._is_strip
+        if is_strip and self._pipeline._strip_format != format:
+            hint = f"{self._pipeline._name} has {self._pipeline._strip_format}"
+            raise refused(doing, f"a pipeline with strip_index_format {format!r}, like the index buffer", hint)
+        largest = buffer._largest_index.get((format, is_strip))
+        if largest is None:
+            largest = self._largest_index()
+        self._max_base_vertex = self._max_vertices - 1 - largest
+        self._max_indices = size // INDEX_BYTES[format]
 
     def _largest_index(self, first: int = 0, count: int | None = None) -> int:
-        """The largest index that the host uploaded, in a range or anywhere in the buffer; -2**32 if it cannot know."""
+        """The largest index that the host uploaded, in a range or anywhere in the buffer."""
         assert self._index is not None
-        buffer, format, offset, _ = self._index
-        if self._max_vertices == _UNBOUNDED or buffer._gpu_written or buffer._mapping or buffer._destroyed:
-            return -(2**32)
+        _, buffer, format, offset, _ = self._index
+        knowable = self._core.backend.executes and not (buffer._gpu_written or buffer._mapping or buffer._destroyed)
+        if self._max_vertices == _UNBOUNDED or not knowable:
+            return _UNKNOWN
         if buffer._shadow is None:
-            buffer._shadow, buffer._largest_index = np.empty(buffer._size + 3 & -4, np.uint8), None
-            self._core.reader.read_buffer(buffer, 0, buffer._shadow, "checking indices")
-        key = f"{format} {self._pipeline._is_strip}"
-        if count is None and buffer._largest_index and key in buffer._largest_index:
-            return buffer._largest_index[key]
-        indices = buffer._shadow.view(format)
+            shadow = np.empty(buffer._size + 3 & -4, np.uint8)
+            self._core.reader.read_buffer(buffer, 0, shadow, "checking indices")
+            buffer._shadow = shadow
+        indices, is_strip = buffer._shadow.view(format), self._pipeline._is_strip
         if count is not None:
             indices = indices[offset // indices.itemsize + first :][:count]
-        real = indices != np.iinfo(format).max if self._pipeline._is_strip else True  # that value restarts a strip
-        largest = int(indices.max(initial=0, where=real)) if self._core.backend.executes else -(2**32)
+        real = indices != np.iinfo(format).max if is_strip else True  # that value restarts a strip
+        largest = int(indices.max(initial=0, where=real))
         if count is None:
-            buffer._largest_index = {**(buffer._largest_index or {}), key: largest}
+            buffer._largest_index = {**buffer._largest_index, (format, is_strip): largest}
         return largest
 
 
-def _counts(doing: str, **given: Any) -> list[int]:
-    return [
-        n if n.__class__ is int and 0 <= n <= _UNBOUNDED else parse(d.U32, n, doing, key) for key, n in given.items()
-    ]
+def _counts(doing: str, names: tuple[str, ...], given: tuple[Any, ...]) -> list[int]:
+    return [parse(d.U32, value, doing, name) for name, value in zip(names, given, strict=True)]
 
 
-def _check_reach(doing: str, what: str, first: int, count: int, most: int) -> None:
-    if first + count > most:
-        hint = f"got first {first} + count {count} = {first + count}; draw fewer, or bind larger buffers"
-        raise refused(doing, f"at most {most} {what}, which is what the buffers hold", hint)
+def _too_far(doing: str, what: str, first: int, count: int, most: int) -> RhiError:
+    hint = f"got first {brief(first)} + count {brief(count)}; draw fewer, or bind larger buffers"
+    return refused(doing, f"at most {most} {what}" + ", which is what the buffers hold" * (most < _UNBOUNDED), hint)

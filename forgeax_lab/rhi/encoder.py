@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ..spec import commands as op
 from ..spec import descriptors as d
 from ..spec import flags as f
+from ..spec.commands import Command
 from ..spec.descriptors import Fields, fields
 from ..spec.errors import RhiError, refused
 from . import copies
@@ -24,6 +25,19 @@ if TYPE_CHECKING:
     from .device import Device
 
 UNLABELLED, _PLAIN_PASS = fields(d.LABELLED), fields(d.COMPUTE_PASS)
+
+
+def _can_stamp(command: Command) -> bool:
+    return command[0] in op.PASS_ENDS and "timestamp_writes" not in command[1]
+
+
+def _stamped(begin: Command, queries: QuerySet, **indices: int) -> Command:
+    writes = fields(d.TIMESTAMP_WRITES, query_set=queries, **indices)
+    return begin[0], fields(begin[1].schema, timestamp_writes=writes, **begin[1])
+
+
+def _marker(queries: QuerySet, **indices: int) -> list[Command]:
+    return [_stamped((op.BEGIN_COMPUTE_PASS, _PLAIN_PASS), queries, **indices), (op.END_COMPUTE_PASS,)]
 
 
 class CommandEncoder(Recorder):
@@ -183,35 +197,28 @@ class CommandEncoder(Recorder):
         """Have queries `first` and `first + 1` bracket the commands from index `start` on.
 
         The first and last pass write them. Where the span begins or ends with something else, an empty pass does.
+        The caller notes the writes on the query set.
         """
         self._check_open("timing commands")
         commands = self._commands
 
-        def stamp(index: int, key: str, query: int) -> None:
-            code, descriptor = commands[index]
-            writes = fields(
-                d.TIMESTAMP_WRITES, **descriptor.get("timestamp_writes", {"query_set": queries}), **{key: query}
-            )
-            commands[index] = code, fields(descriptor.schema, **{**descriptor, "timestamp_writes": writes})
-
-        def is_free(index: int) -> bool:
-            return commands[index][0] in op.PASS_ENDS and "timestamp_writes" not in commands[index][1]
-
-        marker = [(op.BEGIN_COMPUTE_PASS, _PLAIN_PASS), (op.END_COMPUTE_PASS,)]
         last = len(commands) - 1
         if commands[last][0] in op.PASS_ENDS.values():
             while commands[last][0] not in op.PASS_ENDS:
                 last -= 1
-        starts_free, ends_free = is_free(start), is_free(last)
-        if ends_free:
-            stamp(last, "end_of_pass_write_index", first + 1)
+        if not _can_stamp(commands[last]):
+            commands += _marker(queries, beginning_of_pass_write_index=first + 1)
+        elif last == start:
+            commands[last] = _stamped(
+                commands[last], queries, beginning_of_pass_write_index=first, end_of_pass_write_index=first + 1
+            )
+            return
         else:
-            commands += marker
-            stamp(len(commands) - 2, "beginning_of_pass_write_index", first + 1)
-        if not starts_free:
-            commands[start:start] = marker
-        stamp(start, "beginning_of_pass_write_index" if starts_free else "end_of_pass_write_index", first)
-        queries._record_write(self._recording, 3 << first)
+            commands[last] = _stamped(commands[last], queries, end_of_pass_write_index=first + 1)
+        if _can_stamp(commands[start]):
+            commands[start] = _stamped(commands[start], queries, beginning_of_pass_write_index=first)
+        else:
+            commands[start:start] = _marker(queries, end_of_pass_write_index=first)
 
     @takes(d.LABELLED)
     def finish(self, **descriptor: Any) -> "CommandBuffer":

@@ -86,7 +86,7 @@ class NamedBindings:
                 value = values[name]
                 if pack is not None:
                     offset = 0
-                    if not _is_reference(value):
+                    if (value.__class__ is dict and "buffer" not in value) or not _is_reference(value):
                         value, offset = recorder._recording.stage(pack(value))
                     offsets.append(offset)
                 key.append(id(value))

@@ -1,7 +1,10 @@
 """Bring bytes back from the device, through pooled staging buffers."""
 
+import os
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +27,8 @@ from .texture import Extent
 # stays bounded whatever the size.
 PIECE_BYTES = 4 << 20
 _IN_FLIGHT = 4
+# One core cannot copy as fast as a GPU's link delivers. With few cores, threads would only get in each other's way.
+_COPIERS = 4 if (os.cpu_count() or 1) >= 6 else 0
 _READ = int(f.MapMode.READ)
 
 
@@ -32,6 +37,15 @@ class _Staging:
         self.size = size
         self._raw = core.backend.create("buffer", fields(d.BUFFER, size=size, usage=f.MAP_READ | f.COPY_DST))
         self._id = core.backend.address(self._raw)
+
+    def copy_out(self, piece: "_Piece", memory: NDArray[np.uint8]) -> None:
+        """For a copier thread: being a method, it keeps the mapping alive whatever happens to the read."""
+        piece.take(memory)
+
+
+@cache
+def _copiers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_COPIERS, "forgeax-lab copy")
 
 
 class _Piece(NamedTuple):
@@ -74,7 +88,7 @@ class Reader:
         with self._core.lock:
             buffer._check_readable(doing)
             if not buffer._usage & f.MAP_READ:
-                self._fetch(map(piece, range(0, out.size, PIECE_BYTES)), doing, timeout)
+                self._fetch([*map(piece, range(0, out.size, PIECE_BYTES))], doing, timeout)
             elif out.size:  # it cannot be copied from, but it can be mapped
                 try:
                     buffer.map_async(_READ, 0, round_up(offset + out.size, 4)).sync_wait(timeout)
@@ -112,29 +126,52 @@ class Reader:
 
         with self._core.lock:
             source["texture"]._check_live(doing)
-            pieces = (piece(i, first) for i in range(0, size[2], images) for first in range(0, out.shape[1], rows))
+            pieces = [piece(i, first) for i in range(0, size[2], images) for first in range(0, out.shape[1], rows)]
             self._fetch(pieces, doing, timeout)
         return out
 
-    def _fetch(self, pieces: Iterable[_Piece], doing: str, timeout: float | None) -> None:
-        core, backend = self._core, self._core.backend
+    def _fetch(self, pieces: Sequence[_Piece], doing: str, timeout: float | None) -> None:
+        if len(pieces) == 1:
+            staging, answer = self._start(pieces[0])
+            pieces[0].take(self._land(pieces[0], staging, answer, doing, timeout))
+            self._recycle(staging)
+            return
         flying: deque[tuple[_Piece, _Staging, Answer[None]]] = deque()
+        copying: deque[tuple[Future[None], _Staging]] = deque()
+        waiting = deque(pieces)
+        try:
+            while waiting or flying or copying:
+                if copying and (copying[0][0].done() or len(copying) > _COPIERS or not (waiting or flying)):
+                    copying[0][0].result()
+                    self._recycle(copying.popleft()[1])
+                elif waiting and len(flying) < _IN_FLIGHT:
+                    flying.append((piece := waiting.popleft(), *self._start(piece)))
+                else:
+                    piece, staging, answer = flying.popleft()
+                    memory = self._land(piece, staging, answer, doing, timeout)
+                    if _COPIERS:
+                        copying.append((_copiers().submit(staging.copy_out, piece, memory), staging))
+                    else:
+                        piece.take(memory)
+                        self._recycle(staging)
+        finally:
+            wait([copy for copy, _ in copying])
 
-        def land() -> None:
-            piece, staging, answer = flying.popleft()
-            core.wait(answer, doing, timeout)
-            piece.take(np.frombuffer(backend.mapped(staging._id, 0, piece.size), np.uint8))
-            backend.unmap(staging._id)
-            if staging.size <= 2 * PIECE_BYTES:
-                self._free.setdefault(staging.size, []).append(staging)
+    def _start(self, piece: _Piece) -> tuple[_Staging, Answer[None]]:
+        backend = self._core.backend
+        size = max(4096, 1 << (piece.size - 1).bit_length()) if piece.size <= 2 * PIECE_BYTES else piece.size
+        pool = self._free.get(size)
+        staging = pool.pop() if pool else _Staging(self._core, size)
+        backend.submit([backend.encode([piece.copy(staging)])])
+        return staging, backend.map(staging._id, _READ, 0, piece.size)
 
-        for piece in pieces:
-            if len(flying) == _IN_FLIGHT:
-                land()
-            size = max(4096, 1 << (piece.size - 1).bit_length()) if piece.size <= 2 * PIECE_BYTES else piece.size
-            pool = self._free.get(size)
-            staging = pool.pop() if pool else _Staging(core, size)
-            backend.submit([backend.encode([piece.copy(staging)])])
-            flying.append((piece, staging, backend.map(staging._id, _READ, 0, piece.size)))
-        while flying:
-            land()
+    def _land(
+        self, piece: _Piece, staging: _Staging, answer: Answer[None], doing: str, timeout: float | None
+    ) -> NDArray[np.uint8]:
+        self._core.wait(answer, doing, timeout)
+        return np.frombuffer(self._core.backend.mapped(staging._id, 0, piece.size), np.uint8)
+
+    def _recycle(self, staging: _Staging) -> None:
+        self._core.backend.unmap(staging._id)
+        if staging.size <= 2 * PIECE_BYTES:
+            self._free.setdefault(staging.size, []).append(staging)

@@ -108,7 +108,7 @@ class Binder(Recorder):
             try:
                 if self._accepted[bind_group._plain_shape] is index:
                     if self._watching and bind_group not in self._entered:
-                        self._enter(bind_group)
+                        self._enter(index, bind_group)
                     self._groups[index] = bind_group
                     self._commands.append((SET_BIND_GROUP, index, bind_group, NO_OFFSETS))
                     return
@@ -147,11 +147,11 @@ class Binder(Recorder):
             for structure in group._structures:
                 structure._record_use(self._recording)
         if self._watching and group not in self._entered:
-            self._enter(group)
+            self._enter(index, group)
         self._groups[index] = group
         self._commands.append((SET_BIND_GROUP, index, group, offsets))
 
-    def _enter(self, group: BindGroup) -> None:
+    def _enter(self, index: int, group: BindGroup) -> None:
         raise NotImplementedError
 
     def _check_bindings(self, doing: str) -> None:
@@ -171,11 +171,7 @@ class Binder(Recorder):
             )
         usable(self._core, buffer, f.INDIRECT, doing, "indirect_buffer")
         content = buffer._content
-        if (
-            content is not None
-            and content.dtype.names is None
-            and (content.dtype.kind == "f" or content.dtype.itemsize != 4)
-        ):
+        if content is not None and not content.may_hold("iu", 4):
             hint = f"{buffer._name} holds {content.dtype}; upload the counts as uint32"
             raise RhiError("rhi-descriptor-invalid", doing, "32-bit integers as indirect arguments", hint)
         return buffer, span(buffer, offset, size, 4, doing)[0]

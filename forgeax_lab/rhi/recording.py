@@ -68,19 +68,17 @@ class Recording:
 
     def stage(self, data: bytes) -> tuple[Buffer, int]:
         """Give `data` its own slot in a uniform buffer, and return the buffer and the slot's offset."""
-        chunks = self.chunks
+        chunks, slot = self.chunks, data.ljust(len(data) + 255 & -256, b"\0")
         if chunks:
             chunk, memory = chunks[-1]
-            offset = len(memory) + 255 & -256
-            if offset + len(data) <= CHUNK_BYTES:
-                memory += bytes(offset - len(memory))
-                memory += data
+            if (offset := len(memory)) + len(slot) <= CHUNK_BYTES:
+                memory += slot
                 return chunk, offset
         try:
             chunk = self.core.free_chunks.pop()
         except IndexError:
             chunk = Buffer(self.device, {"label": "values (internal)", "size": CHUNK_BYTES, "usage": f.UNIFORM})
-        chunks.append((chunk, bytearray(data)))
+        chunks.append((chunk, bytearray(slot)))
         return chunk, 0
 
     def reached(self) -> dict[int, Resource]:
@@ -127,7 +125,7 @@ class Recording:
                 if refresh := getattr(handle, "_refresh", None):
                     refresh()
         for chunk, memory in self.chunks:
-            self.core.backend.write_buffer(chunk._id, 0, memory + bytes(-len(memory) % 4))
+            self.core.backend.write_buffer(chunk._id, 0, memory)
         return commands
 
     def lower(self) -> None:
@@ -168,11 +166,14 @@ class Recording:
         """Let go of everything. The queue orders later writes after this work, so its slots are free at once."""
         self.state, self.length, self.raw = state, len(self.commands), None
         self.core.unsubmitted.discard(self)
-        free = self.core.free_chunks
-        free += [chunk for chunk, _ in self.chunks[: max(0, _KEPT_CHUNKS - len(free))]]
-        for held in (self.commands, self.effects, self.chunks, self._reached, self._handles):
-            held.clear()
-        self._scanned = 0
+        self.commands.clear()
+        self.effects.clear()
+        if self.chunks:
+            free = self.core.free_chunks
+            free += [chunk for chunk, _ in self.chunks[: max(0, _KEPT_CHUNKS - len(free))]]
+            self.chunks.clear()
+        if self._scanned:
+            self._reached, self._handles, self._scanned = {}, set(), 0
 
 
 _CLOSERS = {**op.PASS_ENDS, op.PUSH_DEBUG_GROUP: op.POP_DEBUG_GROUP, op.BEGIN_OCCLUSION_QUERY: op.END_OCCLUSION_QUERY}

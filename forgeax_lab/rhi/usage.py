@@ -1,9 +1,11 @@
 """WebGPU's usage scopes: within one dispatch or render pass, what is written may be used in no other way."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ..spec.errors import refused
+from .buffer import Buffer
 from .handle import Resource
 from .texture import TextureView
 
@@ -28,6 +30,10 @@ def view_use(view: TextureView, mode: str, role: str, aspect: str = "") -> Use:
     return Use(view._texture, mode, role, (view._mips, view._layers, aspects))
 
 
+def input_use(buffer: Buffer) -> Use:
+    return Use(buffer, "read", "a vertex, index or indirect buffer")
+
+
 def _overlap(a: Use, b: Use) -> bool:
     return all(x.start < y.stop and y.start < x.stop for x, y in zip(a.parts, b.parts, strict=False))
 
@@ -38,21 +44,29 @@ class Scope:
     def __init__(self, one_work: bool) -> None:
         self._one_work = one_work
         self._uses: dict[tuple[int, bool], dict[Any, Use]] = {}
+        self.written: set[int] = set()  # serial numbers
+        # Reads of resources that are not in `written` may be put here unchecked, until a write arrives.
+        self.quiet_reads: list[Iterable[Use]] = []
+        self.quiet_inputs: set[Buffer] = set()
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Use]:
+        self._enter_quiet()
         return (use for uses in self._uses.values() for use in uses.values())
 
     def clear(self) -> None:
-        self._uses.clear()
+        for held in (self._uses, self.written, self.quiet_reads, self.quiet_inputs):
+            held.clear()
 
-    def add(self, uses: Iterable[Use], doing: str) -> None:
+    def add(self, uses: Sequence[Use], doing: str) -> None:
         """Add all of `uses`, or none."""
+        if (self.quiet_reads or self.quiet_inputs) and any(use.writes for use in uses):
+            self._enter_quiet()
         added: list[tuple[dict[Any, Use], Any]] = []
         for use in uses:
-            serial, writes = use.resource._serial, use.writes
-            rivals = self._uses.get((serial, True), {}).values()
-            if writes:
-                rivals = (*rivals, *self._uses.get((serial, False), {}).values())  # type: ignore[assignment]
+            serial = use.resource._serial
+            rivals = [*self._uses.get((serial, True), {}).values()]
+            if use.writes:
+                rivals += self._uses.get((serial, False), {}).values()
             for other in rivals:
                 if self._conflict(use, other):
                     for known, key in added:
@@ -63,11 +77,23 @@ class Scope:
                         f"it is both {other.role} and {use.role} in one {where}; use two, and swap them between steps"
                     )
                     raise refused(doing, expected, hint)
-            known = self._uses.setdefault((serial, writes), {})
-            key = (use.mode, use.parts) if self._one_work or len(use.parts) > 1 else use.mode
-            if key not in known:
-                known[key] = use
-                added.append((known, key))
+            added += self._enter(use)
+
+    def _enter(self, use: Use) -> list[tuple[dict[Any, Use], Any]]:
+        known = self._uses.setdefault((use.resource._serial, use.writes), {})
+        key = (use.mode, use.parts) if self._one_work or len(use.parts) > 1 else use.mode
+        if use.writes:
+            self.written.add(use.resource._serial)
+        if key in known:
+            return []
+        known[key] = use
+        return [(known, key)]
+
+    def _enter_quiet(self) -> None:
+        for use in chain(*self.quiet_reads, map(input_use, self.quiet_inputs)):
+            self._enter(use)
+        self.quiet_reads.clear()
+        self.quiet_inputs.clear()
 
     def _conflict(self, a: Use, b: Use) -> bool:
         if a.mode != b.mode:

@@ -118,6 +118,8 @@ def suggest(word: object, known: Iterable[object]) -> str:
 
 def brief(value: object) -> str:
     """A short description of any value, for a hint. It never reads from the GPU."""
+    if value.__class__ is str and len(value) < 50:
+        return repr(value)
     if isinstance(value, Presentable):
         return str(getattr(value, "_name", type(value).__name__))
     if isinstance(value, (list, tuple)) and len(value) <= 6 and not any(isinstance(v, (list, tuple)) for v in value):

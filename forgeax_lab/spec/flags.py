@@ -1,6 +1,7 @@
 """WebGPU's bit flags. The plain integers below the classes are for checks, where IntFlag arithmetic is too slow."""
 
 from enum import IntFlag
+from functools import lru_cache
 
 
 class BufferUsage(IntFlag):
@@ -51,6 +52,7 @@ TEXTURE_COPY_SRC, TEXTURE_COPY_DST, TEXTURE_BINDING, STORAGE_BINDING, RENDER_ATT
 STAGES = {"vertex": 0x1, "fragment": 0x2, "compute": 0x4}
 
 
+@lru_cache(maxsize=None, typed=True)
 def flag_names(flags: IntFlag) -> str:
     """`COPY_SRC | STORAGE`."""
     return " | ".join(str(flag.name) for flag in flags) or "none"

@@ -63,6 +63,7 @@ class Sampler:
                     raise _bad_options("work that records all its commands into the encoder that it is given", hint)
                 encoder._time_since(start, self._queries, 2 * sample)
             self.record_seconds.append((time.perf_counter() - started) / count)
+            self._queries._record_write(encoder._recording, (1 << 2 * count) - 1)
             encoder.resolve_query_set(self._queries, 0, 2 * count, self._resolved, 0)
             device.queue.submit([encoder.finish()])
         except BaseException:

@@ -81,6 +81,11 @@ class Layout:
     def shape(self) -> Shape:
         return self.outer + self.element.dtype.shape
 
+    def may_hold(self, kinds: str, itemsize: int) -> bool:
+        """False if the content is plain numbers of another numpy kind or size. Records may hold anything."""
+        dtype = self.dtype
+        return (dtype.itemsize == itemsize and dtype.kind in kinds) or dtype.names is not None
+
     def rows(self) -> Element:
         """The layout of one step along the first axis."""
         if self.type is not None or len(self.outer) < 2:

@@ -110,14 +110,14 @@ class NativeBackend(Backend):
 
     def map(self, buffer: Any, mode: int, offset: int, size: int) -> Answer[None]:
         answer, info = callbacks.expect(callbacks.MAPPED)
-        self._checked("mapping a buffer", self._lib.wgpuBufferMapAsync, buffer, mode, offset, size, info)
+        self._lib.wgpuBufferMapAsync(buffer, mode, offset, size, info)
         return answer
 
     def mapped(self, buffer: Any, offset: int, size: int) -> Any:
         return ffi.buffer(self._lib.wgpuBufferGetMappedRange(buffer, offset, size), size)
 
     def unmap(self, buffer: Any) -> None:
-        self._checked("unmapping a buffer", self._lib.wgpuBufferUnmap, buffer)
+        self._lib.wgpuBufferUnmap(buffer)
 
     def work_done(self) -> Answer[None]:
         answer, info = callbacks.expect(callbacks.WORK_DONE)

@@ -4,7 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...spec import commands as op
-from ...spec.commands import DISPATCH, DRAW, DRAW_INDEXED, SET_BIND_GROUP, SET_PIPELINE, Command
+from ...spec.commands import (
+    DISPATCH,
+    DRAW,
+    DRAW_INDEXED,
+    SET_BIND_GROUP,
+    SET_INDEX_BUFFER,
+    SET_PIPELINE,
+    SET_VERTEX_BUFFER,
+    Command,
+)
 from ...spec.descriptors import Fields
 from .private import enum_values, ffi
 
@@ -16,7 +25,7 @@ _INDEX, _FORMAT = enum_values("IndexFormat"), enum_values("TextureFormat")
 
 def _text(text: str) -> tuple[Any, int]:
     data = text.encode()
-    return ffi.from_buffer(data), len(data)
+    return ffi.from_buffer(data) if data else NULL, len(data)
 
 
 def _id(handle: Any) -> Any:
@@ -66,8 +75,6 @@ def _depth_attachment(depth: Fields | None) -> Any:
 # For each rarer opcode: the name of its C function, and its C arguments.
 _CALLS: dict[str, tuple[str, Callable[..., tuple[Any, ...]]]] = {
     op.DISPATCH_INDIRECT: ("DispatchWorkgroupsIndirect", lambda buffer, offset: (buffer._id, offset)),
-    op.SET_VERTEX_BUFFER: ("SetVertexBuffer", lambda slot, buffer, offset, size: (slot, buffer._id, offset, size)),
-    op.SET_INDEX_BUFFER: ("SetIndexBuffer", lambda buffer, format, *span: (buffer._id, _INDEX[format], *span)),
     op.DRAW_INDIRECT: ("DrawIndirect", lambda buffer, offset: (buffer._id, offset)),
     op.DRAW_INDEXED_INDIRECT: ("DrawIndexedIndirect", lambda buffer, offset: (buffer._id, offset)),
     op.SET_VIEWPORT: ("SetViewport", lambda *numbers: numbers),
@@ -168,6 +175,12 @@ class Lowering:
                 elif code is DRAW_INDEXED:
                     _, count, instances, first, base, first_instance = command
                     draw_indexed(target, count, instances, first, base, first_instance)
+                elif code is SET_VERTEX_BUFFER:
+                    _, slot, buffer, offset, size = command
+                    functions["SetVertexBuffer"](target, slot, buffer._id, offset, size)
+                elif code is SET_INDEX_BUFFER:
+                    _, buffer, format, offset, size = command
+                    functions["SetIndexBuffer"](target, buffer._id, _INDEX[format], offset, size)
                 elif code is SET_PIPELINE:
                     set_pipeline(target, command[1]._id)
                 elif call := _CALLS.get(code):
