@@ -12,6 +12,7 @@ from ..spec.caps import AdapterInfo, BackendKind, RayQueryCaps
 from ..spec.commands import Command
 from ..spec.descriptors import Fields
 from ..spec.errors import RhiError
+from ..spec.flags import MAP_READ
 
 T = TypeVar("T")
 
@@ -65,6 +66,11 @@ class Backend(ABC):
     executes = True
     on_error: Callable[[RhiError], None] = staticmethod(lambda error: None)
     on_lost: Callable[[str, str], None] = staticmethod(lambda reason, message: None)
+    wait: Callable[[Answer[Any]], None] = staticmethod(lambda answer: None)
+
+    def blocker(self) -> Answer[None] | None:
+        """Work behind which the next submit or creation would have to `wait`, on a driver that runs one at a time."""
+        return None
 
     @abstractmethod
     def create(self, kind: str, descriptor: Fields) -> Any:
@@ -101,6 +107,11 @@ class Backend(ABC):
 
     @abstractmethod
     def map(self, buffer: Any, mode: int, offset: int, size: int) -> Answer[None]: ...
+
+    def submit_and_map(self, command_buffer: Any, buffer: Any, size: int) -> Answer[None]:
+        """Submit commands that fill the start of `buffer`, and map that for reading."""
+        self.submit([command_buffer])
+        return self.map(buffer, MAP_READ, 0, size)
 
     @abstractmethod
     def mapped(self, buffer: Any, offset: int, size: int) -> Any:

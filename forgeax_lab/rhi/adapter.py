@@ -42,14 +42,14 @@ class Adapter(Presentable, Generic[D]):
         return self._limits
 
     @takes(d.DEVICE)
-    def request_device(self, **descriptor: Any) -> D:
+    def request_device(self, /, **descriptor: Any) -> D:
         """Open a device, with WebGPU's default limits and no optional feature unless they are asked for."""
         return self.request_device_async(**descriptor).sync_wait()
 
     request_device_sync = request_device
 
     @takes(d.DEVICE)
-    def request_device_async(self, **descriptor: Any) -> Promise[D]:
+    def request_device_async(self, /, **descriptor: Any) -> Promise[D]:
         return Promise(self._source.poll, *self._open(descriptor))
 
     def _open(self, descriptor: dict[str, Any]) -> tuple[Answer[Backend], str, Callable[[Backend], D]]:

@@ -1,6 +1,5 @@
 """Bind groups."""
 
-import weakref
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +13,7 @@ from .handle import Handle, Resource, own
 from .layout import BindGroupLayout, Slot
 from .texture import Texture, TextureView, need_usage
 from .usage import Scope, Use, view_use
+from .weak import Members
 
 if TYPE_CHECKING:
     from .device import Device
@@ -133,7 +133,7 @@ class BindGroup(Handle):
         self._create()
         for resource in self._held:
             if resource._groups is None:
-                resource._groups = weakref.WeakSet()
+                resource._groups = Members()
             resource._groups.add(self)
         self._reshape()
 

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from .device import Device
 
 
+_SIMULATED_INDEX_BYTES = 1 << 20
+
+
 class _Mapping(NamedTuple):
     mode: int
     offset: int
@@ -81,9 +84,12 @@ class Buffer(Resource):
         if not usage & f.MAP_WRITE:
             hidden |= f.COPY_DST
         native = fields(d.BUFFER, **{**checked, "size": max(4, round_up(size, 4)), "usage": hidden})
-        super().__init__(device, checked, device._core.backend.create("buffer", native), size)
+        with device._core.lock:
+            super().__init__(device, checked, device._core.backend.create("buffer", native), size)
         self._size: int = size
         self._usage: int = usage
+        if usage & f.INDEX and size <= _SIMULATED_INDEX_BYTES and not self._core.backend.executes:
+            self._shadow = np.zeros(round_up(size, 4), np.uint8)  # this backend could not give the bytes back
         if mapped:
             self._core.mapped_count += 1
             self._mapping = _Mapping(int(MapMode.WRITE), 0, size, Answer[None]().settle())

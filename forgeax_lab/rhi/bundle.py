@@ -34,10 +34,10 @@ class RenderBundleEncoder(Drawer):
             checked["stencil_read_only"] or not format.has_stencil,
         )
         super().__init__(Recording(device), checked, targets, read_only)
-        self._recording.is_bundle = True
+        self._has_blend_constant = True  # it is the pass that sets one
 
     @takes(d.LABELLED)
-    def finish(self, **descriptor: Any) -> "RenderBundle":
+    def finish(self, /, **descriptor: Any) -> "RenderBundle":
         doing = f"finishing {self._name}"
         self._check_open("finish")
         self._check_balanced(doing)

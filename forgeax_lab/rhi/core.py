@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ..backends.base import Answer, Backend
 from ..spec.errors import Record, RhiError, RhiWarning
 from ..spec.limits import Limits
+from .weak import Members
 
 if TYPE_CHECKING:
     from .acceleration import RayProvider
@@ -29,7 +30,7 @@ _SPIN_SECONDS = 0.001
 # How much longer a wait gives work that the user has already interrupted, before the device counts as lost.
 STUCK_SECONDS = 3.0
 _yield: Callable[[], None] = getattr(os, "sched_yield", lambda: time.sleep(0))
-_cores: "weakref.WeakSet[Core]" = weakref.WeakSet()
+_cores: "Members[Core]" = Members()
 forked_from_gpu = False
 
 
@@ -52,7 +53,7 @@ def wait_for(answer: Answer[T], poll: Callable[[], None], give_up: Callable[[flo
     return answer.value  # type: ignore[return-value]
 
 
-def _weakly(method: Callable[..., None]) -> Callable[..., None]:
+def _weakly(method: Callable[..., Any]) -> Callable[..., Any]:
     reference = weakref.WeakMethod(method)
     return lambda *arguments: alive(*arguments) if (alive := reference()) else None
 
@@ -78,14 +79,14 @@ class Core:
         self.destroyed_count = 0
         self.mapped_count = 0
         self.submit_count = 0
-        self.unsubmitted: weakref.WeakSet[Recording] = weakref.WeakSet()
-        self.allocations: weakref.WeakSet[Allocation] = weakref.WeakSet()
+        self.unsubmitted: Members[Recording] = Members()
+        self.allocations: Members[Allocation] = Members()
         self.shapes: weakref.WeakValueDictionary[Any, Any] = weakref.WeakValueDictionary()
         self.good_targets: set[Any] = set()
         self.free_chunks: list[Buffer] = []
         self.warned: set[str] = set()
         self._interrupted: Answer[None] | None = None
-        backend.on_error, backend.on_lost = _weakly(self.report), _weakly(self.lose)
+        backend.on_error, backend.on_lost, backend.wait = _weakly(self.report), _weakly(self.lose), _weakly(self.wait)
         self._close = weakref.finalize(self, backend.close)
         self._close.atexit = False
         _cores.add(self)
@@ -94,7 +95,7 @@ class Core:
         if self.lost is not None:
             raise RhiError("device-lost", doing, "a device that is still open", self.lost.message, **self.lost)
 
-    def wait(self, answer: Answer[T], doing: str, timeout: float | None = None) -> T:
+    def wait(self, answer: Answer[T], doing: str = "waiting for earlier work", timeout: float | None = None) -> T:
         """Wait for the backend. It raises TimeoutError after `timeout` seconds."""
 
         def give_up(elapsed: float) -> None:
@@ -116,6 +117,11 @@ class Core:
                 self._interrupted = self.backend.work_done()
             raise
 
+    def take_turn(self, doing: str, timeout: float | None = None) -> None:
+        """Wait now for whatever the backend's next call would wait for."""
+        if (blocker := self.backend.blocker()) is not None:
+            self.wait(blocker, doing, timeout)
+
     def settle(self) -> None:
         """Wait for interrupted work, if there is any. Afterwards the device either works or is lost."""
         if self._interrupted is not None and self.lost is None:
@@ -130,7 +136,7 @@ class Core:
             self.on_unheard(error)
 
     def lose(self, reason: str, message: str) -> None:
-        """End the device: commands are dropped first, then the backend lets go."""
+        """End the device, and tell its listeners."""
         if self.lost is not None:
             return
         self.lost = Record(reason=reason, message=message)
@@ -138,11 +144,15 @@ class Core:
             for listener in list(self.loss_listeners):
                 listener(self.lost)
         finally:
-            for recording in list(self.unsubmitted):
-                recording.raw = None
-            self.free_chunks.clear()
-            self.reader.clear()
-            self._close()
+            self.release()
+
+    def release(self) -> None:
+        """Commands go first, and then the backend lets go. It can be repeated."""
+        for recording in self.unsubmitted:
+            recording.raw = None
+        self.free_chunks.clear()
+        self.reader.clear()
+        self._close()
 
 
 FORKED = (

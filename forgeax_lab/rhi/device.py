@@ -75,7 +75,7 @@ class Device(Presentable):
         self._adapter, self._core, self._label = adapter, core, label
         self._queue = Queue(self)
         self._view: Self | None = None
-        core.device, core.reader, core.library = self, Reader(core), PipelineLibrary()
+        core.device, core.reader, core.library = self, Reader(core), PipelineLibrary(self)
         features, limits, kind = core.features, core.limits, adapter._source.kind
         period = core.backend.timestamp_period if "timestamp-query" in features and core.backend.executes else None
         compute = limits.max_compute_workgroups_per_dimension > 0
@@ -210,12 +210,12 @@ class Device(Presentable):
         return native
 
     @takes(d.BUFFER)
-    def create_buffer(self, **descriptor: Any) -> Buffer:
+    def create_buffer(self, /, **descriptor: Any) -> Buffer:
         """A buffer of `size` zero bytes."""
         return self._Buffer(self, descriptor)
 
     @takes(d.BUFFER_WITH_DATA)
-    def create_buffer_with_data(self, **descriptor: Any) -> Buffer:
+    def create_buffer_with_data(self, /, **descriptor: Any) -> Buffer:
         """A buffer that holds `data`, converted as `queue.write_buffer` converts it."""
         doing = "creating a buffer"
         checked = parse(d.BUFFER_WITH_DATA, descriptor, doing)
@@ -227,65 +227,65 @@ class Device(Presentable):
         return buffer
 
     @takes(d.TEXTURE)
-    def create_texture(self, **descriptor: Any) -> Texture:
+    def create_texture(self, /, **descriptor: Any) -> Texture:
         return self._Texture(self, descriptor)
 
     @takes(d.SAMPLER)
-    def create_sampler(self, **descriptor: Any) -> Sampler:
+    def create_sampler(self, /, **descriptor: Any) -> Sampler:
         return Sampler(self, descriptor)
 
     @takes(d.SHADER_MODULE)
-    def create_shader_module(self, **descriptor: Any) -> ShaderModule:
+    def create_shader_module(self, /, **descriptor: Any) -> ShaderModule:
         """Compile WGSL. An error gives the line and column."""
         return ShaderModule(self, descriptor)
 
     @takes(d.BIND_GROUP_LAYOUT)
-    def create_bind_group_layout(self, **descriptor: Any) -> BindGroupLayout:
+    def create_bind_group_layout(self, /, **descriptor: Any) -> BindGroupLayout:
         return BindGroupLayout(self, descriptor)
 
     @takes(d.PIPELINE_LAYOUT)
-    def create_pipeline_layout(self, **descriptor: Any) -> PipelineLayout:
+    def create_pipeline_layout(self, /, **descriptor: Any) -> PipelineLayout:
         return PipelineLayout(self, descriptor)
 
     @takes(d.BIND_GROUP)
-    def create_bind_group(self, **descriptor: Any) -> BindGroup:
+    def create_bind_group(self, /, **descriptor: Any) -> BindGroup:
         return BindGroup(self, descriptor)
 
     @takes(d.COMPUTE_PIPELINE)
-    def create_compute_pipeline(self, **descriptor: Any) -> ComputePipeline:
+    def create_compute_pipeline(self, /, **descriptor: Any) -> ComputePipeline:
         return ComputePipeline(self, descriptor)._finish()
 
     @takes(d.COMPUTE_PIPELINE)
-    def create_compute_pipeline_async(self, **descriptor: Any) -> Promise[ComputePipeline]:
+    def create_compute_pipeline_async(self, /, **descriptor: Any) -> Promise[ComputePipeline]:
         return ComputePipeline(self, descriptor)._promise()
 
     @takes(d.RENDER_PIPELINE)
-    def create_render_pipeline(self, **descriptor: Any) -> RenderPipeline:
+    def create_render_pipeline(self, /, **descriptor: Any) -> RenderPipeline:
         return RenderPipeline(self, descriptor)._finish()
 
     @takes(d.RENDER_PIPELINE)
-    def create_render_pipeline_async(self, **descriptor: Any) -> Promise[RenderPipeline]:
+    def create_render_pipeline_async(self, /, **descriptor: Any) -> Promise[RenderPipeline]:
         return RenderPipeline(self, descriptor)._promise()
 
     @takes(d.LABELLED)
-    def create_command_encoder(self, **descriptor: Any) -> CommandEncoder:
+    def create_command_encoder(self, /, **descriptor: Any) -> CommandEncoder:
         return self._Encoder(self, descriptor)
 
     @takes(d.RENDER_BUNDLE_ENCODER)
-    def create_render_bundle_encoder(self, **descriptor: Any) -> RenderBundleEncoder:
+    def create_render_bundle_encoder(self, /, **descriptor: Any) -> RenderBundleEncoder:
         return RenderBundleEncoder(self, descriptor)
 
     @takes(d.QUERY_SET)
-    def create_query_set(self, **descriptor: Any) -> QuerySet:
+    def create_query_set(self, /, **descriptor: Any) -> QuerySet:
         return QuerySet(self, descriptor)
 
     @takes(d.BLAS)
-    def create_blas(self, **descriptor: Any) -> Blas:
+    def create_blas(self, /, **descriptor: Any) -> Blas:
         """Room for a BLAS of these sizes. `encoder.build_acceleration_structures` fills it."""
         return self._Blas(self, descriptor)
 
     @takes(d.TLAS)
-    def create_tlas(self, **descriptor: Any) -> Tlas:
+    def create_tlas(self, /, **descriptor: Any) -> Tlas:
         """Room for a TLAS. `encoder.build_acceleration_structures` fills it."""
         return self._Tlas(self, descriptor)
 

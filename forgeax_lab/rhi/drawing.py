@@ -75,6 +75,9 @@ class Drawer(Binder):
         pipeline = pipeline._for_targets(self._targets)
         if pipeline._targets != self._targets or True in self._read_only:
             self._check_compatible(pipeline._name, pipeline._targets, pipeline._writes, doing)
+        if pipeline._needs_blend_constant and not self._has_blend_constant:
+            # WebGPU's default. Without it, wgpu would refuse every later draw, even one with another pipeline.
+            self._commands.append((op.SET_BLEND_CONSTANT, (0.0, 0.0, 0.0, 0.0)))
         self._use_pipeline(pipeline)
         self._max_vertices = self._max_indices = -1
 
@@ -230,8 +233,8 @@ class Drawer(Binder):
         """The largest index that the host uploaded, in a range or anywhere in the buffer."""
         assert self._index is not None
         _, buffer, format, offset, _ = self._index
-        knowable = self._core.backend.executes and not (buffer._gpu_written or buffer._mapping or buffer._destroyed)
-        if self._max_vertices == _UNBOUNDED or not knowable:
+        readable = self._core.backend.executes and not (buffer._gpu_written or buffer._mapping or buffer._destroyed)
+        if self._max_vertices == _UNBOUNDED or buffer._mapping or (buffer._shadow is None and not readable):
             return _UNKNOWN
         if buffer._shadow is None:
             shadow = np.empty(buffer._size + 3 & -4, np.uint8)

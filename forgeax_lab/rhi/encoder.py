@@ -75,7 +75,7 @@ class CommandEncoder(Recorder):
         self._pass = opened
 
     @takes(d.COMPUTE_PASS)
-    def begin_compute_pass(self, **descriptor: Any) -> ComputePassEncoder:
+    def begin_compute_pass(self, /, **descriptor: Any) -> ComputePassEncoder:
         doing = op.BEGIN_COMPUTE_PASS
         self._check_open(doing)
         opened = ComputePassEncoder(
@@ -85,7 +85,7 @@ class CommandEncoder(Recorder):
         return opened
 
     @takes(d.RENDER_PASS)
-    def begin_render_pass(self, **descriptor: Any) -> RenderPassEncoder:
+    def begin_render_pass(self, /, **descriptor: Any) -> RenderPassEncoder:
         doing = op.BEGIN_RENDER_PASS
         self._check_open(doing)
         opened = RenderPassEncoder(self, parse(d.RENDER_PASS, descriptor, doing, "", self._core))
@@ -221,7 +221,7 @@ class CommandEncoder(Recorder):
             commands[start:start] = _marker(queries, end_of_pass_write_index=first)
 
     @takes(d.LABELLED)
-    def finish(self, **descriptor: Any) -> "CommandBuffer":
+    def finish(self, /, **descriptor: Any) -> "CommandBuffer":
         """End the recording. The result can be submitted once."""
         self._check_open("finish")
         self._check_balanced("finish")

@@ -1,13 +1,13 @@
 """What all handles have in common."""
 
 import itertools
-import weakref
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
 from ..spec.descriptors import Fields
 from ..spec.errors import RhiError, brief, invalid
 from ..spec.presentation import Presentable
+from .weak import Members
 
 if TYPE_CHECKING:
     from .bind_group import BindGroup
@@ -84,7 +84,7 @@ class Resource(Handle):
     """A handle that owns memory. Dropping it frees the memory too, once no recorded work needs it."""
 
     _destroyed = False
-    _groups: "weakref.WeakSet[BindGroup] | None" = None
+    _groups: "Members[BindGroup] | None" = None
 
     def __init__(self, device: "Device", descriptor: Fields, raw: Any, nbytes: int) -> None:
         super().__init__(device, descriptor, raw)

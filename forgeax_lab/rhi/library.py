@@ -3,18 +3,22 @@
 import hashlib
 import itertools
 import json
+import os
 import time
 import weakref
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..backends.base import Answer
 from ..spec.errors import RhiError
 from ..spec.presentation import Presentable
 from .identity import Frozen, thaw
+
+if TYPE_CHECKING:
+    from .device import Device
 
 HISTORY_ROWS = 32
 _library_ids = itertools.count(1)
@@ -84,10 +88,26 @@ class _Row:
         self.request, self.compiled = request, weakref.ref(compiled)
 
 
+class Prepared(Presentable):
+    """What `prepare` compiled. The device keeps it until `release()`."""
+
+    def __init__(self, owner: "list[Prepared]", compiled: list[Compiled]) -> None:
+        self._owner, self._compiled = owner, compiled
+        self.identities = tuple(one.recipe.identity for one in compiled)
+
+    def release(self) -> None:
+        """Let go. What a handle still uses stays compiled."""
+        self._compiled = []
+        if self in self._owner:
+            self._owner.remove(self)
+
+
 class PipelineLibrary(Presentable):
     """Finds shaders and pipelines by content. A label is never part of it."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: "Device") -> None:
+        self._device = device
+        self._prepared: list[Prepared] = []
         self.library_id = next(_library_ids)
         self._index: weakref.WeakValueDictionary[Recipe, Compiled] = weakref.WeakValueDictionary()
         self._history: deque[_Row] = deque(maxlen=HISTORY_ROWS)
@@ -137,3 +157,31 @@ class PipelineLibrary(Presentable):
             return Inspection(self.library_id, *counts)
         rows = tuple(replace(row.request, recipe=getattr(row.compiled(), "recipe", None)) for row in self._history)
         return Inspection(self.library_id, *counts, rows, self._misses - len(rows))
+
+    def export(self, path: str | os.PathLike[str] | None = None, *, limits: Mapping[str, int] | None = None) -> str:
+        """The live shaders and pipelines as a JSON manifest, also saved at `path` if given. A failure changes nothing.
+
+        `limits` may lower `max_bytes` (512 MiB), `max_temporary_bytes` (4 GiB) and `max_entries` (65,536).
+        """
+        from . import manifest
+
+        with self._device._core.lock:
+            self._device._core.check("exporting pipelines")
+            return manifest.export(self._live(), path, limits)
+
+    def prepare(self, manifest: Any, *, input_limits: Mapping[str, int] | None = None) -> Prepared:
+        """Check a whole manifest (its text, a path, or parsed JSON), then compile it, so that later requests hit."""
+        from .manifest import build, read, rehearsal_device
+
+        entries = read(manifest, input_limits)
+        with self._device._core.lock:
+            build(rehearsal_device(self._device), entries)
+            self._preparing = True
+            try:
+                prepared = Prepared(self._prepared, build(self._device, entries))
+            finally:
+                self._preparing = False
+        for earlier in [one for one in self._prepared if one.identities == prepared.identities]:
+            earlier.release()  # the same cell was run again
+        self._prepared.append(prepared)
+        return prepared

@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Mapping
+from threading import get_ident
 from typing import Any
 
 from ..spec import flags as f
@@ -78,6 +79,8 @@ class NamedBindings:
 
     def apply(self, recorder: Binder, values: Mapping[str, Any]) -> None:
         """Set every bind group on a pass that has the pipeline set."""
+        if recorder._recording.thread != get_ident():
+            recorder._check_open("binding")
         if values.keys() != self._names:
             self.check_names(values, complete=True)
         for index, plan in self._plans:

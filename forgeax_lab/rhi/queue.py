@@ -54,6 +54,12 @@ def _warn_once(core: Core, kind: str, message: str) -> None:
         warnings.warn(message, RhiWarning, stacklevel=level)
 
 
+def _waiting(core: Core, state: str) -> list[Recording]:
+    """The calling thread's recordings that were not submitted. Another thread's are none of its concern."""
+    thread = threading.get_ident()
+    return [recording for recording in core.unsubmitted if recording.state == state and recording.thread == thread]
+
+
 def _failed(buffer: CommandBuffer, expected: str, hint: str) -> RhiError:
     return RhiError("queue-submit-failed", f"submitting {buffer._name}", expected, hint)
 
@@ -109,6 +115,7 @@ class Queue(Handle):
                 if recording.uses_rays and recording.ray_version != core.rays.version:
                     recording.lower()
                 recordings[recording] = None
+            core.take_turn("submitting")
             raws = [recording.raw for recording in recordings]
             for recording in recordings:  # first, so that an interrupt cannot lead to a second submit
                 recording.state = "submitted"
@@ -171,7 +178,7 @@ class Queue(Handle):
     def _warn_of_overwrite(self, buffer: Buffer) -> None:
         core = self._core
         if "overwrite" not in core.warned and any(
-            r.state == "open" and buffer._serial in r.reached() for r in list(core.unsubmitted)
+            buffer._serial in recording.reached() for recording in _waiting(core, "open")
         ):
             message = (
                 f"{buffer._name} was written again while an encoder that uses it is still open. Writes run before the "
@@ -196,9 +203,7 @@ class Queue(Handle):
         core.reader.read_buffer(buffer, offset, out, "reading a buffer", timeout)
         if timeout is None and core.unsubmitted and "early" not in core.warned:
             with core.lock:
-                if any(
-                    recording.state == "finished" and recording.writes(buffer) for recording in list(core.unsubmitted)
-                ):
+                if any(recording.writes(buffer) for recording in _waiting(core, "finished")):
                     message = (
                         f"{buffer._name} was read before the finished work that writes it; "
                         "call queue.submit([...]) first."

@@ -29,7 +29,6 @@ PIECE_BYTES = 4 << 20
 _IN_FLIGHT = 4
 # One core cannot copy as fast as a GPU's link delivers. With few cores, threads would only get in each other's way.
 _COPIERS = 4 if (os.cpu_count() or 1) >= 6 else 0
-_READ = int(f.MapMode.READ)
 
 
 class _Staging:
@@ -91,7 +90,7 @@ class Reader:
                 self._fetch([*map(piece, range(0, out.size, PIECE_BYTES))], doing, timeout)
             elif out.size:  # it cannot be copied from, but it can be mapped
                 try:
-                    buffer.map_async(_READ, 0, round_up(offset + out.size, 4)).sync_wait(timeout)
+                    buffer.map_async(f.MapMode.READ, 0, round_up(offset + out.size, 4)).sync_wait(timeout)
                     out[:] = np.frombuffer(buffer.read_mapped(), np.uint8)[offset : offset + out.size]
                 finally:
                     buffer.unmap()
@@ -132,7 +131,7 @@ class Reader:
 
     def _fetch(self, pieces: Sequence[_Piece], doing: str, timeout: float | None) -> None:
         if len(pieces) == 1:
-            staging, answer = self._start(pieces[0])
+            staging, answer = self._start(pieces[0], doing, timeout)
             pieces[0].take(self._land(pieces[0], staging, answer, doing, timeout))
             self._recycle(staging)
             return
@@ -145,7 +144,7 @@ class Reader:
                     copying[0][0].result()
                     self._recycle(copying.popleft()[1])
                 elif waiting and len(flying) < _IN_FLIGHT:
-                    flying.append((piece := waiting.popleft(), *self._start(piece)))
+                    flying.append((piece := waiting.popleft(), *self._start(piece, doing, timeout)))
                 else:
                     piece, staging, answer = flying.popleft()
                     memory = self._land(piece, staging, answer, doing, timeout)
@@ -157,13 +156,14 @@ class Reader:
         finally:
             wait([copy for copy, _ in copying])
 
-    def _start(self, piece: _Piece) -> tuple[_Staging, Answer[None]]:
+    def _start(self, piece: _Piece, doing: str, timeout: float | None) -> tuple[_Staging, Answer[None]]:
         backend = self._core.backend
         size = max(4096, 1 << (piece.size - 1).bit_length()) if piece.size <= 2 * PIECE_BYTES else piece.size
         pool = self._free.get(size)
         staging = pool.pop() if pool else _Staging(self._core, size)
-        backend.submit([backend.encode([piece.copy(staging)])])
-        return staging, backend.map(staging._id, _READ, 0, piece.size)
+        commands = backend.encode([piece.copy(staging)])
+        self._core.take_turn(doing, timeout)
+        return staging, backend.submit_and_map(commands, staging._id, piece.size)
 
     def _land(
         self, piece: _Piece, staging: _Staging, answer: Answer[None], doing: str, timeout: float | None

@@ -1,6 +1,7 @@
 """What encoders and passes share: appending to a command list, debug groups, pipelines and bind groups."""
 
 from collections.abc import Sequence
+from threading import current_thread, get_ident
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
@@ -44,6 +45,9 @@ class Recorder(Handle):
             )
         if self._core.lost is not None:
             self._core.check(doing)
+        if self._recording.thread != get_ident():
+            hint = f"this is the thread {current_thread().name!r}; give each thread its own encoder"
+            raise refused(f"{doing} on {self._name}", "the thread that made the encoder", hint)
 
     def _check_balanced(self, doing: str) -> None:
         if self._debug_depth:
@@ -115,7 +119,7 @@ class Binder(Recorder):
             except (AttributeError, KeyError):
                 pass
         doing, offsets = "set_bind_group", dynamic_offsets_data
-        if bind_group.__class__ is not BindGroup or self._accepted.get(bind_group._shape, -1) is not index:
+        if bind_group.__class__ is not BindGroup or self._accepted.get(bind_group._shape, self) is not index:
             index = self._check_group(index, bind_group, doing)
         if dynamic_offsets_data_start is not None or dynamic_offsets_data_length is not None:
             start = parse(d.U64, dynamic_offsets_data_start, doing, "dynamic_offsets_data_start")

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
+from threading import get_ident
 from typing import TYPE_CHECKING, Any
 
 from ..spec import commands as op
@@ -56,9 +57,9 @@ class Recording:
         self.effects: list[Callable[[Draft], None]] = []
         self.raw: Any = None
         self.state = "open"  # then finished, then submitted or discarded
+        self.thread = get_ident()  # two threads could interleave their pipelines, bindings and dispatches
         self.length = 0
         self.destroyed_count = core.destroyed_count
-        self.is_bundle = False
         self.uses_rays = False
         self.ray_version = -1
         self.chunks: list[tuple[Buffer, bytearray]] = []
@@ -135,7 +136,7 @@ class Recording:
             try:
                 self.raw = self.core.backend.encode(commands)
             except RhiError as error:
-                if error.code == "webgpu-runtime-error":
+                if error.code in ("webgpu-runtime-error", "feature-not-enabled"):
                     self._blame(commands, error)
                 raise
 

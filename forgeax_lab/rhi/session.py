@@ -225,6 +225,7 @@ class Session(Presentable, Generic[D]):
         if device is not None:
             cause = "was shut down" if error is None else f"failed ({error.hint})"
             device._core.lose("destroyed", f"its session {cause}; start one again, or call fx.device()")
+            device._core.release()  # also when the loss came first, and is still telling its listeners
         if source is not None:
             source.release()
         self._enter(state, generation)

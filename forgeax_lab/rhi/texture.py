@@ -130,7 +130,7 @@ class Texture(Resource):
         return TextureUsage(self._usage)
 
     @takes(d.TEXTURE_VIEW)
-    def create_view(self, **descriptor: Any) -> "TextureView":
+    def create_view(self, /, **descriptor: Any) -> "TextureView":
         """A way to look at the texture, or at some of its mips and layers, from a shader or a pass."""
         return TextureView(self, descriptor)
 

@@ -32,16 +32,18 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def load_json(source: Path | Any, format: str, version: int, keys: Collection[str], max_bytes: int) -> dict[str, Any]:
-    """The `keys` of a document of this format, from a file or from data that is already parsed."""
-    doing, data = f"reading {str(source)!r}" if isinstance(source, Path) else f"reading a {format}", source
-    if isinstance(source, Path):
+def load_json(source: Any, format: str, version: int, keys: Collection[str], max_bytes: int) -> dict[str, Any]:
+    """The `keys` of a document of this format, from a `Path`, from JSON text, or from data that is already parsed."""
+    doing, data = f"reading {str(source)!r}" if isinstance(source, Path) else f"reading a {format} document", source
+    if isinstance(source, (Path, str, bytes)):
         try:
-            if (size := source.stat().st_size) > max_bytes:
-                raise RhiError("limit-exceeded", doing, f"at most {max_bytes} bytes", f"the file has {size}")
-            data = json.loads(source.read_bytes(), object_pairs_hook=_without_repeats)
+            if (size := source.stat().st_size if isinstance(source, Path) else len(source)) > max_bytes:
+                raise RhiError("limit-exceeded", doing, f"at most {max_bytes} bytes", f"it has {size}")
+            data = json.loads(
+                source.read_bytes() if isinstance(source, Path) else source, object_pairs_hook=_without_repeats
+            )
         except (OSError, ValueError, RecursionError) as error:
-            raise invalid(doing, "a JSON file", str(error)) from None
+            raise invalid(doing, "JSON", str(error)) from None
     found = data.get("format") if isinstance(data, dict) else data
     if not isinstance(data, dict) or found != format:
         raise invalid(doing, f'an object with "format": "{format}"', f"got {brief(found)}")
@@ -49,10 +51,8 @@ def load_json(source: Path | Any, format: str, version: int, keys: Collection[st
         raise invalid(
             doing, f"version {version}", f"got {brief(data.get('version'))}; a newer file needs a newer forgeax_lab"
         )
-    if data.keys() != {"format", "version", *keys}:
+    if odd := data.keys() ^ {"format", "version", *keys}:
         raise invalid(
-            doing,
-            f"the keys {', '.join(keys)}",
-            f"these are missing or unknown: {sorted(data.keys() ^ {'format', 'version', *keys})[:8]}",
+            doing, f"the keys {', '.join(keys)}", f"these are missing or unknown: {brief(sorted(map(str, odd))[:6])}"
         )
     return {key: data[key] for key in keys}

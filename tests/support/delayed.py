@@ -32,6 +32,13 @@ class DelayedBackend:
     def __getattr__(self, name):
         return getattr(self.inner, name)
 
+    submit_and_map = Backend.submit_and_map
+
+    def __setattr__(self, name, value):
+        setattr(self.inner, name, value) if name in ("wait", "on_lost", "on_error") else vars(self).update(
+            {name: value}
+        )
+
     def native(self):
         return None
 

@@ -36,7 +36,10 @@ class NativeAdapter(BackendAdapter):
         def request() -> Backend:
             try:
                 options = {"required_features": sorted(features), "required_limits": dict(limits)}
-                return NativeBackend(self._adapter.request_device_sync(label=label, **options))
+                device = self._adapter.request_device_sync(label=label, **options)
+                # OpenGL has one context, and wgpu gives up on a thread that waits long for it.
+                core = self.kind == "wgpu-native"
+                return NativeBackend(device, serial=core and self.info.software, threads=core)
             except RuntimeError as error:
                 doing = f"opening a device on {self.info.summary}"
                 raise RhiError("webgpu-runtime-error", doing, "the driver to grant one", str(error)) from None

@@ -1,9 +1,8 @@
 """A wgpu-native device: creation through wgpu-py's public API, and the hot path through its cffi handles."""
 
-import atexit
-import os
-import weakref
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import wgpu
@@ -11,24 +10,17 @@ import wgpu
 from ...spec.commands import Command
 from ...spec.descriptors import Fields
 from ...spec.errors import ErrorCode, RhiError
+from ...spec.flags import MAP_READ
 from ..base import Answer, Backend, answered
 from . import callbacks, private
 from .errors import native_error, shader_error
+from .lifetime import Activity, Guarded, close_when_idle
 from .lowering import NULL, Lowering, texel_layout, texel_texture
 from .private import address, capture_errors, captured_error, ffi
 
 _CALL = "forgeax_lab"
-_devices: weakref.WeakSet[Any] = weakref.WeakSet()
-
-
-@atexit.register
-def _leave_devices_to_the_system() -> None:
-    for device in _devices:
-        private.never_release(device)
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=private.stop_releasing)
+# A write keeps its staging memory and its target alive until the next submit, so one is made when this much waits.
+_PENDING_BYTES, _BYTES_PER_WRITE = 8 << 20, 16 << 10
 
 
 def _plain(value: Any) -> Any:
@@ -37,19 +29,33 @@ def _plain(value: Any) -> Any:
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
-    return getattr(value, "_raw", value)
+    raw = getattr(value, "_raw", value)
+    return raw.inner if isinstance(raw, Guarded) else raw
 
 
 class NativeBackend(Backend):
-    """`lib` is the C function table, and `device` a wgpu-py device or something that creates objects as one does."""
+    """`lib` is the C function table, and `device` a wgpu-py device or something that creates objects as one does.
 
-    def __init__(self, device: Any, lib: Any = private.lib) -> None:
-        self._wgpu_device, self._lib = device, lib
+    A `serial` driver, as Lavapipe is, makes a submit and most creation wait for the work that is running. The backend
+    does that waiting itself first, where Ctrl-C can end it. With `threads`, compiling happens on a thread, for the
+    same reason.
+    """
+
+    def __init__(self, device: Any, lib: Any = private.lib, serial: bool = False, threads: bool = False) -> None:
+        self._wgpu_device, self._lib, self._serial, self._threads = device, lib, serial, threads
         self._device, self._queue = address(device), address(device.queue)
         self._lowering = Lowering(lib, self._device)
-        self._closed = False
+        self._activity = Activity()
+        self._pending = 0
+        self._compiled: list[tuple[Answer[Any], Answer[Any]]] = []
         self.timestamp_period = float(lib.wgpuQueueGetTimestampPeriod(self._queue)) or None
-        _devices.add(device)
+
+    def blocker(self) -> Answer[None] | None:
+        return None if self._activity.idle.done else self._activity.idle
+
+    def _take_turn(self) -> None:
+        if not self._activity.idle.done:
+            self.wait(self._activity.idle)
 
     def _refusal(self, kind: str, text: str, doing: str, code: ErrorCode = "webgpu-runtime-error") -> RhiError:
         error = native_error(kind, text, doing, code)
@@ -68,6 +74,14 @@ class NativeBackend(Backend):
         return result
 
     def create(self, kind: str, descriptor: Fields) -> Any:
+        if kind in ("texture", "view", "sampler"):
+            self._take_turn()
+        elif descriptor.get("mapped_at_creation"):
+            self._count_pending(descriptor["size"])
+        made = self._create(kind, descriptor)
+        return Guarded(made, self._activity) if self._serial and kind != "buffer" else made
+
+    def _create(self, kind: str, descriptor: Fields) -> Any:
         arguments = _plain(descriptor)
         try:
             if kind == "view":
@@ -80,13 +94,30 @@ class NativeBackend(Backend):
             raise self._refusal(type(error).__name__, str(error), doing, "rhi-descriptor-invalid") from None
 
     def compile(self, kind: str, descriptor: Fields) -> Answer[Any]:
-        return answered(lambda: self.create(kind, descriptor))
+        self._take_turn()
+        if not self._threads:
+            return answered(lambda: self.create(kind, descriptor))
+        answer: Answer[Any] = Answer()
+
+        def work() -> None:
+            try:
+                result = answered(lambda: self.create(kind, descriptor))
+            except Exception as error:
+                result = Answer[Any]().settle(
+                    error=RhiError("internal-error", "compiling", "wgpu to answer", repr(error))
+                )
+            self._compiled.append((answer, result))
+
+        threading.Thread(target=work, name="forgeax-lab compile", daemon=True).start()
+        return answer
 
     def address(self, raw: Any) -> Any:
         return address(raw)
 
     def destroy(self, raw: Any) -> None:
-        raw.destroy()
+        if isinstance(raw, Guarded):  # a texture, which takes its views with it
+            self._take_turn()
+        _plain(raw).destroy()
 
     def encode(self, commands: Sequence[Command]) -> Any:
         return self._checked("finishing an encoder", self._lowering.command_buffer, commands)
@@ -95,22 +126,47 @@ class NativeBackend(Backend):
         return self._checked("finishing a render bundle", self._lowering.bundle, descriptor, commands)
 
     def submit(self, command_buffers: Sequence[Any]) -> None:
-        self._lib.wgpuQueueSubmit(self._queue, len(command_buffers), list(map(address, command_buffers)))
+        self._take_turn()
+        self._pending = 0
+        try:
+            self._lib.wgpuQueueSubmit(self._queue, len(command_buffers), list(map(address, command_buffers)))
+        finally:
+            if self._serial:
+                self._activity.idle = self.work_done()
+
+    def _to_write(self, data: Any) -> Any:
+        memory = ffi.from_buffer(data)
+        self._count_pending(len(memory))
+        return memory
+
+    def _count_pending(self, nbytes: int) -> None:
+        if self._pending > _PENDING_BYTES:
+            self.submit([])
+        self._pending += nbytes + _BYTES_PER_WRITE
 
     def write_buffer(self, buffer: Any, offset: int, data: Any) -> None:
-        memory = ffi.from_buffer(data)
+        memory = self._to_write(data)
         self._checked(
             "writing to a buffer", self._lib.wgpuQueueWriteBuffer, self._queue, buffer, offset, memory, len(memory)
         )
 
     def write_texture(self, destination: Fields, data: Any, layout: Fields, size: tuple[int, int, int]) -> None:
-        memory = ffi.from_buffer(data)
+        memory = self._to_write(data)
         arguments = (self._queue, texel_texture(destination), memory, len(memory), [texel_layout(layout)], [size])
         self._checked("writing to a texture", self._lib.wgpuQueueWriteTexture, *arguments)
 
     def map(self, buffer: Any, mode: int, offset: int, size: int) -> Answer[None]:
         answer, info = callbacks.expect(callbacks.MAPPED)
         self._lib.wgpuBufferMapAsync(buffer, mode, offset, size, info)
+        return answer
+
+    def submit_and_map(self, command_buffer: Any, buffer: Any, size: int) -> Answer[None]:
+        self._take_turn()
+        self._pending = 0
+        self._lib.wgpuQueueSubmit(self._queue, 1, [address(command_buffer)])
+        answer = self.map(buffer, MAP_READ, 0, size)
+        if self._serial:
+            self._activity.idle = answer  # it comes when the work has ended, which spares a second callback
         return answer
 
     def mapped(self, buffer: Any, offset: int, size: int) -> Any:
@@ -126,6 +182,12 @@ class NativeBackend(Backend):
 
     def poll(self) -> None:
         self._lib.wgpuDevicePoll(self._device, False, NULL)
+        self._activity.release_if_idle()
+        while self._compiled:
+            answer, result = self._compiled[0]
+            answer.settle(result.value, result.error)
+            with suppress(ValueError):  # another thread was here too
+                self._compiled.remove((answer, result))
         if callbacks.interrupts:
             raise callbacks.interrupts.pop()
 
@@ -133,21 +195,5 @@ class NativeBackend(Backend):
         return self._wgpu_device
 
     def close(self) -> None:
-        if not self._closed:
-            self._closed = True
-            self.submit([])  # flushes pending writes, so that an idle queue answers at once
-            if not (idle := self.work_done()).done:
-                self.poll()
-            if not idle.done:
-                _busy.append((self._wgpu_device, self._lib, idle))
-            _release_idle_devices()
-
-
-# Devices that were closed in mid-work. Releasing one would wait for that work, so they stay here until it ends.
-_busy: list[tuple[Any, Any, Answer[None]]] = []
-
-
-def _release_idle_devices() -> None:
-    for device, lib, _ in _busy:
-        lib.wgpuDevicePoll(address(device), False, NULL)
-    _busy[:] = [entry for entry in _busy if not entry[2].done]
+        self._activity.idle = self.work_done()
+        close_when_idle(self._activity, self.poll)

@@ -1,5 +1,6 @@
 """Play a command list into wgpu-native's encoders."""
 
+import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +17,9 @@ from ...spec.commands import (
 )
 from ...spec.descriptors import Fields
 from .private import enum_values, ffi
+
+# wgpu-native logs that it ignores depth_slice, which it does not.
+logging.getLogger("wgpu").addFilter(lambda record: not str(record.msg).startswith("Depth slice on color attachments"))
 
 NULL = ffi.NULL
 _UNDEFINED = 0xFFFFFFFF

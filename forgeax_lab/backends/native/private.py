@@ -1,6 +1,5 @@
 """Every private name of wgpu-py that the lab relies on. `tests/test_private_names.py` guards them."""
 
-import ctypes
 from typing import Any
 
 from wgpu.backends.wgpu_native import _api, _helpers
@@ -29,11 +28,6 @@ def forget_instance() -> None:
     _helpers._the_instance = None
 
 
-def never_release(wgpu_object: Any) -> None:
-    """Keep an object alive past the interpreter's exit. Releasing a queue waits for its work, which may never end."""
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(wgpu_object))
-
-
 def stop_releasing() -> None:
-    """Leave every native object alone from now on: in a forked child, the driver's threads are gone."""
+    """Leave every native object alone from now on. The system frees them when the process ends."""
     _api.GPUObjectBase._release = _api.GPUDevice._release = _api.GPUAdapter._release = lambda self: None

@@ -17,6 +17,8 @@ class _Object:
     _internal = ffi.NULL
 
     def __getattr__(self, name: str) -> Callable[..., "_Object"]:
+        if name.startswith("_"):
+            raise AttributeError(name)
         return lambda **descriptor: _Object()
 
 

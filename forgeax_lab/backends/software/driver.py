@@ -8,6 +8,7 @@ from glob import glob
 from pathlib import Path
 
 from ...spec.caps import AdapterInfo
+from ...spec.errors import RhiError
 from . import install
 from .survey import survey
 
@@ -43,11 +44,28 @@ def load_loader(prefix: Path) -> None:
         ctypes.CDLL(str(prefix / "lib" / "libvulkan.so.1"))
 
 
+def _load_lavapipe(prefix: Path) -> None:
+    """If something has loaded the system's older X libraries already, Lavapipe needs its own put in front of them."""
+    try:
+        ctypes.CDLL(str(prefix / "lib" / "libvulkan_lvp.so"))
+    except OSError:
+        try:
+            for path in (*(prefix / "lib").glob("libxcb-dri3.so.0"), *(prefix / "lib").glob("libxcb-present.so.0")):
+                ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
+            ctypes.CDLL(str(prefix / "lib" / "libvulkan_lvp.so"))
+        except OSError as error:
+            hint = (
+                f"a library that is already loaded is in its way ({error}); restart Python, and call fx.device() first"
+            )
+            raise RhiError("adapter-unavailable", "loading Lavapipe", "its own libraries", hint) from None
+
+
 def _add(prefix: Path, refresh: bool) -> Drivers:
     settings = _settings(prefix)
     adapters = survey({**settings, "VK_FORGEAX_LAB_LOADER": str(prefix)}, refresh)
     if _usable(adapters):
         load_loader(prefix)
+        _load_lavapipe(prefix)
         os.environ.update(settings)
     return Drivers(adapters, prefix)
 

@@ -28,7 +28,7 @@ class CanvasContext:
         )
 
     @takes(d.CANVAS_CONFIGURATION)
-    def configure(self, **configuration: Any) -> None:
+    def configure(self, /, **configuration: Any) -> None:
         """Choose the device and the format."""
         doing = "configuring a canvas"
         checked = parse(d.CANVAS_CONFIGURATION, configuration, doing)

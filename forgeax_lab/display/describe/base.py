@@ -49,6 +49,7 @@ def contents(handle: Handle, look: Callable[[], Iterable[Block]]) -> list[Block]
     if not core.lock.acquire(timeout=PATIENCE):
         return [Note("The GPU is busy; show this again when it has finished.")]
     try:
+        core.take_turn("looking", PATIENCE)
         return list(look())
     except TimeoutError:
         return [Note("The GPU is busy; show this again when it has finished.")]

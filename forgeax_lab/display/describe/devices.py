@@ -6,7 +6,7 @@ from ...backends.null import Ledger
 from ...backends.stub import Profile
 from ...rhi.adapter import Adapter
 from ...rhi.device import Device
-from ...rhi.library import Inspection, PipelineLibrary
+from ...rhi.library import Inspection, PipelineLibrary, Prepared
 from ...rhi.memory import Memory
 from ...rhi.promise import Promise
 from ...rhi.queue import Queue
@@ -202,3 +202,9 @@ def _(seen: Inspection) -> Document:
             )
         document.blocks.append(Section("Runtime misses", blocks, open=False))
     return document
+
+
+@describe.register
+def _(prepared: Prepared) -> Document:
+    kept = count_text(len(prepared.identities), "shader or pipeline", "shaders and pipelines")
+    return Document("Prepared", "", kept, marks=["released"] * (prepared not in prepared._owner))

@@ -15,7 +15,7 @@ from ..units import count_text, size_text, value_text
 from .base import contents, describe, heading
 
 _WALKED_ITEMS = 100_000
-_DRAWN_BOXES = 256
+_DRAWN_BOXES = 64
 
 
 def _shape(structure: Blas | Tlas, noun: str) -> Iterator[Block]:
@@ -125,7 +125,7 @@ def _(hits: Hits) -> Document:
     first = rays[:6]
     rows = ((index, *(value_text(getattr(first, name)[index]) for name in COLUMNS)) for index in range(len(first)))
     document.blocks.append(table(("ray", *COLUMNS), rows, len(rays)))
-    if len(distances) > 1:
+    if len(distances) > 20:
         low, high = float(distances.min()), float(distances.max())
         counts = np.histogram(distances.astype("f8"), 40)[0]
         document.blocks.append(
