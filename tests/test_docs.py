@@ -1,0 +1,23 @@
+import re
+from typing import get_args
+
+import pytest
+
+from forgeax_lab.spec import errors
+
+from .support.checks import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = page.read_text()
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+    assert [link for link in re.findall(r"\]\((.*?)\)", text) if not (page.parent / link).exists()] == []
+
+
+def test_every_error_code_is_in_the_manual():
+    codes = [code for closed in (errors.ErrorCode, errors.SessionCode, errors.TimingCode) for code in get_args(closed)]
+    assert [code for code in codes if f"`{code}`" not in (ROOT / "docs/errors.md").read_text()] == []
