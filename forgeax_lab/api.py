@@ -11,10 +11,11 @@ from .lab.pipeline import Pipeline
 from .lab.sessions import Session, default_session, device, enumerate_adapters, request_adapter, request_adapter_async
 from .lab.structures import Blas, Tlas
 from .lab.texture import Texture
+from .mesh.camera import OrbitCamera
 from .mesh.mesh import Mesh
 from .mesh.transforms import look_at, perspective, rotation, scaling, translation
 from .mesh.vertex_layout import derive_vertex_buffer_layout
-from .rays.hits import Hits
+from .rays.hits import AllHits, Hits
 from .rhi.adapter import Adapter
 from .rhi.bind_group import BindGroup
 from .rhi.bundle import RenderBundle, RenderBundleEncoder
@@ -69,6 +70,7 @@ from .wgsl.reflection import reflect
 __all__ = [
     "Adapter",
     "AddressMode",
+    "AllHits",
     "AutoLayoutMode",
     "BindGroup",
     "BindGroupLayout",
@@ -103,6 +105,7 @@ __all__ = [
     "Mesh",
     "MipmapFilterMode",
     "Null",
+    "OrbitCamera",
     "Outcome",
     "Pipeline",
     "PipelineLayout",

@@ -32,9 +32,16 @@ def traceback(error: BaseException) -> list[str]:
 
 
 def plot(subject: object, **options: Any) -> Any:
+    from . import tree_plots  # noqa: F401  (it registers its plots)
     from .plots import plot
 
     return plot(subject, **options)
+
+
+def plot_steps(tlas: Any, camera: Any, size: Any, ax: Any) -> Any:
+    from .tree_plots import plot_steps
+
+    return plot_steps(tlas, camera, size, ax)
 
 
 def show(texture: Any, mip: int, layer: int) -> None:

@@ -72,10 +72,15 @@ _EDGES = [(corner, corner | 1 << axis) for corner in range(8) for axis in range(
 _VIEW = np.array([[0.866, 0, -0.5], [0.171, -0.94, 0.296]])
 
 
+def projected(points: NDArray[Any]) -> NDArray[np.float64]:
+    """Points as seen from the front, above and to the right, with y down."""
+    return points.astype("f8") @ _VIEW.T
+
+
 def wireframe(groups: Sequence[NDArray[Any]], size: tuple[int, int] = (220, 170)) -> bytes:
-    """Line segments, (n, 2, 3) in each group, seen from the front, above and to the right."""
+    """Line segments, (n, 2, 3) in each group."""
     image, draw = blank(*size)
-    flat = [group.astype("f8") @ _VIEW.T for group in groups]
+    flat = list(map(projected, groups))
     every = np.concatenate(flat).reshape(-1, 2)
     low, high = every.min(axis=0), every.max(axis=0)
     zoom = ((np.array(image.size) - 8) / np.maximum(high - low, 1e-30)).min()

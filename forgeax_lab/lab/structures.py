@@ -3,17 +3,20 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..mesh.mesh import Mesh, check_faces, check_positions
 from ..rays.hits import Hits
+from ..rays.inputs import Rays
 from ..rays.statistics import TreeStatistics, statistics
-from ..rays.trace import trace
+from ..rays.trace import gather, trace_all, trace_into
 from ..rhi import acceleration as rhi
 from ..rhi.buffer import Buffer
 from ..rhi.encoder import CommandEncoder
 from ..rhi.handle import own
 from ..rhi.instances import check_instances
 from ..spec.errors import invalid
+from ..spec.presentation import present
 
 if TYPE_CHECKING:
     from .device import Device
@@ -30,15 +33,23 @@ def _build(structure: "Blas | Tlas", entry: dict[str, Any], encoder: CommandEnco
         device.queue.submit([recorder.finish()])
 
 
-class Blas(rhi.Blas):
+class _Tree:
+    """Ways to see a built structure."""
+
+    def statistics(self: Any) -> TreeStatistics:
+        """Read the tree back: its bounds, depth, SAH cost, and how many items are inactive."""
+        return statistics(self)
+
+    def plot(self, kind: str = "boxes", level: int | None = None, ax: Any = None) -> Any:
+        """Draw the "boxes" level by level, or of one `level`, or a histogram of "depth" or "leaf-size"."""
+        return present("plot", self, kind=kind, level=level, ax=ax)
+
+
+class Blas(_Tree, rhi.Blas):
     """A tree of boxes over triangles."""
 
     _device: "Device"
     _inputs: tuple[dict[str, Any], ...] = ()
-
-    def statistics(self) -> TreeStatistics:
-        """Read the tree back: its bounds, depth, SAH cost, and how many triangles are inactive."""
-        return statistics(self)
 
     def update(self, vertices: Any = None, *, encoder: CommandEncoder | None = None) -> None:
         """Build again from new vertices, or from what the vertex buffer holds now. Each TLAS over it needs `update`
@@ -61,12 +72,8 @@ class Blas(rhi.Blas):
         self._inputs = ()
 
 
-class Tlas(rhi.Tlas):
+class Tlas(_Tree, rhi.Tlas):
     """A tree of boxes over instances of BLASes. It binds by name to an `acceleration_structure`."""
-
-    def statistics(self) -> TreeStatistics:
-        """Read the tree back: its bounds, depth and SAH cost."""
-        return statistics(self)
 
     def update(self, instances: Any = None, *, encoder: CommandEncoder | None = None) -> None:
         """Build again, with new instances or with the present ones."""
@@ -89,17 +96,58 @@ class Tlas(rhi.Tlas):
         t_max: Any = np.inf,
         mask: int = 0xFF,
         any_hit: bool = False,
+        all_hits: bool = False,
         out: Buffer | None = None,
         encoder: CommandEncoder | None = None,
-    ) -> Hits | Any:
-        """The nearest hit of each ray. Origins and directions are (..., 3) arrays or buffers, and one may serve all
-        rays.
+    ) -> Any:
+        """The nearest hit of each ray, as `Hits`. Origins and directions are (..., 3) arrays or buffers.
 
-        Directions are not normalised: `t` counts their lengths. `any_hit` stops at the first hit found, as shadows
-        need. With `out`, a buffer of `Hits.dtype`, the hits stay on the device, and `encoder` records the work.
+        One value may serve all rays. Directions are not normalised: `t` counts their lengths. `any_hit` stops at the
+        first hit found, as shadows need, and `all_hits` gives `AllHits`. With `out`, a buffer of `Hits.dtype`, the
+        hits stay on the device, and `encoder` records the work.
         """
-        rays = {"origins": origins, "directions": directions, "t_min": t_min, "t_max": t_max}
-        return trace(self, rays, mask, any_hit, out, encoder)
+        rays = Rays(self, origins, directions, t_min, t_max, mask, any_hit)
+        if all_hits and (any_hit or out is not None):
+            raise invalid("tracing rays", "all_hits without any_hit or out", "got both")
+        if out is not None:
+            return trace_into(rays, out, encoder)
+        if encoder is not None:
+            raise invalid(
+                "tracing rays", "out= together with encoder=", "the hits exist only after the submit; give a buffer"
+            )
+        return trace_all(rays) if all_hits else Hits(gather(rays, "trace", "hits", Hits.dtype))
+
+    def steps(
+        self,
+        origins: Any,
+        directions: Any,
+        *,
+        t_min: Any = 0.0,
+        t_max: Any = np.inf,
+        mask: int = 0xFF,
+        any_hit: bool = False,
+    ) -> NDArray[np.uint32]:
+        """How many nodes and triangles `trace` tests for each ray."""
+        return gather(Rays(self, origins, directions, t_min, t_max, mask, any_hit), "steps", "counts", np.dtype("u4"))
+
+    def trace_on_driver(
+        self,
+        origins: Any,
+        directions: Any,
+        *,
+        t_min: Any = 0.0,
+        t_max: Any = np.inf,
+        mask: int = 0xFF,
+        any_hit: bool = False,
+    ) -> Hits:
+        """Build this scene again with the driver's own ray tracing, and trace there. It needs the extra `native`."""
+        from ..rays.driver import re_execute
+
+        return re_execute(Rays(self, origins, directions, t_min, t_max, mask, any_hit))
+
+    def plot_steps(self, camera: Any = None, size: tuple[int, int] = (320, 240), ax: Any = None) -> Any:
+        """A heat map of `steps`, as a canvas's camera sees the scene, or one that shows all of it. Returns the axes."""
+        return present("plot_steps", self, camera, size, ax)
 
 
 def _vertices(device: "Device", vertices: Any, doing: str) -> tuple[dict[str, Any], int]:

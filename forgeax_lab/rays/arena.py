@@ -10,16 +10,14 @@ from ..rhi.device import Device
 from ..spec import commands as op
 from ..spec import flags as f
 from ..spec.errors import RhiError
-from .format import ADDRESS, ALIGN, CELL, Plan
+from .format import ALIGN, CELL, MAX_CELLS, Plan
 
 _versions = itertools.count(1)
 
 
 def arena_cells(device: Device) -> int:
     limits = device.limits
-    return (
-        min(min(limits.max_storage_buffer_binding_size, limits.max_buffer_size) // CELL, ADDRESS // 2) // ALIGN * ALIGN
-    )
+    return min(min(limits.max_storage_buffer_binding_size, limits.max_buffer_size) // CELL, MAX_CELLS) // ALIGN * ALIGN
 
 
 class Place:
@@ -28,6 +26,7 @@ class Place:
     def __init__(self, arena: "Arena", header: int, plan: Plan) -> None:
         self.arena, self.header, self.plan = arena, header, plan
         self.items = header + plan.items
+        self.order: Buffer | None = None  # for refits
 
 
 class Arena:

@@ -16,6 +16,8 @@ from .arena import Place
 from .kernels import Kernels
 
 _FAN = 4
+_ROUNDS = {"fast-build": 0, "fast-trace": 16}
+_WORTH_ROTATING = 64
 _KEPT_SCRATCH_ITEMS = 1 << 17
 
 
@@ -24,9 +26,18 @@ class _Scratch:
 
     def __init__(self, device: Device, capacity: int) -> None:
         self.capacity = capacity
-        sizes = {"boxes": 32 * (2 * capacity + capacity // 3), "keys": 16 * capacity, "totals": 32}
+        sizes = {
+            "boxes": 32 * (2 * capacity + capacity // 3),
+            "keys": 16 * capacity,
+            "totals": 32,
+            "tree": 64 * capacity,
+            "parents": 4 * capacity,
+        }
         self.buffers = {
-            name: Buffer(device, {"label": f"build {name} (internal)", "size": size, "usage": f.STORAGE | f.COPY_DST})
+            name: Buffer(
+                device,
+                {"label": f"build {name} (internal)", "size": size, "usage": f.STORAGE | f.COPY_SRC | f.COPY_DST},
+            )
             for name, size in sizes.items()
         }
 
@@ -67,7 +78,7 @@ class Builder:
             inputs = {"geometry": values, "vertices": vertices, "indices": indices}
             self._kernels.run(encoder, "triangles", geometry.triangle_count, **inputs, **buffers)
             first += geometry.triangle_count
-        self._tree(encoder, _values(place, first, format.TRIANGLE_LEAF), buffers)
+        self._tree(encoder, blas, _values(place, first, format.TRIANGLE_LEAF), buffers)
 
     def tlas(self, encoder: CommandEncoder, tlas: Tlas, instances: Instances) -> None:
         place: Place = tlas._place
@@ -83,7 +94,7 @@ class Builder:
         encoder._upload(records.reshape(-1).view(np.uint8), place.arena.buffer, place.items * format.CELL)
         buffers, values = self._begin(encoder, place, count), _values(place, count, format.INSTANCE_LEAF)
         self._kernels.run(encoder, "instances", count, build=values, **buffers)
-        self._tree(encoder, values, buffers)
+        self._tree(encoder, tlas, values, buffers)
 
     def _begin(self, encoder: CommandEncoder, place: Place, count: int) -> dict[str, Buffer]:
         scratch = self._scratch
@@ -95,17 +106,48 @@ class Builder:
         encoder.clear_buffer(scratch.buffers["totals"])
         return {"arena": place.arena.buffer, **scratch.buffers}
 
-    def _tree(self, encoder: CommandEncoder, values: dict[str, int], buffers: dict[str, Buffer]) -> None:
+    def _sort(self, encoder: CommandEncoder, values: dict[str, int], buffers: dict[str, Buffer]) -> int:
+        """Sort the items along a Morton curve, and say which half of `keys` has the result."""
         count, source, run = values["count"], 0, 1
         self._kernels.run(encoder, "codes", count, build=values, **buffers)
         while run < count:
             self._kernels.run(encoder, "merge", count, build={**values, "step": run, "source": source}, **buffers)
             source, run = 1 - source, run * _FAN
-        values, level = {**values, "source": source}, 0
+        return source
+
+    def _kept_order(
+        self, encoder: CommandEncoder, structure: Blas | Tlas, values: dict[str, int], buffers: dict[str, Buffer]
+    ) -> Buffer:
+        """The sorted keys of the first build, from which a refit gets the same binary tree with new boxes."""
+        place, size = structure._place, 8 * values["count"]
+        if place.order is None:
+            place.order = Buffer(
+                self._device, {"label": "refit order (internal)", "size": size, "usage": f.STORAGE | f.COPY_DST}
+            )
+        if not structure._is_sorted:
+            source = self._sort(encoder, values, buffers)
+            encoder.copy_buffer_to_buffer(buffers["keys"], source * size, place.order, 0, size)
+            encoder._recording.effects.append(lambda draft: draft.set(structure, "_is_sorted", True))
+        return place.order
+
+    def _tree(
+        self, encoder: CommandEncoder, structure: Blas | Tlas, values: dict[str, int], buffers: dict[str, Buffer]
+    ) -> None:
+        count, level = values["count"], 0
+        rounds = _ROUNDS[structure.preference] if count >= _WORTH_ROTATING else 0
+        if structure.update_mode == "refit" and count == structure._place.plan.capacity:
+            buffers, rounds = {**buffers, "keys": self._kept_order(encoder, structure, values, buffers)}, 0
+        else:
+            values = {**values, "source": self._sort(encoder, values, buffers)}
         while size := count // _FAN**level:
             self._kernels.run(encoder, "pyramid", size, build={**values, "step": level}, **buffers)
             level += 1
-        self._kernels.run(encoder, "nodes", max(count - 1, 1), build=values, **buffers)
+        nodes = max(count - 1, 1)
+        self._kernels.run(encoder, "nodes", nodes, build=values, **buffers)
+        for step in range(rounds):
+            self._kernels.run(encoder, "rotate", nodes, build={**values, "step": step}, **buffers)
+        self._kernels.run(encoder, "pack", nodes, build=values, **buffers)
+        self._kernels.run(encoder, "link", nodes, build=values, **buffers)
 
 
 def _values(place: Place, count: int, leaf_kind: int) -> dict[str, int]:

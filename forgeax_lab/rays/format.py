@@ -1,7 +1,8 @@
 """What lies in the arena, in cells of 16 bytes. An address counts cells.
 
-header    (root, items, inactive items, -) (low corner, -) (high corner, -) (-)
-node      (left low, left child) (left high, right child) (right low, -) (right high, -)
+header    (root, items, inactive items, where to start) (low corner, -) (high corner, -) (-)
+node      (low corner, three 10-bit step sizes) (low x, y, z, -) (high x, y, z, parent) (four children)
+          Each word of a low or high has a byte for each child: its box, in steps from the corner.
 triangle  (vertex 0, primitive) (vertex 1, geometry) (vertex 2, opaque)
 instance  (BLAS root, mask << 24 | custom index, index, -), three rows of (inverse, translation), three of the transform
 
@@ -13,6 +14,8 @@ from typing import NamedTuple
 CELL = 16
 HEADER, NODE, TRIANGLE, INSTANCE = 4, 4, 3, 7
 TRIANGLE_LEAF, INSTANCE_LEAF, ADDRESS = 0x80000000, 0x40000000, 0x3FFFFFFF
+# A stack entry has 25 bits for a node.
+MAX_CELLS = 1 << 27
 # A TLAS's header is bound as a uniform, so structures start on 256 bytes.
 ALIGN = 256 // CELL
 

@@ -1,6 +1,6 @@
 """What rays hit."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,18 +16,22 @@ HIT_DTYPE = np.dtype(
         ("barycentrics", "<f4", (2,)),
     ]
 )
+Evidence = Literal["portable-compute", "driver-re-execution"]
 COLUMNS = ("hit", "t", "instance", "custom_index", "geometry", "primitive", "barycentrics", "front_face")
 
 
 class Hits(Presentable):
-    """One row for each ray, in the rays' own shape. On a miss `t` is infinite and the indices are -1."""
+    """One row for each ray, in the rays' own shape. On a miss `t` is infinite and the indices are -1.
+
+    `evidence` says whether the lab's own shaders found them or the driver's ray tracing.
+    """
 
     dtype = HIT_DTYPE
 
-    def __init__(self, rows: NDArray[Any]) -> None:
+    def __init__(self, rows: NDArray[Any], evidence: Evidence = "portable-compute") -> None:
         if getattr(rows, "dtype", None) != HIT_DTYPE:
             raise invalid("making Hits", "an array of Hits.dtype", f"got {brief(rows)}")
-        self.rows = rows
+        self.rows, self.evidence = rows, evidence
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -37,7 +41,7 @@ class Hits(Presentable):
         return len(self.rows)
 
     def __getitem__(self, rays: Any) -> "Hits":
-        return Hits(np.asarray(self.rows[rays]))
+        return Hits(np.asarray(self.rows[rays]), self.evidence)
 
     @property
     def hit(self) -> NDArray[np.bool_]:
@@ -74,3 +78,36 @@ class Hits(Presentable):
     def front_face(self) -> NDArray[np.bool_]:
         """Whether the ray sees the vertices run counter-clockwise, in the BLAS's own space."""
         return np.not_equal(self.rows["front_face"], 0)
+
+    def agrees_with(self, other: "Hits", rtol: float = 1e-4, atol: float = 0.0) -> NDArray[np.bool_]:
+        """For each ray, whether both miss, or hit the same triangle at nearly the same distance."""
+        if not isinstance(other, Hits) or other.shape != self.shape:
+            raise invalid("comparing hits", f"Hits of shape {self.shape}", f"got {brief(other)}")
+        same = (
+            (self.instance == other.instance) & (self.geometry == other.geometry) & (self.primitive == other.primitive)
+        )
+        return same & np.isclose(self.t, other.t, rtol, atol)
+
+
+class AllHits(Presentable):
+    """Every hit of each ray, nearest first.
+
+    `count` has the rays' shape, and `[ray]` gives one ray's `Hits`. `flat` has them all, ray after ray, and `ray` the
+    flat index of the ray that each belongs to.
+    """
+
+    def __init__(self, count: NDArray[np.int64], rows: NDArray[Any]) -> None:
+        self.count, self.ray = count, np.repeat(np.arange(count.size), count.ravel())
+        self.flat = Hits(rows[np.lexsort((rows["primitive"], rows["instance"], rows["t"], self.ray))])
+        self._ends = count.cumsum().reshape(count.shape)
+
+    def __len__(self) -> int:
+        return len(self.count)
+
+    def __getitem__(self, ray: Any) -> Hits:
+        end, count = self._ends[ray], self.count[ray]
+        if np.ndim(end):
+            raise invalid(
+                "indexing AllHits", f"the index of one ray in {self.count.shape}", "for many, use .flat and .ray"
+            )
+        return self.flat[end - count : end]

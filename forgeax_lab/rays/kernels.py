@@ -17,6 +17,7 @@ def shader_source(name: str) -> str:
 
 class _Pipeline(ComputePipeline):
     _dynamic_uniforms = True
+    _checks_content = False
 
 
 class Kernels:

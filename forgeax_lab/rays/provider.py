@@ -2,13 +2,18 @@
 
 import weakref
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from ..rhi.acceleration import Blas, RayProvider, Tlas
+from ..rhi.buffer import Buffer
 from ..rhi.device import Device
 from ..rhi.encoder import CommandEncoder
 from ..rhi.recording import Recording
 from ..spec import commands as op
+from ..spec import flags as f
 from ..spec.caps import RayQueryCaps
 from ..spec.commands import Command
 from ..spec.descriptors import Fields
@@ -39,10 +44,17 @@ class ComputeRays(RayProvider):
         self._arena: Any = lambda: None  # a weak reference: the structures keep the arena alive
         self._builder = Builder(device)
         self.tracer = Kernels(device, "trace")
+        # Values that all rays share, such as the default t_max, keep their buffers and so their bind groups.
+        self.constant = lru_cache(maxsize=8)(self._constant)
 
     @property
     def version(self) -> int:
         return int(arena.version) if (arena := self._arena()) else 0
+
+    def _constant(self, data: bytes) -> Buffer:
+        buffer = Buffer(self._device, {"label": "ray constant (internal)", "size": len(data), "usage": f.STORAGE})
+        self._device.queue._write(buffer, 0, np.frombuffer(data, np.uint8), None)
+        return buffer
 
     def allocate(self, structure: Blas | Tlas, doing: str) -> tuple[Any, int]:
         if isinstance(structure, Blas):
@@ -83,7 +95,7 @@ class ComputeRays(RayProvider):
         if not any(command[0] is op.BUILD_ACCELERATION_STRUCTURES for command in recording.commands):
             return recording.commands
         encoder = CommandEncoder(self._device, {})
-        encoder._recording.chunks = recording.chunks
+        encoder._recording.chunks, encoder._recording.effects = recording.chunks, recording.effects
         self._device._core.unsubmitted.discard(encoder._recording)
         for command in recording.commands:
             if command[0] is not op.BUILD_ACCELERATION_STRUCTURES:

@@ -10,7 +10,7 @@ from ..spec.errors import invalid
 from . import format
 from .arena import Place
 
-_KEPT_LEVELS = 12
+_KEPT_LEVELS = 8
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class TreeStatistics(Summary):
     nodes: int
     sah_cost: float
     leaf_depths: NDArray[np.int64]  # how many leaves lie at each depth
+    leaf_sizes: NDArray[np.int64]  # how many nodes hold 0 to 4 items directly
     levels: tuple[NDArray[np.float32], ...]  # the boxes of the top levels, each (n, 2, 3)
 
     @property
@@ -36,7 +37,7 @@ class TreeStatistics(Summary):
         return len(self.leaf_depths) - 1
 
 
-def _read(structure: Blas | Tlas, start: int, cells: int, timeout: float | None) -> NDArray[np.uint32]:
+def read_cells(structure: Blas | Tlas, start: int, cells: int, timeout: float | None) -> NDArray[np.uint32]:
     doing = f"inspecting {structure._name}"
     structure._check_live(doing)
     if not structure.is_built or not isinstance(place := structure._place, Place):
@@ -51,7 +52,7 @@ def _read(structure: Blas | Tlas, start: int, cells: int, timeout: float | None)
 
 def summary(structure: Blas | Tlas, timeout: float | None = None) -> Summary:
     """What the header says. It reads 48 bytes."""
-    header = _read(structure, 0, 3, timeout)
+    header = read_cells(structure, 0, 3, timeout)
     items, inactive = int(header[0, 1]), int(header[0, 2])
     return Summary(items, inactive, header[1:, :3].view(np.float32) if items > inactive else None)
 
@@ -64,19 +65,26 @@ def _area(boxes: NDArray[np.float32]) -> float:
 def statistics(structure: Blas | Tlas, timeout: float | None = None) -> TreeStatistics:
     """Walk the whole tree, level by level."""
     head = summary(structure, timeout)
-    nodes = _read(structure, format.HEADER, format.NODE * max(head.items - 1, 1), timeout).reshape(-1, format.NODE, 4)
+    nodes = read_cells(structure, format.HEADER, format.NODE * max(head.items - 1, 1), timeout).reshape(
+        -1, format.NODE, 4
+    )
     root = structure._place.header + format.HEADER
     levels = [] if head.bounds is None else [head.bounds[None]]
     open_nodes, depths, count, area = np.zeros(len(levels), np.int64), [0], 0, sum(map(_area, levels))
+    sizes = np.zeros(5, np.int64)
     while open_nodes.size:
         count += open_nodes.size
         cells = nodes[open_nodes]
-        boxes, children = cells[:, :, :3].view(np.float32).reshape(-1, 2, 3), cells[:, :2, 3].reshape(-1)
-        real = boxes[:, 0, 0] <= boxes[:, 1, 0]
+        steps = ((cells[:, 0, 3:] >> np.array([0, 10, 20], "u4") & 0x3FF) << 21).view(np.float32)
+        counts = np.ascontiguousarray(cells[:, 1:3, :3]).view(np.uint8).reshape(-1, 2, 3, 4).transpose(0, 3, 1, 2)
+        boxes = (cells[:, 0, :3].view(np.float32)[:, None, None] + counts * steps[:, None, None]).reshape(-1, 2, 3)
+        children = cells[:, 3].reshape(-1)
+        real = children != 0
+        sizes += np.bincount((cells[:, 3] > format.ADDRESS).sum(axis=1), minlength=5)
         boxes, children = boxes[real], children[real]
         area += _area(boxes)
         levels += [boxes] * (len(levels) < _KEPT_LEVELS)
         depths.append(int((children > format.ADDRESS).sum()))
         open_nodes = (children[children <= format.ADDRESS].astype(np.int64) - root) // format.NODE
     cost = area / whole if levels and (whole := _area(levels[0])) else 0.0
-    return TreeStatistics(head.items, head.inactive, head.bounds, count, cost, np.array(depths), tuple(levels))
+    return TreeStatistics(head.items, head.inactive, head.bounds, count, cost, np.array(depths), sizes, tuple(levels))

@@ -1,160 +1,93 @@
 """Trace arrays of rays."""
 
-import math
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.acceleration import Tlas
-from ..rhi.arguments import parse
 from ..rhi.buffer import Buffer, usable
-from ..rhi.device import Device
 from ..rhi.encoder import CommandEncoder
 from ..rhi.handle import own
-from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.errors import RhiError, invalid
-from ..wgsl.convert import convert
-from .hits import HIT_DTYPE, Hits
-from .provider import ComputeRays
+from .hits import HIT_DTYPE, AllHits
+from .inputs import DOING, Rays, scratch, window
 
-DOING = "tracing rays"
-# One dispatch, and from arrays one submit: short enough for any driver's watchdog, and it bounds the memory in use.
-BATCH = 1 << 20
-_FORCE_OPAQUE, _FIRST_HIT = 0x1, 0x4
-_STRIDES = {
-    "origins": "origin_stride",
-    "directions": "direction_stride",
-    "t_min": "t_min_stride",
-    "t_max": "t_max_stride",
-}
+# Rays in one dispatch and one submit: short enough for a driver's watchdog, and its hits fit any storage binding.
+_DEVICE_BATCH = 4_000_000
+# From or to the host, smaller batches reuse their memory, which is cheaper than touching new pages.
+_HOST_BATCH = 1 << 18
+_ROW = HIT_DTYPE.itemsize
 
 
-class _Input(NamedTuple):
-    """Rays' values in an array or a buffer. `shape` is that of the rays, and `stride` is in floats."""
-
-    data: Any
-    shape: tuple[int, ...]
-    stride: int
+def _batches(rays: Rays, size: int) -> Iterator[tuple[int, int]]:
+    return ((first, min(first + size, rays.count)) for first in range(0, rays.count, size))
 
 
-def _input(device: Device, name: str, value: Any, width: tuple[int, ...]) -> _Input:
-    expected = f"shape (..., 3) for {name}" if width else f"a number, or one for each ray, for {name}"
-    if isinstance(value, Buffer):
-        content = usable(device._core, value, f.STORAGE, DOING, name)._content
-        if content is None or content.dtype != np.float32:
-            hint = (
-                f"{value._name} holds {content.dtype if content else 'untyped bytes'}; make it with dev.buffer(array)"
-            )
-            raise invalid(DOING, f"float32 values for {name}", hint)
-        shape, floats = content.shape, content.nbytes // 4
-    else:
-        value = convert(value, np.dtype("f4"), DOING, name)
-        if value.shape == (0,):
-            value = value.reshape(0, *width)
-        shape, floats = value.shape, value.size
-    rays = shape[: len(shape) - len(width)]
-    if shape[len(rays) :] != width:
-        raise invalid(DOING, expected, f"got shape {shape}")
-    return _Input(value, rays, floats // math.prod(rays) if math.prod(rays) > 1 else 0)
+def _run(rays: Rays, entry: str, bindings: dict[str, Any], encoder: CommandEncoder | None = None) -> None:
+    recorder = encoder or CommandEncoder(rays.device, {})
+    rays.provider.tracer.run(recorder, entry, bindings["batch"]["count"], **bindings)
+    if encoder is None:
+        rays.device.queue.submit([recorder.finish()])
 
 
-def _common_shape(inputs: dict[str, _Input]) -> tuple[int, ...]:
-    try:
-        shape = np.broadcast_shapes(*(given.shape for given in inputs.values()))
-        if all(
-            given.shape == shape or not (given.stride and isinstance(given.data, Buffer)) for given in inputs.values()
-        ):
-            return shape or (1,)
-    except ValueError:
-        pass
-    hint = "got " + ", ".join(f"{given.shape} {name}" for name, given in inputs.items() if given.shape)
-    raise invalid(DOING, "one value for each ray, or one for all", hint)
+def _read(buffer: Buffer, out: NDArray[Any]) -> NDArray[Any]:
+    buffer._core.reader.read_buffer(buffer, 0, out.view(np.uint8), DOING)
+    return out
 
 
-class _Rays:
-    """The inputs of one call, bound a batch at a time."""
-
-    def __init__(self, device: Device, inputs: dict[str, _Input]) -> None:
-        self._device, self.shape = device, _common_shape(inputs)
-        self.count = math.prod(self.shape)
-        self._inputs = {
-            name: given._replace(data=np.broadcast_to(given.data, self.shape + given.data.shape[len(given.shape) :]))
-            if given.stride and not isinstance(given.data, Buffer)
-            else given
-            for name, given in inputs.items()
-        }
-        self.strides = {_STRIDES[name]: given.stride for name, given in inputs.items()}
-
-    def bindings(self, first: int, end: int) -> dict[str, Any]:
-        found = {}
-        for name, (data, _, stride) in self._inputs.items():
-            if not isinstance(data, Buffer):
-                flat = data.reshape(-1) if data.flags.c_contiguous else data.flat
-                found[name] = flat[first * stride : end * stride] if stride else flat[:]
-            else:
-                found[name] = _window(data, 4 * stride, first, end) if stride else {"buffer": data._internal()}
-        return found
-
-
-def _window(buffer: Buffer, row: int, first: int, end: int) -> dict[str, Any]:
-    return {"buffer": buffer._internal(), "offset": first * row, "size": (end - first) * row}
-
-
-def trace(
-    tlas: Tlas, inputs: dict[str, Any], mask: int, any_hit: bool, out: Buffer | None, encoder: CommandEncoder | None
-) -> Hits | Buffer:
-    device, core = tlas._device, tlas._core
-    tlas._check_live(DOING)
-    if not isinstance(core.rays, ComputeRays):
-        raise RhiError("feature-not-enabled", DOING, "a device that runs shaders", "the null backend only keeps books")
-    tracer = core.rays.tracer
-    rays = _Rays(device, {name: _input(device, name, value, (3,) * (name[0] != "t")) for name, value in inputs.items()})
-    if (mask := parse(d.U32, mask, DOING, "mask")) > 255:
-        raise invalid(DOING, "a mask from 0 to 255", f"got {mask}")
-    options = {
-        "flags": _FORCE_OPAQUE | _FIRST_HIT * parse(d.BOOL, any_hit, DOING, "any_hit"),
-        "mask": mask,
-        **rays.strides,
-    }
-    if not tlas._recorded:
-        raise tlas._unbuilt()
-
-    def record(encoder: CommandEncoder, first: int, hits: Any) -> None:
-        end = min(first + BATCH, rays.count)
-        batch = {"count": end - first, **options}
-        tracer.run(encoder, "trace", end - first, batch=batch, world=tlas, hits=hits, **rays.bindings(first, end))
-
-    def submit(first: int, hits: Any) -> None:
-        own_encoder = CommandEncoder(device, {})
-        record(own_encoder, first, hits)
-        device.queue.submit([own_encoder.finish()])
-
-    row = HIT_DTYPE.itemsize
-    if out is not None:
-        usable(core, out, f.STORAGE, DOING, "out")
-        if out.size != rays.count * row or (out._declared and out._content and out._content.dtype != HIT_DTYPE):
-            raise invalid(
-                DOING,
-                f"{rays.count} rows of Hits.dtype for out",
-                f"make it with dev.zeros({rays.shape}, fx.Hits.dtype)",
-            )
-        out._note_gpu_write()
-        for first in range(0, rays.count, BATCH):
-            window = _window(out, row, first, min(first + BATCH, rays.count))
-            if encoder is None:
-                submit(first, window)
-            else:
-                record(own(core, encoder, "CommandEncoder", DOING, "encoder"), first, window)
-        return out
-    if encoder is not None:
+def trace_into(rays: Rays, out: Buffer, encoder: CommandEncoder | None) -> Buffer:
+    core = rays.device._core
+    usable(core, out, f.STORAGE, DOING, "out")
+    if out.size != rays.count * _ROW or (out._declared and out._content and out._content.dtype != HIT_DTYPE):
         raise invalid(
-            DOING, "out= together with encoder=", "the hits exist only after the submit; give a buffer for them"
+            DOING, f"{rays.count} rows of Hits.dtype for out", f"make it with dev.zeros({rays.shape}, fx.Hits.dtype)"
         )
-    rows: NDArray[Any] = np.empty(rays.count, HIT_DTYPE)
-    hits = Buffer(device, {"label": "hits (internal)", "size": min(rays.count, BATCH) * row, "usage": f.STORAGE})
-    for first in range(0, rays.count, BATCH):
-        submit(first, hits)
-        core.reader.read_buffer(hits, 0, rows[first : first + BATCH].view(np.uint8), DOING)
-    return Hits(rows.reshape(rays.shape))
+    if encoder is not None:
+        own(core, encoder, "CommandEncoder", DOING, "encoder")
+    for first, end in _batches(rays, _DEVICE_BATCH if rays.on_device else _HOST_BATCH):
+        _run(
+            rays,
+            "trace",
+            {**rays.bindings(first, end, encoder is None), "hits": window(out, _ROW, first, end)},
+            encoder,
+        )
+    return out
+
+
+def gather(rays: Rays, entry: str, binding: str, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """One result of `dtype` for each ray, from the entry point that writes `binding`."""
+    rows = np.empty(rays.count, dtype)
+    results = scratch(rays.device, binding, min(rays.count, _HOST_BATCH) * dtype.itemsize)
+    for first, end in _batches(rays, _HOST_BATCH):
+        _run(rays, entry, {**rays.bindings(first, end, True), binding: results})
+        _read(results, rows[first:end])
+    return rows.reshape(rays.shape)
+
+
+def trace_all(rays: Rays) -> AllHits:
+    """Trace twice: once to count each ray's hits, and once to store them, in as many parts as they need."""
+    device, size = rays.device, min(rays.count, _HOST_BATCH)
+    room = min(device.limits.max_storage_buffer_binding_size // _ROW, _DEVICE_BATCH)
+    counts, found = np.empty(rays.count, np.uint32), [np.empty(0, HIT_DTYPE)]
+    counted, starts = scratch(device, "counts", 4 * size), scratch(device, "starts", 4 * size + 4)
+
+    def run(bindings: dict[str, Any], places: NDArray[Any]) -> Buffer:
+        device.queue._write(starts, 0, places.astype(np.uint32).view(np.uint8), None)
+        hits = scratch(device, "hits", max(int(places[-1]), 1) * _ROW)
+        _run(rays, "every_hit", {**bindings, "hits": hits, "counts": counted, "starts": starts})
+        return hits
+
+    for first, end in _batches(rays, _HOST_BATCH):
+        bindings = rays.bindings(first, end, True)
+        run(bindings, np.zeros(end - first + 1))
+        places = np.concatenate([[0], _read(counted, counts[first:end]).cumsum(dtype=np.int64)])
+        low = 0
+        while low < places[-1]:
+            high = int(places[np.searchsorted(places, low + room, "right") - 1])
+            if high == low:
+                raise RhiError("limit-exceeded", DOING, f"at most {room} hits on one ray", "one has more; set t_max")
+            found.append(_read(run(bindings, places.clip(low, high) - low), np.empty(high - low, HIT_DTYPE)))
+            low = high
+    return AllHits(counts.astype(np.int64).reshape(rays.shape), np.concatenate(found))

@@ -64,6 +64,7 @@ class Structure(Resource):
 
     _build = 0
     _recorded = False
+    _is_sorted = False  # whether a build that was submitted has left the order that refits keep
 
     def _allocate(self, device: "Device", rules: Rules, descriptor: Fields) -> None:
         self._device, self._descriptor = device, descriptor

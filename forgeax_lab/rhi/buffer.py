@@ -221,7 +221,10 @@ class Buffer(Resource):
         self._gpu_written, self._shadow, self._largest_index = True, None, {}
 
     def _internal(self) -> Self:
-        """This buffer with the usages and the rounded size that it has behind the declared ones."""
+        """This buffer with the usages and the rounded size that it has behind the declared ones.
+
+        It does not learn of a later destroy, so a recording that uses it on a user's buffer must name that one too.
+        """
         view = object.__new__(type(self))
         usage = self._usage | f.COPY_SRC | f.COPY_DST | (f.STORAGE if self._usage & f.BLAS_INPUT else 0)
         view.__dict__.update(self.__dict__, _usage=usage, _size=round_up(self._size, 4), _content=None, _groups=None)

@@ -35,6 +35,7 @@ class NamedBindings:
 
     def __init__(self, pipeline: Pipeline, name: str) -> None:
         self._device, self._layouts, self._name = pipeline._device, pipeline._layout._groups, name
+        self._checks_content = pipeline._checks_content
         self.declared: dict[str, Binding] = {}
         self.used: dict[str, Binding] = {}
         for stage in pipeline._stages:
@@ -110,7 +111,7 @@ class NamedBindings:
         """`value` if it is a resource; otherwise a new buffer that holds a copy of it."""
         type, name = binding.type, binding.name
         if isinstance(type, Opaque) or _is_reference(value):
-            if isinstance(value, Buffer) and not isinstance(type, Opaque) and value.size:
+            if self._checks_content and isinstance(value, Buffer) and not isinstance(type, Opaque) and value.size:
                 check_buffer(binding, value, 0, value.size, rules.doing)
             return value
         cure = (

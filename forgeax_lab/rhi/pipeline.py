@@ -29,6 +29,8 @@ class Pipeline(Handle):
 
     # The short form gives each call's values their own slot in a buffer, and selects it with a dynamic offset.
     _dynamic_uniforms = False
+    # The lab's own kernels read buffers as plain words, and have checked what is in them.
+    _checks_content = True
 
     def _start(self, device: "Device", rules: Rules, descriptor: Fields, stages: list[Stage], kind: str) -> None:
         """Check the layout and start compiling. `_finish` must follow."""
@@ -90,7 +92,7 @@ class Pipeline(Handle):
         own(self._core, group, "BindGroup", doing, f"bind group {index}")
         for stage in self._stages:
             for binding in stage.entry.bindings.values():
-                if binding.group == index and not isinstance(binding.type, Opaque):
+                if self._checks_content and binding.group == index and not isinstance(binding.type, Opaque):
                     buffer, offset, size = group._bound[binding.binding]
                     check_buffer(binding, buffer, offset, size, doing)
         if group._shape is not None:

@@ -2,33 +2,34 @@
 
 from functools import partial
 
-import forgeax_lab as fx
+import numpy as np
 
 from ..support import scenes
+from . import ray_scenes
 from .harness import Row, wait
 
 
 def rows(dev, peer):
-    if scenes.data_file("stanford-bunny.obj"):
-        name, (vertices, faces) = "bunny", scenes.outside_mesh("stanford-bunny.obj")
-    else:
-        torus = fx.Mesh.torus(segments=264)
-        name, vertices, faces = "torus", torus.positions, torus.faces
-    tlas, embree = dev.tlas([dev.blas(vertices, faces)]), scenes.Embree(vertices, faces)
+    scene = ray_scenes.model()
+    name, vertices, faces, _ = scene
+    tlas, embree = scene.on(dev), scenes.Embree(vertices, faces)
     tolerance = 1e-4 * scenes.bounding_sphere(vertices)[1]
 
     def agree(hits, expected):
-        return scenes.agreement(hits, expected, tolerance) > 0.9999
+        if isinstance(expected, dict):
+            return scenes.agreement(hits, expected, tolerance) > 0.9999
+        return np.mean(hits.hit == (expected >= 0)) > 0.9999
 
-    for kind, make in (("primary", scenes.primary_rays), ("random", scenes.random_rays)):
-        rays = make(vertices, 1_000_000)
+    for kind, *rays, any_hit in ray_scenes.ray_sets(scene, tlas, 1_000_000):
+        theirs = partial(embree.scene.run, *rays, query="OCCLUDED") if any_hit else partial(embree.trace, *rays)
         yield Row(
-            f"{name}, 1 M {kind} rays",
-            partial(tlas.trace, *rays),
-            partial(embree.trace, *rays),
+            f"{name}, {kind} ray, numpy to numpy",
+            partial(tlas.trace, *rays, any_hit=any_hit),
+            theirs,
             agree,
             1,
-            peer_name="embreex",
+            len(rays[0]),
+            "embreex",
         )
 
     few = scenes.random_rays(vertices, 16)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...lab.device import Device
+from ...mesh.camera import OrbitCamera
 from ...rhi.arguments import parse
 from ...spec import descriptors as d
 from ...spec import flags as f
@@ -18,7 +19,6 @@ from ...spec.errors import RhiError, brief, invalid, refused
 from .. import pictures
 from ..tracebacks import short_traceback
 from ..units import time_text
-from .camera import OrbitCamera
 from .context import CanvasContext
 from .frame import Frame
 from .inputs import Inputs

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .camera import OrbitCamera
+from ...mesh.camera import OrbitCamera
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...rays.hits import COLUMNS, Hits
+from ...rays.hits import COLUMNS, AllHits, Hits
 from ...rays.statistics import statistics, summary
 from ...rhi.acceleration import Blas, Tlas
 from .. import pictures
@@ -122,6 +122,7 @@ def _(hits: Hits) -> Document:
     document = Document(
         "Hits", "", f"{count_text(len(rays), 'ray')}{f' in {hits.shape}' * (len(hits.shape) > 1)}{share}"
     )
+    document.marks += ["the driver's own ray tracing"] * (hits.evidence != "portable-compute")
     first = rays[:6]
     rows = ((index, *(value_text(getattr(first, name)[index]) for name in COLUMNS)) for index in range(len(first)))
     document.blocks.append(table(("ray", *COLUMNS), rows, len(rays)))
@@ -131,4 +132,15 @@ def _(hits: Hits) -> Document:
         document.blocks.append(
             Picture(partial(pictures.bars, counts), f"t, from {low:.4g} to {high:.4g}", pictures.SPARK[0])
         )
+    return document
+
+
+@describe.register
+def _(hits: AllHits) -> Document:
+    counts = hits.count.ravel()
+    document = Document("AllHits", "", f"{count_text(len(hits.flat), 'hit')} of {count_text(len(counts), 'ray')}")
+    rows = (
+        (ray, count, value_text(hits[np.unravel_index(ray, hits.count.shape)].t)) for ray, count in enumerate(counts)
+    )
+    document.blocks.append(table(("ray", "count", "t"), rows, len(counts), 6))
     return document

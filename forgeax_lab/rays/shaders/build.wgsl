@@ -1,6 +1,7 @@
 // A linear BVH (Karras 2012, "Maximizing Parallelism in the Construction of BVHs, Octrees, and k-d Trees").
-// Every node covers a run of the sorted items, so its box is a range query on a pyramid of boxes. No thread ever
-// reads what another wrote in the same dispatch.
+// Every node covers a run of the sorted items, so its box is a range query on a pyramid of boxes. Rotations may then
+// improve this binary tree, and last it is packed into nodes of four children. Apart from atomics, no thread ever reads
+// what another wrote in the same dispatch.
 
 struct Build {
     count: u32,       // items in the tree
@@ -8,7 +9,7 @@ struct Build {
     items: u32,
     item_size: u32,
     leaf_kind: u32,
-    step: u32,        // the run length of a merge, or the level of the pyramid
+    step: u32,        // the run length of a merge, the level of the pyramid, or the round of rotations
     source: u32,      // which half of `keys` to read
 }
 
@@ -27,6 +28,9 @@ struct Geometry {
 
 struct Box { low: vec3f, high: vec3f }
 
+// A box with what is in it: a leaf as the arena refers to it, or a node of the binary tree by its number (0 is nothing).
+struct Branch { low: vec3f, child: u32, high: vec3f }
+
 @group(0) @binding(0) var<uniform> build: Build;
 @group(0) @binding(1) var<uniform> geometry: Geometry;
 @group(0) @binding(2) var<storage, read_write> arena: array<vec4u>;
@@ -35,11 +39,14 @@ struct Box { low: vec3f, high: vec3f }
 @group(0) @binding(5) var<storage, read_write> totals: array<atomic<u32>, 8>;  // centres' bounds, and inactive items
 @group(0) @binding(6) var<storage, read> vertices: array<u32>;
 @group(0) @binding(7) var<storage, read> indices: array<u32>;
+@group(0) @binding(8) var<storage, read_write> tree: array<Branch>;  // two for each binary node
+@group(0) @binding(9) var<storage, read_write> parents: array<u32>;
 
 const HUGE = 1e37;
 const EMPTY = Box(vec3(HUGE), vec3(-HUGE));
 const NODES = 4u;  // after the header
 const FAN = 4u;
+const LEAF = 0x40000000u;  // and above
 
 fn thread(id: vec3u, groups: vec3u) -> u32 { return id.x + id.y * groups.x * 64u; }
 
@@ -104,6 +111,7 @@ fn triangles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) 
         box = join(box, Box(bitcast<vec3f>(bits), bitcast<vec3f>(bits)));
         arena[geometry.items + 3u * item + k] = vec4(bits, extras[k]);
     }
+    if !usable { arena[geometry.items + 3u * item].x = 0x7fc00000u; }  // NaN, which is how a driver marks it too
     enter(item, box, usable);
 }
 
@@ -221,7 +229,7 @@ fn shared_bits(key: vec2u, place: i32) -> i32 {
 
 fn child(first: u32, end: u32, node: u32) -> u32 {
     if end - first == 1u { return build.leaf_kind | (build.items + build.item_size * (sorted_key(first).x & item_mask())); }
-    return select(build.header + NODES + 4u * node, 0u, end == first);
+    return select(node, 0u, end == first);
 }
 
 @compute @workgroup_size(64)
@@ -253,15 +261,156 @@ fn nodes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grou
     }
     let left = range_box(first, split);
     let right = range_box(split, end);
+    tree[2u * node] = Branch(left.low, child(first, split, split - 1u), left.high);
+    tree[2u * node + 1u] = Branch(right.low, child(split, end, split), right.high);
+}
+
+fn is_node(child: u32) -> bool { return child != 0u && child < LEAF; }
+
+fn area(low: vec3f, high: vec3f) -> f32 {
+    let size = clamp(high - low, vec3(0.0), vec3(1e18));
+    return dot(size, size.yzx);
+}
+
+fn joint_area(a: Branch, b: Branch) -> f32 { return area(min(a.low, b.low), max(a.high, b.high)); }
+
+fn joint(a: Branch, b: Branch, child: u32) -> Branch { return Branch(min(a.low, b.low), child, max(a.high, b.high)); }
+
+// Half of the nodes lead in each round, in pairs of rounds that are each other's opposite.
+fn leads(node: u32) -> bool {
+    var mixed = (node + 1u) * 0x9e3779b1u;
+    mixed = (mixed ^ (mixed >> 15u)) * 0x85ebca6bu;
+    return (((mixed >> (31u - build.step / 2u)) ^ build.step) & 1u) == 1u;
+}
+
+// Kensler 2008, "Tree Rotations for Improving Bounding Volume Hierarchies": swap a child with a grandchild, or two
+// grandchildren, where that shrinks the boxes. A leader touches only itself and children that do not lead.
+@compute @workgroup_size(64)
+fn rotate(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let node = thread(id, groups);
+    if node + 1u >= build.count || !leads(node) { return; }
+    var a = tree[2u * node];
+    var b = tree[2u * node + 1u];
+    if !is_node(a.child) || leads(a.child) {
+        let other = a;
+        a = b;
+        b = other;
+    }
+    if !is_node(a.child) || leads(a.child) { return; }
+    let a0 = tree[2u * a.child];
+    let a1 = tree[2u * a.child + 1u];
+    let a_area = area(a.low, a.high);
+    // `a` comes to hold `x` and `y`, and `b` is replaced by `z`, or comes to hold `z` and `w`.
+    var gain = 0.0;
+    var x = a0;
+    var y = b;
+    var z = a1;
+    var w = a1;
+    var both = false;
+    gain = max(gain, a_area - joint_area(a0, b));
+    if a_area - joint_area(a1, b) > gain {
+        gain = a_area - joint_area(a1, b);
+        x = a1;
+        z = a0;
+    }
+    if is_node(b.child) && !leads(b.child) {
+        for (var k = 0u; k < 2u; k++) {
+            let near = tree[2u * b.child + k];
+            let far = tree[2u * b.child + 1u - k];
+            let saved = a_area + area(b.low, b.high) - joint_area(a0, near) - joint_area(a1, far);
+            if saved > gain {
+                gain = saved;
+                x = a0;
+                y = near;
+                z = a1;
+                w = far;
+                both = true;
+            }
+        }
+    }
+    if gain <= 1e-4 * a_area { return; }
+    tree[2u * a.child] = x;
+    tree[2u * a.child + 1u] = y;
+    tree[2u * node] = joint(x, y, a.child);
+    if both {
+        tree[2u * b.child] = z;
+        tree[2u * b.child + 1u] = w;
+        z = joint(z, w, b.child);
+    }
+    tree[2u * node + 1u] = z;
+}
+
+fn address(child: u32) -> u32 { return select(child, build.header + NODES + 4u * child, is_node(child)); }
+
+fn openable(branch: Branch) -> f32 { return select(-1.0, area(branch.low, branch.high), is_node(branch.child)); }
+
+// A branch's box in whole steps from `origin`, rounded outwards, as low + 256 * high. An empty one is inside out.
+fn in_steps(branch: Branch, origin: vec3f, step: vec3f) -> vec3u {
+    let low = vec3u(clamp(floor((branch.low - origin) / step - 0.01), vec3(0.0), vec3(255.0)));
+    let high = vec3u(clamp(ceil((branch.high - origin) / step + 0.01), vec3(0.0), vec3(255.0)));
+    return select(vec3(255u), low | (high << vec3(8u)), branch.low.x <= branch.high.x);
+}
+
+// Gives every binary node its wide form, by opening its largest child twice. Those that were opened are never reached.
+@compute @workgroup_size(64)
+fn pack(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let node = thread(id, groups);
+    if node >= max(build.count, 2u) - 1u { return; }
+    var a = tree[2u * node];
+    var b = tree[2u * node + 1u];
+    var c = Branch(EMPTY.low, 0u, EMPTY.high);
+    var d = c;
+    let whole = joint(a, b, 0u);
+    if is_node(a.child) { parents[a.child] = node; }
+    if is_node(b.child) { parents[b.child] = node; }
+    for (var turn = 0u; turn < 2u; turn++) {
+        var largest = a;
+        if openable(b) > openable(largest) { largest = b; b = a; a = largest; }
+        if openable(c) > openable(largest) { largest = c; c = a; a = largest; }
+        if is_node(a.child) {
+            d = c;
+            c = tree[2u * a.child + 1u];
+            a = tree[2u * a.child];
+        }
+    }
+    // A step is a float cut to two bits of mantissa, rounded up.
+    let step = (bitcast<vec3u>(max((whole.high - whole.low) / 254.0, vec3(1e-30))) >> vec3(21u)) + 1u;
+    let size = bitcast<vec3f>(step << vec3(21u));
+    let ab = in_steps(a, whole.low, size) | (in_steps(b, whole.low, size) << vec3(16u));
+    let cd = in_steps(c, whole.low, size) | (in_steps(d, whole.low, size) << vec3(16u));
+    let mask = vec3(0x00ff00ffu);
     let at = build.header + NODES + 4u * node;
-    arena[at] = vec4(bitcast<vec3u>(left.low), child(first, split, split - 1u));
-    arena[at + 1u] = vec4(bitcast<vec3u>(left.high), child(split, end, split));
-    arena[at + 2u] = vec4(bitcast<vec3u>(right.low), 0u);
-    arena[at + 3u] = vec4(bitcast<vec3u>(right.high), 0u);
+    let children = vec4(address(a.child), address(c.child), address(b.child), address(d.child));
+    arena[at] = vec4(bitcast<vec3u>(whole.low), step.x | (step.y << 10u) | (step.z << 20u));
+    arena[at + 1u] = vec4((ab & mask) | ((cd & mask) << vec3(8u)), 0u);
+    arena[at + 2u] = vec4(((ab >> vec3(8u)) & mask) | (cd & ~mask), 0u);
+    arena[at + 3u] = select(vec4(0u), children, vec4(a.low.x, c.low.x, b.low.x, d.low.x) <= vec4(a.high.x, c.high.x, b.high.x, d.high.x));
     if node == 0u {
-        let whole = join(left, right);
-        arena[build.header] = vec4(at, build.count, atomicLoad(&totals[6]), 0u);
+        let inactive = atomicLoad(&totals[6]);
+        arena[build.header] = vec4(at, build.count, inactive, select(at, a.child, build.count == 1u && inactive == 0u));
         arena[build.header + 1u] = vec4(bitcast<vec3u>(whole.low), 0u);
         arena[build.header + 2u] = vec4(bitcast<vec3u>(whole.high), 0u);
+    }
+}
+
+// Tells each wide node its parent. Up to three ancestors list it as a child, and only one of them is reached from the
+// root. So each node climbs to the root, noting which of the last three ancestors lead down to it.
+@compute @workgroup_size(64)
+fn link(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let node = thread(id, groups);
+    if node + 1u >= build.count { return; }
+    let first = build.header + NODES;
+    let own = arena[first + 4u * node + 3u];
+    if all(own - 1u >= vec4(LEAF - 1u)) { return; }
+    var leading = vec3(first + 4u * node, FAN, FAN);  // FAN is no address
+    for (var above = node; above != 0u;) {
+        above = parents[above];
+        let children = arena[first + 4u * above + 3u];
+        let found = any((children == leading.xxxx) | (children == leading.yyyy) | (children == leading.zzzz));
+        leading = vec3(select(FAN, first + 4u * above, found), leading.xy);
+        if all(leading == vec3(FAN)) { return; }
+    }
+    for (var k = 0u; k < 4u; k++) {
+        if leading.x == first && is_node(own[k]) { arena[own[k] + 2u].w = first + 4u * node; }
     }
 }

@@ -1,7 +1,8 @@
 // Ray queries as plain WGSL. This is appended to a shader that enables wgpu_ray_query, which also gets `fxrq_arena`.
 // rays/format.py describes what lies in the arena.
 
-struct acceleration_structure { root: u32 }
+// `start` is the root, or the only instance, whose own root has the same box.
+struct acceleration_structure { root: u32, items: u32, inactive: u32, start: u32 }
 
 struct RayDesc { flags: u32, cull_mask: u32, t_min: f32, t_max: f32, origin: vec3f, dir: vec3f }
 
@@ -35,23 +36,31 @@ const RAY_QUERY_INTERSECTION_TRIANGLE = 1u;
 const RAY_QUERY_INTERSECTION_GENERATED = 2u;
 const RAY_QUERY_INTERSECTION_AABB = 3u;
 
-// A reference is an arena address with its kind in the top bits. 0 refers to nothing, and ends the traversal.
+// A reference is an arena address with its kind in the top bits. 0 refers to nothing.
 const FXRQ_TRIANGLE = 0x80000000u;
 const FXRQ_INSTANCE = 0x40000000u;
 const FXRQ_ADDRESS = 0x3fffffffu;
-const FXRQ_LEAVE = 0x40000000u;  // on the stack, below the nodes of an instance
+const FXRQ_EMPTY = 0x40000000u;  // what an empty stack gives
+const FXRQ_LEAVE = 0x40000001u;  // what the marker below an instance's entries gives
+const FXRQ_MISS = 0xffffffffu;
 
 struct fxrq_Hit { t: f32, uv: vec2f, triangle: u32, instance: u32, front: bool }
+
+// Where a traversal is. `order` lists the children of `node` that are still to come: two bits each, the nearest lowest,
+// under a leading 1. The stack has one such pair for each level that has any left, and lives in registers. When it is
+// full its oldest entry is `lost`, and is later worked out again from the parents, so no tree is too deep for it.
+struct fxrq_Walk { node: u32, order: u32, newer: vec4u, older: vec4u, lost: bool }
 
 struct ray_query {
     ray: RayDesc,
     committed: fxrq_Hit,
     candidate: fxrq_Hit,
+    walk: fxrq_Walk,
     next: u32,
     instance: u32,
-    top: u32,
-    // A tree over distinct 64-bit keys is at most 64 deep. Two of them and two markers cannot overflow this.
-    stack: array<u32, 130>,
+    outer: u32,  // the TLAS's entry, while an instance is being searched
+    running: bool,
+    steps: u32,
 }
 
 // A ray in the space of one level, with what the box and triangle tests need.
@@ -89,18 +98,103 @@ fn fxrq_ray(desc: RayDesc, instance: u32) -> fxrq_Ray {
     return fxrq_Ray(origin, inverse, vec3(-turned.xy, 1.0) / turned.z, along_x, along_y);
 }
 
-// Where the ray enters and leaves a box. The exit is widened for rounding (Ize 2013, "Robust BVH Ray Traversal").
-fn fxrq_box(ray: fxrq_Ray, low: vec3f, high: vec3f, t_min: f32, t_max: f32) -> vec2f {
+fn fxrq_bytes(word: u32) -> vec4f { return vec4f((vec4(word) >> vec4(0u, 8u, 16u, 24u)) & vec4(0xffu)); }
+
+// The order in which the ray meets a node's children: all of them, or those after the child `after`.
+// Boxes are 8-bit steps from the node's corner (Ylitie, Karras and Laine 2017, "Efficient Incoherent Ray Traversal on
+// GPUs Through Compressed Wide BVHs"), and exits are widened for rounding (Ize 2013, "Robust BVH Ray Traversal").
+fn fxrq_order(ray: fxrq_Ray, node: u32, t_min: f32, t_max: f32, after: u32) -> u32 {
+    let frame = fxrq_arena[node];
+    let low = fxrq_arena[node + 1u].xyz;
+    let high = fxrq_arena[node + 2u].xyz;
+    let step = bitcast<vec3f>((vec3(frame.w) << vec3(21u, 11u, 1u)) & vec3(0x7fe00000u)) * ray.inverse;
+    let start = (bitcast<vec3f>(frame.xyz) - ray.origin) * ray.inverse;
     let backwards = ray.inverse < vec3(0.0);
-    let near = (select(low, high, backwards) - ray.origin) * ray.inverse;
-    let far = (select(high, low, backwards) - ray.origin) * ray.inverse;
-    let leave = min(min(far.x, far.y), min(far.z, t_max));
-    return vec2(max(max(near.x, near.y), max(near.z, t_min)), fma(abs(leave), 1e-6, leave));
+    let near = select(low, high, backwards);
+    let far = select(high, low, backwards);
+    let enter = max(
+        max(fma(fxrq_bytes(near.x), step.xxxx, start.xxxx), fma(fxrq_bytes(near.y), step.yyyy, start.yyyy)),
+        max(fma(fxrq_bytes(near.z), step.zzzz, start.zzzz), vec4(t_min)),
+    );
+    let leave = min(
+        min(fma(fxrq_bytes(far.x), step.xxxx, start.xxxx), fma(fxrq_bytes(far.y), step.yyyy, start.yyyy)),
+        min(fma(fxrq_bytes(far.z), step.zzzz, start.zzzz), vec4(t_max)),
+    );
+    // The distance with the child's number in its last bits, so that no two keys are equal. It ignores t_max, so the
+    // order is the same whenever it is worked out.
+    let every = (bitcast<vec4u>(enter) & vec4(0x7ffffffcu)) | vec4(0u, 1u, 2u, 3u);
+    var keys = select(vec4(FXRQ_MISS), every, enter <= fma(abs(leave), vec4(1e-6), leave));
+    if after != 0u {
+        let seen = select(vec4(0u), every, fxrq_arena[node + 3u] == vec4(after));
+        keys = select(keys, vec4(FXRQ_MISS), every <= vec4(seen.x | seen.y | seen.z | seen.w));
+    }
+    let less = min(keys.xz, keys.yw);
+    let more = max(keys.xz, keys.yw);
+    let inner = vec2(max(less.x, less.y), min(more.x, more.y));
+    let sorted = vec4(min(less.x, less.y), min(inner.x, inner.y), max(inner.x, inner.y), max(more.x, more.y));
+    let slots = (sorted & vec4(3u)) << vec4(0u, 2u, 4u, 6u);
+    let misses = keys >> vec4(31u);
+    let end = 0x100u >> (2u * (misses.x + misses.y + misses.z + misses.w));
+    return ((slots.x | slots.y | slots.z | slots.w) & (end - 1u)) | end;
+}
+
+fn fxrq_push(walk: ptr<function, fxrq_Walk>, entry: u32) {
+    (*walk).lost = (*walk).lost || (*walk).older.w != 0u;
+    (*walk).older = vec4((*walk).newer.w, (*walk).older.xyz);
+    (*walk).newer = vec4(entry, (*walk).newer.xyz);
+}
+
+fn fxrq_entry(walk: fxrq_Walk) -> u32 { return (walk.node << 5u) | walk.order; }
+
+fn fxrq_resume(walk: ptr<function, fxrq_Walk>, entry: u32) {
+    (*walk).node = select((*walk).node, (entry >> 7u) << 2u, entry > 1u);
+    (*walk).order = entry & 0x7fu;
+}
+
+// The next child to visit, or FXRQ_EMPTY or FXRQ_LEAVE.
+fn fxrq_advance(walk: ptr<function, fxrq_Walk>) -> u32 {
+    if (*walk).order <= 1u {
+        fxrq_resume(walk, (*walk).newer.x);
+        (*walk).newer = vec4((*walk).newer.yzw, (*walk).older.x);
+        (*walk).older = vec4((*walk).older.yzw, 0u);
+    }
+    let order = (*walk).order;
+    (*walk).order = order >> 2u;
+    return select(FXRQ_EMPTY | order, fxrq_arena[(*walk).node + 3u][order & 3u], order > 1u);
 }
 
 fn fxrq_project(ray: fxrq_Ray, vertex: vec3f) -> vec3f {
     let p = fxrq_turn(vertex - ray.origin, ray.along_x, ray.along_y);
     return vec3(fma(ray.shear.xy, p.zz, p.xy), p.z);
+}
+
+// Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection". The side of each edge comes from comparing two
+// rounded products, which a compiler cannot fuse, so the triangles on both sides agree. A ray exactly on an edge hits
+// both if they are opaque. Otherwise it would be reported twice, so it counts as moved a little up and to the right.
+fn fxrq_triangle(ray: fxrq_Ray, address: u32, instance: u32, third: vec3f, opaque: bool) -> fxrq_Hit {
+    let a = fxrq_project(ray, fxrq_floats(address).xyz);
+    let b = fxrq_project(ray, fxrq_floats(address + 1u).xyz);
+    let c = fxrq_project(ray, third);
+    let x = vec3(b.x, c.x, a.x);
+    let y = vec3(b.y, c.y, a.y);
+    let p = x.yzx * y;
+    let q = y.yzx * x;
+    let positive = any(p > q);
+    var inside = positive != any(p < q);
+    if !opaque {
+        let nudged = select(x > x.yzx, y.yzx > y, y.yzx != y);
+        inside = inside && all((p != q) | (nudged == vec3(positive)));
+    }
+    let weights = abs(p - q);
+    let uv = weights.yz / (weights.x + weights.y + weights.z);
+    let t = (a.z + dot(uv, vec2(b.z, c.z) - a.z)) * ray.shear.z;
+    return fxrq_Hit(t, uv, select(0u, address, inside), instance, positive == (ray.shear.z > 0.0));
+}
+
+fn fxrq_commit(rq: ptr<function, ray_query>, hit: fxrq_Hit) {
+    (*rq).committed = hit;
+    (*rq).ray.t_max = hit.t;
+    (*rq).running = (*rq).running && ((*rq).ray.flags & RAY_FLAG_TERMINATE_ON_FIRST_HIT) == 0u;
 }
 
 fn rayQueryInitialize(rq: ptr<function, ray_query>, structure: acceleration_structure, desc: RayDesc) {
@@ -110,105 +204,88 @@ fn rayQueryInitialize(rq: ptr<function, ray_query>, structure: acceleration_stru
     (*rq).ray.t_max = min(desc.t_max, 1e38);
     (*rq).committed.triangle = 0u;
     (*rq).candidate.triangle = 0u;
-    (*rq).next = select(0u, structure.root, sound);
+    (*rq).walk = fxrq_Walk(structure.root, 1u, vec4(0u), vec4(0u), false);
+    (*rq).next = structure.start;
     (*rq).instance = 0u;
-    (*rq).top = 1u;  // stack[0] stays 0
+    (*rq).running = sound;
+    (*rq).steps = 0u;
 }
 
 fn rayQueryProceed(rq: ptr<function, ray_query>) -> bool {
-    var desc = (*rq).ray;
+    var walk = (*rq).walk;
     var next = (*rq).next;
-    var instance = (*rq).instance;
-    var top = (*rq).top;
-    var ray = fxrq_ray(desc, instance);
-    var paused = false;
+    var ray = fxrq_ray((*rq).ray, (*rq).instance);
+    var after = 0u;
+    let flags = (*rq).ray.flags;
     (*rq).candidate.triangle = 0u;
 
-    while next != 0u && !paused {
-        while next - 1u < FXRQ_ADDRESS {
-            let a = fxrq_arena[next];
-            let b = fxrq_arena[next + 1u];
-            let left = fxrq_box(ray, bitcast<vec3f>(a.xyz), bitcast<vec3f>(b.xyz), desc.t_min, desc.t_max);
-            let right = fxrq_box(ray, fxrq_floats(next + 2u).xyz, fxrq_floats(next + 3u).xyz, desc.t_min, desc.t_max);
-            let hit_left = left.x <= left.y;
-            let hit_right = right.x <= right.y;
-            let left_first = hit_left && (!hit_right || left.x <= right.x);
-            next = select(b.w, a.w, left_first);
-            if hit_left && hit_right {
-                (*rq).stack[top] = select(a.w, b.w, left_first);
-                top++;
-            } else if !hit_left && !hit_right {
-                top--;
-                next = (*rq).stack[top];
+    while (*rq).running && (*rq).candidate.triangle == 0u {
+        if next - 1u < FXRQ_ADDRESS {
+            let order = fxrq_order(ray, next, (*rq).ray.t_min, (*rq).ray.t_max, after);
+            if order > 1u || walk.order <= 1u {
+                if walk.order > 1u { fxrq_push(&walk, fxrq_entry(walk)); }
+                walk.node = next;
+                walk.order = order;
             }
+            after = 0u;
+            next = fxrq_advance(&walk);
+            (*rq).steps++;
+            if next - 1u < FXRQ_ADDRESS { continue; }
         }
 
         let address = next & FXRQ_ADDRESS;
         if next >= FXRQ_TRIANGLE {
-            // Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection". Each edge's side comes from
-            // comparing two rounded products, which a compiler cannot fuse, so both neighbours agree on it.
             let third = fxrq_arena[address + 2u];
-            let a = fxrq_project(ray, fxrq_floats(address).xyz);
-            let b = fxrq_project(ray, fxrq_floats(address + 1u).xyz);
-            let c = fxrq_project(ray, bitcast<vec3f>(third.xyz));
-            let p = vec3(c.x, a.x, b.x) * vec3(b.y, c.y, a.y);
-            let q = vec3(c.y, a.y, b.y) * vec3(b.x, c.x, a.x);
-            if any(p > q) != any(p < q) {
-                let weights = abs(p - q);
-                let scaled = weights / (weights.x + weights.y + weights.z);
-                let t = (a.z + dot(scaled.yz, vec2(b.z, c.z) - a.z)) * ray.shear.z;
-                let front = any(p > q) == (ray.shear.z > 0.0);
-                let opaque = (desc.flags & RAY_FLAG_FORCE_OPAQUE) != 0u
-                    || (third.w != 0u && (desc.flags & RAY_FLAG_FORCE_NO_OPAQUE) == 0u);
-                let culled = select(RAY_FLAG_CULL_BACK_FACING, RAY_FLAG_CULL_FRONT_FACING, front)
-                    | select(RAY_FLAG_CULL_NO_OPAQUE, RAY_FLAG_CULL_OPAQUE, opaque);
-                if t >= desc.t_min && t <= desc.t_max && (desc.flags & culled) == 0u {
-                    let hit = fxrq_Hit(t, scaled.yz, address, instance, front);
-                    if opaque {
-                        (*rq).committed = hit;
-                        desc.t_max = t;
-                        top = select(top, 1u, (desc.flags & RAY_FLAG_TERMINATE_ON_FIRST_HIT) != 0u);
-                    } else {
-                        (*rq).candidate = hit;
-                        paused = true;
-                    }
-                }
+            let opaque = (flags & RAY_FLAG_FORCE_OPAQUE) != 0u || (third.w != 0u && (flags & RAY_FLAG_FORCE_NO_OPAQUE) == 0u);
+            let hit = fxrq_triangle(ray, address, (*rq).instance, bitcast<vec3f>(third.xyz), opaque);
+            let culled = select(RAY_FLAG_CULL_BACK_FACING, RAY_FLAG_CULL_FRONT_FACING, hit.front)
+                | select(RAY_FLAG_CULL_NO_OPAQUE, RAY_FLAG_CULL_OPAQUE, opaque);
+            if hit.triangle != 0u && hit.t >= (*rq).ray.t_min && hit.t <= (*rq).ray.t_max && (flags & culled) == 0u {
+                if opaque { fxrq_commit(rq, hit); } else { (*rq).candidate = hit; }
             }
+            (*rq).steps++;
         } else if next != 0u {
-            let record = fxrq_arena[address];
-            if address == 0u || ((record.y >> 24u) & desc.cull_mask) != 0u {
-                instance = address;
-                ray = fxrq_ray(desc, instance);
-                if address != 0u {
-                    (*rq).stack[top] = FXRQ_LEAVE;
-                    top++;
-                    next = record.x;
-                    continue;
+            var instance = 0u;
+            var enter = 0u;
+            if next > FXRQ_LEAVE {
+                let record = fxrq_arena[address];
+                if ((record.y >> 24u) & (*rq).ray.cull_mask) != 0u {
+                    (*rq).outer = fxrq_entry(walk);
+                    fxrq_push(&walk, 1u);
+                    instance = address;
+                    enter = record.x;
+                    walk.order = 1u;
+                }
+            } else {
+                if next == FXRQ_EMPTY && walk.lost { enter = fxrq_arena[walk.node + 2u].w; }
+                if enter != 0u {
+                    after = walk.node;
+                    instance = (*rq).instance;
+                } else {
+                    fxrq_resume(&walk, (*rq).outer);
+                    (*rq).running = (*rq).instance != 0u && (walk.order > 1u || walk.newer.x != 0u || walk.lost);
                 }
             }
+            if instance != (*rq).instance && (*rq).running {
+                (*rq).instance = instance;
+                ray = fxrq_ray((*rq).ray, instance);
+            }
+            if enter != 0u {
+                next = enter;
+                continue;
+            }
         }
-        if next != 0u {
-            top--;
-            next = (*rq).stack[top];
-        }
+        next = fxrq_advance(&walk);
     }
-    (*rq).ray.t_max = desc.t_max;
+    (*rq).walk = walk;
     (*rq).next = next;
-    (*rq).instance = instance;
-    (*rq).top = top;
-    return paused;
+    return (*rq).candidate.triangle != 0u;
 }
 
-fn rayQueryTerminate(rq: ptr<function, ray_query>) { (*rq).next = 0u; }
+fn rayQueryTerminate(rq: ptr<function, ray_query>) { (*rq).running = false; }
 
 fn rayQueryConfirmIntersection(rq: ptr<function, ray_query>) {
-    if (*rq).candidate.triangle != 0u {
-        (*rq).committed = (*rq).candidate;
-        (*rq).ray.t_max = (*rq).candidate.t;
-        if ((*rq).ray.flags & RAY_FLAG_TERMINATE_ON_FIRST_HIT) != 0u {
-            rayQueryTerminate(rq);
-        }
-    }
+    if (*rq).candidate.triangle != 0u { fxrq_commit(rq, (*rq).candidate); }
 }
 
 fn fxrq_intersection(hit: fxrq_Hit) -> RayIntersection {

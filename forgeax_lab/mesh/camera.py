@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...mesh.transforms import look_at, perspective
+from .transforms import look_at, perspective
 
 _STEEPEST = math.pi / 2 - 1e-3
 
@@ -46,6 +46,11 @@ class OrbitCamera:
         """The 3x3 matrix that takes (x, y, 1), with x and y from -1 to 1 and y up, to a ray's direction from `eye`."""
         half = math.tan(self.fov_y / 2)
         return self.view[:3, :3].T * (half * self.aspect, half, -1)
+
+    def pixel_directions(self, size: tuple[int, int]) -> NDArray[np.float64]:
+        """The direction from `eye` through each pixel of an image of this (width, height), as (height, width, 3)."""
+        x, y = np.meshgrid(*((np.arange(side) + 0.5) / side * 2 - 1 for side in size))
+        return np.stack([x, -y, np.ones_like(x)], axis=-1) @ self.rays.T
 
     def fit(self, bounds: Any) -> None:
         """Look at all of a mesh, or of a box given as its low and high corner."""

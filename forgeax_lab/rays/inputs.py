@@ -1,0 +1,133 @@
+"""The rays of one call: checked, and bound a batch at a time."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..rhi.acceleration import Tlas
+from ..rhi.arguments import parse
+from ..rhi.buffer import Buffer, usable
+from ..rhi.device import Device
+from ..spec import descriptors as d
+from ..spec import flags as f
+from ..spec.errors import RhiError, invalid
+from ..wgsl.convert import convert
+from .provider import ComputeRays
+
+DOING = "tracing rays"
+_STRIDES = {
+    "origins": "origin_stride",
+    "directions": "direction_stride",
+    "t_min": "t_min_stride",
+    "t_max": "t_max_stride",
+}
+
+
+class _Input(NamedTuple):
+    """Values in an array or a buffer. `shape` is that of the rays, and `stride` is in floats: 0 if one serves all."""
+
+    data: Any
+    shape: tuple[int, ...]
+    width: tuple[int, ...]
+    stride: int
+
+
+def _input(device: Device, name: str, value: Any, width: tuple[int, ...]) -> _Input:
+    if isinstance(value, Buffer):
+        content = usable(device._core, value, f.STORAGE, DOING, name)._content
+        if content is None or content.dtype != np.float32 or content.element.leaves[0].is_matrix:
+            hint = (
+                f"{value._name} holds {content.dtype if content else 'untyped bytes'}; make it with dev.buffer(array)"
+            )
+            raise invalid(DOING, f"float32 values for {name}", hint)
+        shape, floats = content.shape, content.nbytes // 4
+    else:
+        value = convert(value, np.dtype("f4"), DOING, name)
+        if value.shape == (0,):
+            value = value.reshape(0, *width)
+        shape, floats = value.shape, value.size
+    rays = shape[: len(shape) - len(width)]
+    if shape[len(rays) :] != width:
+        raise invalid(DOING, f"shape (..., 3) for {name}", f"got shape {shape}")
+    return _Input(value, rays, width, floats // math.prod(rays) if math.prod(rays) > 1 else 0)
+
+
+def _common_shape(inputs: dict[str, _Input]) -> tuple[int, ...]:
+    shapes = {given.shape for given in inputs.values()} - {()}
+    try:
+        shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+        if all(
+            given.shape == shape or not (given.stride and isinstance(given.data, Buffer)) for given in inputs.values()
+        ):
+            return shape or (1,)
+    except ValueError:
+        pass
+    hint = "got " + ", ".join(f"{given.shape} {name}" for name, given in inputs.items() if given.shape)
+    raise invalid(DOING, "one value for each ray, or one for all", hint)
+
+
+def window(buffer: Buffer, row: int, first: int, end: int) -> Any:
+    """A binding of these rows. For all of them it is the buffer itself, whose bind groups are cached."""
+    size = (end - first) * row
+    return buffer if size == buffer.size else {"buffer": buffer, "offset": first * row, "size": size}
+
+
+class Rays:
+    def __init__(
+        self, tlas: Tlas, origins: Any, directions: Any, t_min: Any, t_max: Any, mask: int, any_hit: bool
+    ) -> None:
+        self.tlas, self.device = tlas, tlas._device
+        tlas._check_live(DOING)
+        if not isinstance(provider := tlas._core.rays, ComputeRays):
+            raise RhiError(
+                "feature-not-enabled", DOING, "a device that runs shaders", "the null backend only keeps books"
+            )
+        self.provider = provider
+        given = zip(_STRIDES, (origins, directions, t_min, t_max), ((3,), (3,), (), ()), strict=True)
+        self._inputs = {name: _input(self.device, name, value, width) for name, value, width in given}
+        self.shape = _common_shape(self._inputs)
+        self.count = math.prod(self.shape)
+        self.mask, self.any_hit = parse(d.U32, mask, DOING, "mask"), parse(d.BOOL, any_hit, DOING, "any_hit")
+        if self.mask > 255:
+            raise invalid(DOING, "a mask from 0 to 255", f"got {mask}")
+        if not tlas._recorded:
+            raise tlas._unbuilt()
+        self._uploads: dict[str, Buffer] = {}
+
+    @property
+    def on_device(self) -> bool:
+        return all(isinstance(given.data, Buffer) or not given.stride for given in self._inputs.values())
+
+    def array(self, name: str, first: int, end: int) -> NDArray[np.float32]:
+        """One input's values for these rays, on the host."""
+        data, _, width, _ = self._inputs[name]
+        whole = np.broadcast_to(np.asarray(data), self.shape + width)
+        if whole.flags.c_contiguous or len(self.shape) == 1:
+            return whole.reshape(self.count, *width)[first:end]
+        return whole[np.unravel_index(np.arange(first, end), self.shape)]
+
+    def bindings(self, first: int, end: int, reuse: bool) -> dict[str, Any]:
+        """The trace shader's inputs. With `reuse`, the last batch was submitted, so its buffers can be written
+        again.
+        """
+        batch: dict[str, Any] = {"count": end - first, "any_hit": int(self.any_hit), "mask": self.mask}
+        found: dict[str, Any] = {"batch": batch, "world": self.tlas}
+        for name, (data, _, _, stride) in self._inputs.items():
+            batch[_STRIDES[name]] = stride
+            if isinstance(data, Buffer):
+                found[name] = window(data, 4 * stride, first, end) if stride else data
+            elif not stride:
+                found[name] = self.provider.constant(data.tobytes())
+            else:
+                memory = np.ascontiguousarray(self.array(name, first, end)).reshape(-1).view(np.uint8)
+                if not reuse or name not in self._uploads or self._uploads[name].size < memory.size:
+                    self._uploads[name] = scratch(self.device, name, memory.size)
+                self.device.queue._write(self._uploads[name], 0, memory, None)
+                found[name] = self._uploads[name]
+        return found
+
+
+def scratch(device: Device, name: str, size: int) -> Buffer:
+    return Buffer(device, {"label": f"{name} (internal)", "size": size, "usage": f.STORAGE})
