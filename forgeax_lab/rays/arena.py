@@ -4,9 +4,11 @@ import gc
 import itertools
 import weakref
 from collections import deque
+from typing import Any
 
 from ..rhi.buffer import Buffer
 from ..rhi.device import Device
+from ..rhi.recording import Recording
 from ..spec import commands as op
 from ..spec import flags as f
 from ..spec.errors import RhiError
@@ -27,6 +29,7 @@ class Place:
         self.arena, self.header, self.plan = arena, header, plan
         self.items = header + plan.items
         self.order: Buffer | None = None  # for refits
+        self.build: tuple[Any, Recording] | None = None  # the dispatches of the last build, and what they depend on
 
 
 class Arena:
@@ -37,6 +40,7 @@ class Arena:
         self._free = [(ALIGN, self._limit)]  # address 0 means nothing
         self._returned: deque[tuple[int, int]] = deque()  # a finalizer may run at any moment, so it only appends
         self.buffer = self._new_buffer(4096)
+        self.scratch: Any = None  # the builder's working memory, which goes with the arena
 
     def _new_buffer(self, cells: int) -> Buffer:
         usage = f.STORAGE | f.UNIFORM | f.COPY_SRC | f.COPY_DST

@@ -1,6 +1,7 @@
 """Record the dispatches that build one BLAS or TLAS."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,15 @@ from ..rhi.encoder import CommandEncoder
 from ..rhi.instances import Instances
 from ..spec import flags as f
 from . import format
-from .arena import Place
+from .arena import Arena, Place
 from .kernels import Kernels
 
-_FAN = 4
+_FAN, _FIRST_RUN = 4, 64
 _ROUNDS = {"fast-build": 0, "fast-trace": 16}
 _WORTH_ROTATING = 64
 _KEPT_SCRATCH_ITEMS = 1 << 17
+_KEPT_VALUE_BYTES = 1 << 14
+Record = Callable[[CommandEncoder, dict[str, Buffer]], None]
 
 
 class _Scratch:
@@ -40,6 +43,7 @@ class _Scratch:
             )
             for name, size in sizes.items()
         }
+        self.serial = self.buffers["totals"]._serial
 
 
 def _window(buffer: Buffer, offset: int, size: int) -> tuple[dict[str, Any], int]:
@@ -52,11 +56,51 @@ class Builder:
     def __init__(self, device: Device) -> None:
         self._device = device
         self._kernels = Kernels(device, "build")
-        self._scratch: _Scratch | None = None
 
     def blas(self, encoder: CommandEncoder, blas: Blas, geometries: Sequence[Geometry]) -> None:
+        inputs = tuple(getattr(field, "_serial", field) for geometry in geometries for field in geometry)
+        self._build(encoder, blas, blas.triangle_count, inputs, partial(self._triangles, blas, geometries))
+
+    def _build(self, encoder: CommandEncoder, structure: Blas | Tlas, count: int, inputs: Any, record: Record) -> None:
+        """Append a build's dispatches. A structure that is built again keeps them, since recording takes longest."""
+        place: Place = structure._place
+        scratch = self._scratch(place.arena, count, keep=structure.is_built)
+        key = count, inputs, place.arena.version, scratch.serial, structure._is_sorted
+        if place.build is not None and place.build[0] == key:
+            recording = place.build[1]
+        else:
+            own_encoder = CommandEncoder(self._device, {})
+            recording = own_encoder._recording
+            self._device._core.unsubmitted.discard(recording)
+            if structure.is_built:
+                recording.chunk_bytes = _KEPT_VALUE_BYTES
+            else:
+                recording.chunks = encoder._recording.chunks
+            own_encoder.clear_buffer(scratch.buffers["totals"])
+            record(own_encoder, {"arena": place.arena.buffer, **scratch.buffers})
+            own_encoder._check_open("building")  # ends its pass
+            encoder._recording.effects += recording.effects
+            recording.effects = []
+            if structure.is_built:
+                recording.expanded()  # uploads its values, once
+                place.build = key, recording
+        encoder._commands += recording.commands
+
+    def _scratch(self, arena: Arena, count: int, keep: bool) -> _Scratch:
+        """A small one is always kept, and a large one once some structure has been built a second time."""
+        if arena.scratch is not None and arena.scratch.capacity >= count:
+            return arena.scratch
+        small = count <= _KEPT_SCRATCH_ITEMS
+        scratch = _Scratch(self._device, max(1024, 1 << (count - 1).bit_length()) if small else count)
+        if small or keep:
+            arena.scratch = scratch
+        return scratch
+
+    def _triangles(
+        self, blas: Blas, geometries: Sequence[Geometry], encoder: CommandEncoder, buffers: dict[str, Buffer]
+    ) -> None:
         place: Place = blas._place
-        buffers, first = self._begin(encoder, place, blas.triangle_count), 0
+        first = 0
         for number, geometry in enumerate(geometries):
             length = (geometry.vertex_count - 1) * geometry.vertex_stride + 12
             vertices, vertex_offset = indices, index_offset = _window(geometry.vertices, geometry.vertex_offset, length)
@@ -92,24 +136,19 @@ class Builder:
         records[:, 1:4, 3] = instances.transforms[:, :, 3]
         records[:, 4:] = instances.transforms
         encoder._upload(records.reshape(-1).view(np.uint8), place.arena.buffer, place.items * format.CELL)
-        buffers, values = self._begin(encoder, place, count), _values(place, count, format.INSTANCE_LEAF)
-        self._kernels.run(encoder, "instances", count, build=values, **buffers)
-        self._tree(encoder, tlas, values, buffers)
 
-    def _begin(self, encoder: CommandEncoder, place: Place, count: int) -> dict[str, Buffer]:
-        scratch = self._scratch
-        if scratch is None or scratch.capacity < count:
-            if count > _KEPT_SCRATCH_ITEMS:
-                scratch = _Scratch(self._device, count)
-            else:
-                scratch = self._scratch = _Scratch(self._device, max(1024, 1 << (count - 1).bit_length()))
-        encoder.clear_buffer(scratch.buffers["totals"])
-        return {"arena": place.arena.buffer, **scratch.buffers}
+        def record(encoder: CommandEncoder, buffers: dict[str, Buffer]) -> None:
+            values = _values(place, count, format.INSTANCE_LEAF)
+            self._kernels.run(encoder, "instances", count, build=values, **buffers)
+            self._tree(encoder, tlas, values, buffers)
+
+        self._build(encoder, tlas, count, (), record)
 
     def _sort(self, encoder: CommandEncoder, values: dict[str, int], buffers: dict[str, Buffer]) -> int:
         """Sort the items along a Morton curve, and say which half of `keys` has the result."""
-        count, source, run = values["count"], 0, 1
+        count, source, run = values["count"], 1, _FIRST_RUN
         self._kernels.run(encoder, "codes", count, build=values, **buffers)
+        self._kernels.run(encoder, "runs", count, build=values, **buffers)
         while run < count:
             self._kernels.run(encoder, "merge", count, build={**values, "step": run, "source": source}, **buffers)
             source, run = 1 - source, run * _FAN

@@ -105,5 +105,4 @@ class ComputeRays(RayProvider):
                 self._builder.blas(encoder, blas, geometries)
             for tlas, instances in command[2]:
                 self._builder.tlas(encoder, tlas, instances)
-            encoder._check_open("building")  # ends the builder's pass
         return encoder._commands

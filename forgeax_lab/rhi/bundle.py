@@ -34,6 +34,7 @@ class RenderBundleEncoder(Drawer):
             checked["stencil_read_only"] or not format.has_stencil,
         )
         super().__init__(Recording(device), checked, targets, read_only)
+        self._recording.chunk_bytes = 1 << 14
         self._has_blend_constant = True  # it is the pass that sets one
 
     @takes(d.LABELLED)

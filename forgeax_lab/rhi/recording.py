@@ -60,6 +60,7 @@ class Recording:
         self.thread = get_ident()  # two threads could interleave their pipelines, bindings and dispatches
         self.length = 0
         self.destroyed_count = core.destroyed_count
+        self.chunk_bytes = CHUNK_BYTES  # one that is kept for long takes smaller chunks, of its own
         self.uses_rays = False
         self.ray_version = -1
         self.chunks: list[tuple[Buffer, bytearray]] = []
@@ -72,13 +73,14 @@ class Recording:
         chunks, slot = self.chunks, data.ljust(len(data) + 255 & -256, b"\0")
         if chunks:
             chunk, memory = chunks[-1]
-            if (offset := len(memory)) + len(slot) <= CHUNK_BYTES:
+            if (offset := len(memory)) + len(slot) <= chunk._size:
                 memory += slot
                 return chunk, offset
         try:
-            chunk = self.core.free_chunks.pop()
+            chunk = (self.core.free_chunks if self.chunk_bytes == CHUNK_BYTES else []).pop()
         except IndexError:
-            chunk = Buffer(self.device, {"label": "values (internal)", "size": CHUNK_BYTES, "usage": f.UNIFORM})
+            size = max(self.chunk_bytes, len(slot))
+            chunk = Buffer(self.device, {"label": "values (internal)", "size": size, "usage": f.UNIFORM})
         chunks.append((chunk, bytearray(slot)))
         return chunk, 0
 

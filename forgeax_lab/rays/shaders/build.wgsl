@@ -115,19 +115,36 @@ fn triangles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) 
     enter(item, box, usable);
 }
 
+// The box of one child of a packed node, moved into the world.
+fn placed(m: mat4x3f, node: u32, slot: u32) -> Box {
+    let frame = arena[node];
+    let step = bitcast<vec3f>((vec3(frame.w) << vec3(21u, 11u, 1u)) & vec3(0x7fe00000u));
+    let low = bitcast<vec3f>(frame.xyz) + step * vec3f((arena[node + 1u].xyz >> vec3(8u * slot)) & vec3(0xffu));
+    let high = bitcast<vec3f>(frame.xyz) + step * vec3f((arena[node + 2u].xyz >> vec3(8u * slot)) & vec3(0xffu));
+    let centre = m * vec4(0.5 * (low + high), 1.0);
+    let spread = mat3x3f(abs(m[0]), abs(m[1]), abs(m[2]));
+    let half = spread * (0.5 * (high - low)) + (spread * max(abs(low), abs(high)) + abs(m[3])) * 1e-6;
+    return Box(centre - half, centre + half);
+}
+
+// An instance's box joins those of its BLAS three levels down, which fit a turned mesh far better than the root's.
 @compute @workgroup_size(64)
 fn instances(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let item = thread(id, groups);
     if item >= build.count { return; }
     let at = build.items + item * build.item_size;
-    let header = arena[at].x - NODES;
-    let low = floats(header + 1u).xyz;
-    let high = floats(header + 2u).xyz;
     let m = transpose(mat3x4f(floats(at + 4u), floats(at + 5u), floats(at + 6u)));
-    let centre = m * vec4(0.5 * (low + high), 1.0);
-    let spread = mat3x3f(abs(m[0]), abs(m[1]), abs(m[2]));
-    let half = spread * (0.5 * (high - low)) + (spread * max(abs(low), abs(high)) + abs(m[3])) * 1e-6;
-    enter(item, Box(centre - half, centre + half), low.x <= high.x && all(abs(centre) + half < vec3(HUGE)));
+    var box = EMPTY;
+    for (var path = 0u; path < 64u; path++) {
+        var node = arena[at].x;
+        var slots = path;
+        for (var level = 0u; level < 2u && is_node(arena[node + 3u][slots & 3u]); level++) {
+            node = arena[node + 3u][slots & 3u];
+            slots >>= 2u;
+        }
+        if slots < 4u && arena[node + 3u][slots] != 0u { box = join(box, placed(m, node, slots)); }
+    }
+    enter(item, box, box.low.x <= box.high.x && all(max(abs(box.low), abs(box.high)) < vec3(HUGE)));
 }
 
 // Spreads 8 bits so that two zeros follow each.
@@ -158,6 +175,20 @@ fn codes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grou
     keys[item] = vec2(((fine << 16u) & ~item_mask()) | item, (spread_bits(cell >> vec3(8u)) << 8u) | (fine >> 16u));
 }
 
+// Sorts runs of 64 keys by counting the smaller ones. A whole workgroup reads the same key at once, which is cheap.
+@compute @workgroup_size(64)
+fn runs(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
+    let start = (group.x + group.y * groups.x) * 64u;
+    let key = keys[min(start + lane, build.count - 1u)];
+    var place = start;
+    for (var other = start; other < min(start + 64u, build.count); other++) {
+        place += u32(is_before(keys[other], key));
+    }
+    if start + lane < build.count { keys[build.count + place] = key; }
+}
+
+fn is_before(a: vec2u, b: vec2u) -> bool { return (a.y < b.y) | ((a.y == b.y) & (a.x < b.x)); }
+
 // Merges sorted runs four at a time: a key's place is the number of smaller keys, found by binary search.
 @compute @workgroup_size(64)
 fn merge(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
@@ -174,8 +205,9 @@ fn merge(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grou
         var high = min(start + build.step, build.count);
         while low < high {
             let middle = (low + high) / 2u;
-            let there = keys[base + middle];
-            if there.y < key.y || (there.y == key.y && there.x < key.x) { low = middle + 1u; } else { high = middle; }
+            let before = is_before(keys[base + middle], key);
+            low = select(low, middle + 1u, before);
+            high = select(middle, high, before);
         }
         place += low - start;
     }
@@ -376,12 +408,13 @@ fn pack(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) group
     // A step is a float cut to two bits of mantissa, rounded up.
     let step = (bitcast<vec3u>(max((whole.high - whole.low) / 254.0, vec3(1e-30))) >> vec3(21u)) + 1u;
     let size = bitcast<vec3f>(step << vec3(21u));
-    let ab = in_steps(a, whole.low, size) | (in_steps(b, whole.low, size) << vec3(16u));
-    let cd = in_steps(c, whole.low, size) | (in_steps(d, whole.low, size) << vec3(16u));
+    let origin = whole.low - 0.02 * size;  // so that a box which starts at step 0 has slack too
+    let ab = in_steps(a, origin, size) | (in_steps(b, origin, size) << vec3(16u));
+    let cd = in_steps(c, origin, size) | (in_steps(d, origin, size) << vec3(16u));
     let mask = vec3(0x00ff00ffu);
     let at = build.header + NODES + 4u * node;
     let children = vec4(address(a.child), address(c.child), address(b.child), address(d.child));
-    arena[at] = vec4(bitcast<vec3u>(whole.low), step.x | (step.y << 10u) | (step.z << 20u));
+    arena[at] = vec4(bitcast<vec3u>(origin), step.x | (step.y << 10u) | (step.z << 20u));
     arena[at + 1u] = vec4((ab & mask) | ((cd & mask) << vec3(8u)), 0u);
     arena[at + 2u] = vec4(((ab >> vec3(8u)) & mask) | (cd & ~mask), 0u);
     arena[at + 3u] = select(vec4(0u), children, vec4(a.low.x, c.low.x, b.low.x, d.low.x) <= vec4(a.high.x, c.high.x, b.high.x, d.high.x));

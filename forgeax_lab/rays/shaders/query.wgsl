@@ -98,7 +98,12 @@ fn fxrq_ray(desc: RayDesc, instance: u32) -> fxrq_Ray {
     return fxrq_Ray(origin, inverse, vec3(-turned.xy, 1.0) / turned.z, along_x, along_y);
 }
 
-fn fxrq_bytes(word: u32) -> vec4f { return vec4f((vec4(word) >> vec4(0u, 8u, 16u, 24u)) & vec4(0xffu)); }
+// Four bytes, each plus 1024. As the mantissas of halves they convert at a faster rate than integers do.
+fn fxrq_bytes(word: u32) -> vec4f {
+    let even = unpack2x16float((word & 0x00ff00ffu) | 0x64006400u);
+    let odd = unpack2x16float(((word >> 8u) & 0x00ff00ffu) | 0x64006400u);
+    return vec4(even.x, odd.x, even.y, odd.y);
+}
 
 // The order in which the ray meets a node's children: all of them, or those after the child `after`.
 // Boxes are 8-bit steps from the node's corner (Ylitie, Karras and Laine 2017, "Efficient Incoherent Ray Traversal on
@@ -108,7 +113,7 @@ fn fxrq_order(ray: fxrq_Ray, node: u32, t_min: f32, t_max: f32, after: u32) -> u
     let low = fxrq_arena[node + 1u].xyz;
     let high = fxrq_arena[node + 2u].xyz;
     let step = bitcast<vec3f>((vec3(frame.w) << vec3(21u, 11u, 1u)) & vec3(0x7fe00000u)) * ray.inverse;
-    let start = (bitcast<vec3f>(frame.xyz) - ray.origin) * ray.inverse;
+    let start = fma(step, vec3(-1024.0), (bitcast<vec3f>(frame.xyz) - ray.origin) * ray.inverse);
     let backwards = ray.inverse < vec3(0.0);
     let near = select(low, high, backwards);
     let far = select(high, low, backwards);
