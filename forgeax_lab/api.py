@@ -11,11 +11,13 @@ from .lab.pipeline import Pipeline
 from .lab.sessions import Session, default_session, device, enumerate_adapters, request_adapter, request_adapter_async
 from .lab.structures import Blas, Tlas
 from .lab.texture import Texture
+from .lab.world import World
 from .mesh.camera import OrbitCamera
 from .mesh.mesh import Mesh
 from .mesh.transforms import look_at, perspective, rotation, scaling, translation
 from .mesh.vertex_layout import derive_vertex_buffer_layout
 from .rays.hits import AllHits, Hits
+from .rays.seam import WorldHits, world_traversal_wgsl
 from .rhi.adapter import Adapter
 from .rhi.bind_group import BindGroup
 from .rhi.bundle import RenderBundle, RenderBundleEncoder
@@ -66,6 +68,7 @@ from .spec.errors import ErrorCode, Outcome, RhiError, RhiWarning, SessionError,
 from .spec.flags import BufferUsage, ColorWrite, MapMode, ShaderStage, TextureUsage
 from .timing.result import Timing
 from .wgsl.reflection import reflect
+from .workloads import illumination
 
 __all__ = [
     "Adapter",
@@ -145,11 +148,14 @@ __all__ = [
     "Tlas",
     "VertexFormat",
     "VertexStepMode",
+    "World",
+    "WorldHits",
     "attempt",
     "default_session",
     "derive_vertex_buffer_layout",
     "device",
     "enumerate_adapters",
+    "illumination",
     "look_at",
     "measure",
     "perspective",
@@ -159,4 +165,5 @@ __all__ = [
     "rotation",
     "scaling",
     "translation",
+    "world_traversal_wgsl",
 ]

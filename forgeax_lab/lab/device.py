@@ -22,6 +22,7 @@ from .pipeline import Pipeline
 from .structures import Blas, Tlas, blas_of, tlas_of
 from .texture import Texture, texture_of
 from .vertices import MeshBuffers, upload_mesh
+from .world import World
 
 _RECENT_PIPELINES = 32
 open_devices: list["weakref.ref[Device]"] = []  # the newest last
@@ -170,3 +171,13 @@ class Device(rhi.Device):
             encoder,
             {"preference": preference, "update_mode": update_mode, "label": label},
         )
+
+    def world(
+        self, objects: Any, *, traversal: str = "auto", resolution: int = 128, region: Any = None, max_steps: int = 256
+    ) -> World:
+        """A scene for `traceWorld`, from a list of meshes or of (mesh, transform).
+
+        "auto" takes the lane "ray-query" if the device and the scene allow it, and else "global-sdf". The other
+        options are the distance field's: its samples along the longest axis, the box it covers, and a ray's steps.
+        """
+        return World(self, objects, traversal, resolution, region, max_steps)

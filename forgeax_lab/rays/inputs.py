@@ -1,6 +1,7 @@
 """The rays of one call: checked, and bound a batch at a time."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from ..wgsl.convert import convert
 from .provider import ComputeRays
 
 DOING = "tracing rays"
+# From or to the host, small batches reuse their memory, which is cheaper than touching new pages.
+HOST_BATCH = 1 << 18
 _STRIDES = {
     "origins": "origin_stride",
     "directions": "direction_stride",
@@ -74,27 +77,13 @@ def window(buffer: Buffer, row: int, first: int, end: int) -> Any:
     return buffer if size == buffer.size else {"buffer": buffer, "offset": first * row, "size": size}
 
 
-class Rays:
-    def __init__(
-        self, tlas: Tlas, origins: Any, directions: Any, t_min: Any, t_max: Any, mask: int, any_hit: bool
-    ) -> None:
-        self.tlas, self.device = tlas, tlas._device
-        tlas._check_live(DOING)
-        if not isinstance(provider := tlas._core.rays, ComputeRays):
-            raise RhiError(
-                "feature-not-enabled", DOING, "a device that runs shaders", "the null backend only keeps books"
-            )
-        self.provider = provider
+class RayArrays:
+    def __init__(self, device: Device, origins: Any, directions: Any, t_min: Any, t_max: Any) -> None:
+        self.device = device
         given = zip(_STRIDES, (origins, directions, t_min, t_max), ((3,), (3,), (), ()), strict=True)
         self._inputs = {name: _input(self.device, name, value, width) for name, value, width in given}
         self.shape = _common_shape(self._inputs)
         self.count = math.prod(self.shape)
-        self.mask, self.any_hit = parse(d.U32, mask, DOING, "mask"), parse(d.BOOL, any_hit, DOING, "any_hit")
-        if self.mask > 255:
-            raise invalid(DOING, "a mask from 0 to 255", f"got {mask}")
-        if not tlas._recorded:
-            raise tlas._unbuilt()
-        self._uploads: dict[str, Buffer] = {}
 
     @property
     def on_device(self) -> bool:
@@ -107,6 +96,31 @@ class Rays:
         if whole.flags.c_contiguous or len(self.shape) == 1:
             return whole.reshape(self.count, *width)[first:end]
         return whole[np.unravel_index(np.arange(first, end), self.shape)]
+
+    def batches(self, size: int) -> Iterator[tuple[int, int]]:
+        return ((first, min(first + size, self.count)) for first in range(0, self.count, size))
+
+
+class Rays(RayArrays):
+    """Rays for one TLAS."""
+
+    def __init__(
+        self, tlas: Tlas, origins: Any, directions: Any, t_min: Any, t_max: Any, mask: int, any_hit: bool
+    ) -> None:
+        self.tlas = tlas
+        tlas._check_live(DOING)
+        if not isinstance(provider := tlas._core.rays, ComputeRays):
+            raise RhiError(
+                "feature-not-enabled", DOING, "a device that runs shaders", "the null backend only keeps books"
+            )
+        self.provider = provider
+        super().__init__(tlas._device, origins, directions, t_min, t_max)
+        self.mask, self.any_hit = parse(d.U32, mask, DOING, "mask"), parse(d.BOOL, any_hit, DOING, "any_hit")
+        if self.mask > 255:
+            raise invalid(DOING, "a mask from 0 to 255", f"got {mask}")
+        if not tlas._recorded:
+            raise tlas._unbuilt()
+        self._uploads: dict[str, Buffer] = {}
 
     def bindings(self, first: int, end: int, reuse: bool) -> dict[str, Any]:
         """The trace shader's inputs. With `reuse`, the last batch was submitted, so its buffers can be written

@@ -1,6 +1,5 @@
 """Trace arrays of rays."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,17 +11,11 @@ from ..rhi.handle import own
 from ..spec import flags as f
 from ..spec.errors import RhiError, invalid
 from .hits import HIT_DTYPE, AllHits
-from .inputs import DOING, Rays, scratch, window
+from .inputs import DOING, HOST_BATCH, Rays, scratch, window
 
 # Rays in one dispatch and one submit: short enough for a driver's watchdog, and its hits fit any storage binding.
 _DEVICE_BATCH = 4_000_000
-# From or to the host, smaller batches reuse their memory, which is cheaper than touching new pages.
-_HOST_BATCH = 1 << 18
 _ROW = HIT_DTYPE.itemsize
-
-
-def _batches(rays: Rays, size: int) -> Iterator[tuple[int, int]]:
-    return ((first, min(first + size, rays.count)) for first in range(0, rays.count, size))
 
 
 def _run(rays: Rays, entry: str, bindings: dict[str, Any], encoder: CommandEncoder | None = None) -> None:
@@ -46,7 +39,7 @@ def trace_into(rays: Rays, out: Buffer, encoder: CommandEncoder | None) -> Buffe
         )
     if encoder is not None:
         own(core, encoder, "CommandEncoder", DOING, "encoder")
-    for first, end in _batches(rays, _DEVICE_BATCH if rays.on_device else _HOST_BATCH):
+    for first, end in rays.batches(_DEVICE_BATCH if rays.on_device else HOST_BATCH):
         _run(
             rays,
             "trace",
@@ -59,8 +52,8 @@ def trace_into(rays: Rays, out: Buffer, encoder: CommandEncoder | None) -> Buffe
 def gather(rays: Rays, entry: str, binding: str, dtype: np.dtype[Any]) -> NDArray[Any]:
     """One result of `dtype` for each ray, from the entry point that writes `binding`."""
     rows = np.empty(rays.count, dtype)
-    results = scratch(rays.device, binding, min(rays.count, _HOST_BATCH) * dtype.itemsize)
-    for first, end in _batches(rays, _HOST_BATCH):
+    results = scratch(rays.device, binding, min(rays.count, HOST_BATCH) * dtype.itemsize)
+    for first, end in rays.batches(HOST_BATCH):
         _run(rays, entry, {**rays.bindings(first, end, True), binding: results})
         _read(results, rows[first:end])
     return rows.reshape(rays.shape)
@@ -68,7 +61,7 @@ def gather(rays: Rays, entry: str, binding: str, dtype: np.dtype[Any]) -> NDArra
 
 def trace_all(rays: Rays) -> AllHits:
     """Trace twice: once to count each ray's hits, and once to store them, in as many parts as they need."""
-    device, size = rays.device, min(rays.count, _HOST_BATCH)
+    device, size = rays.device, min(rays.count, HOST_BATCH)
     room = min(device.limits.max_storage_buffer_binding_size // _ROW, _DEVICE_BATCH)
     counts, found = np.empty(rays.count, np.uint32), [np.empty(0, HIT_DTYPE)]
     counted, starts = scratch(device, "counts", 4 * size), scratch(device, "starts", 4 * size + 4)
@@ -79,7 +72,7 @@ def trace_all(rays: Rays) -> AllHits:
         _run(rays, "every_hit", {**bindings, "hits": hits, "counts": counted, "starts": starts})
         return hits
 
-    for first, end in _batches(rays, _HOST_BATCH):
+    for first, end in rays.batches(HOST_BATCH):
         bindings = rays.bindings(first, end, True)
         run(bindings, np.zeros(end - first + 1))
         places = np.concatenate([[0], _read(counted, counts[first:end]).cumsum(dtype=np.int64)])

@@ -41,11 +41,13 @@ class Instances(NamedTuple):
     masks: NDArray[np.int64]
 
 
-def _affine(value: Any, doing: str, path: str) -> NDArray[np.float64]:
+def affine(value: Any, doing: str, path: str, many: bool = True) -> NDArray[np.float64]:
     """One or many transforms as (..., 3, 4)."""
     if value is None:
         return _IDENTITY
     array = convert(value, np.dtype("f8"), doing, path)
+    if not many and array.ndim > (1 if array.shape[-1:] == (12,) else 2):
+        raise invalid(doing, f"one matrix for {path}", f"got shape {array.shape}")
     if array.shape[-2:] == (4, 4):
         if not (np.abs(array[..., 3, :] - (0, 0, 0, 1)) < 1e-6).all():
             hint = "its last row is not (0, 0, 0, 1); the translation goes in the last column, so is it transposed?"
@@ -69,7 +71,7 @@ def _columns(given: Any, doing: str, path: str) -> tuple[Any, NDArray[np.float64
         columns = parse(d.INSTANCE, given, doing, path)
         return (
             columns["blas"],
-            _affine(columns["transform"], doing, f"{path}.transform"),
+            affine(columns["transform"], doing, f"{path}.transform"),
             columns["custom_index"],
             columns["mask"],
         )
@@ -79,13 +81,10 @@ def _columns(given: Any, doing: str, path: str) -> tuple[Any, NDArray[np.float64
     transforms = np.empty((len(rows), 3, 4))
     shapes = {getattr(row.transform, "shape", None) for row in rows}
     if shapes in ({(4, 4)}, {(3, 4)}):
-        transforms = _affine([row.transform for row in rows], doing, f"{path}[:].transform")
+        transforms = affine([row.transform for row in rows], doing, f"{path}[:].transform")
     else:
         for index, row in enumerate(rows):
-            one = _affine(row.transform, doing, f"{path}[{index}].transform")
-            if one.ndim != 2:
-                raise invalid(doing, f"one matrix for {path}[{index}].transform", f"got shape {one.shape}")
-            transforms[index] = one
+            transforms[index] = affine(row.transform, doing, f"{path}[{index}].transform", many=False)
     return [row.blas for row in rows], transforms, [row.custom_index for row in rows], [row.mask for row in rows]
 
 
@@ -117,11 +116,11 @@ def check_instances(core: Core, given: Any, doing: str, path: str) -> Instances:
         columns.append(column.copy())
     transforms = np.broadcast_to(transforms, (*shape, 3, 4)).copy()
     return Instances(
-        tuple(distinct), np.broadcast_to(which, shape), transforms, _inverses(transforms, doing, path), *columns
+        tuple(distinct), np.broadcast_to(which, shape), transforms, inverses_of(transforms, doing, path), *columns
     )
 
 
-def _inverses(transforms: NDArray[np.float64], doing: str, path: str) -> NDArray[np.float64]:
+def inverses_of(transforms: NDArray[np.float64], doing: str, path: str) -> NDArray[np.float64]:
     largest = float(np.finfo("f4").max)
     if (bad := np.flatnonzero(~(np.abs(transforms) <= largest).all(axis=(1, 2)))).size:
         raise invalid(doing, "a transform of 12 finite numbers", f"{path}[{bad[0]}] has {transforms[bad[0]].tolist()}")

@@ -1,0 +1,163 @@
+"""A scene that rays can be traced in on any device that computes, by ray query or by a distance field."""
+
+from functools import cached_property
+from itertools import product
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..mesh.mesh import Mesh
+from ..rays import field
+from ..rays.inputs import HOST_BATCH, RayArrays
+from ..rays.kernels import shader_source
+from ..rays.seam import ENABLE, LANES, WorldHits, world_traversal_wgsl
+from ..rhi.arguments import parse
+from ..rhi.instances import affine, inverses_of
+from ..spec import descriptors as d
+from ..spec.errors import RhiError, brief, invalid
+from ..spec.presentation import Presentable
+from ..wgsl.convert import convert
+from .kernel import Kernel
+
+if TYPE_CHECKING:
+    from .device import Device
+
+DOING = "making a world"
+_TOO_LARGE = "scene-exceeds-ray-query-limits"
+
+
+def _placed(objects: Any) -> tuple[list[Mesh], NDArray[np.float64]]:
+    wanted = "a list of meshes with triangles, or of (mesh, transform)"
+    if not isinstance(listed := [objects] if isinstance(objects, Mesh) else objects, (list, tuple)) or not listed:
+        raise invalid(DOING, wanted, f"got {brief(objects)}")
+    meshes, transforms = [], []
+    for number, item in enumerate(listed):
+        mesh, transform = item if isinstance(item, (list, tuple)) and len(item) == 2 else (item, None)
+        if not isinstance(mesh, Mesh) or not len(mesh.faces):
+            raise invalid(DOING, wanted, f"objects[{number}] has {brief(mesh)}")
+        meshes.append(mesh)
+        transforms.append(affine(transform, DOING, f"objects[{number}]", many=False))
+    inverses_of(stacked := np.stack(transforms), DOING, "objects")
+    return meshes, stacked
+
+
+def _region(region: Any) -> NDArray[np.float64] | None:
+    if region is None:
+        return None
+    box = convert(region, np.dtype("f8"), DOING, "region")
+    if box.shape != (2, 3) or not np.isfinite(box).all() or (box[0] >= box[1]).any():
+        raise invalid(DOING, "a low and a high corner for region", f"got {brief(region)}")
+    return box
+
+
+def _face_normals(mesh: Mesh) -> NDArray[np.float64]:
+    a, b, c = mesh.positions.astype(np.float64)[mesh.faces.T]
+    areas = np.cross(b - a, c - a)
+    return np.asarray(areas / np.maximum(np.linalg.norm(areas, axis=1, keepdims=True), 1e-300))
+
+
+class World(Presentable):
+    """Placed meshes behind `traceWorld`.
+
+    `traversal` is the lane in use, `traversal_fallback` the reason if that is not the ray query that was preferred,
+    and `caveat` says how the lane can be wrong.
+    """
+
+    def __init__(
+        self, device: "Device", objects: Any, traversal: str, resolution: int, region: Any, max_steps: int
+    ) -> None:
+        self.device = device
+        self.meshes, self.transforms = _placed(objects)
+        traversal = parse(("auto", *LANES), traversal, DOING, "traversal")
+        max_steps, region = parse(d.U32, max_steps, DOING, "max_steps"), _region(region)
+        if not field.MIN_RESOLUTION <= parse(d.U32, resolution, DOING, "resolution") <= field.MAX_RESOLUTION:
+            expected = f"a resolution from {field.MIN_RESOLUTION} to {field.MAX_RESOLUTION}"
+            raise invalid(DOING, expected, f"got {resolution}")
+        self._distinct = {mesh: number for number, mesh in enumerate(dict.fromkeys(self.meshes))}
+        self._which = [self._distinct[mesh] for mesh in self.meshes]
+        corners = np.array([list(product(*mesh.bounds.T, [1])) for mesh in self._distinct])[self._which]
+        corners = corners @ self.transforms.transpose(0, 2, 1)
+        self._boxes = np.stack([corners.min(axis=1), corners.max(axis=1)], axis=1)
+        self.bounds = np.stack([self._boxes[:, 0].min(axis=0), self._boxes[:, 1].max(axis=0)])
+        self.traversal_fallback: str | None = None
+        self.grid: field.Grid | None = None
+        bindings = self._structures() if traversal == "ray-query" else None
+        if traversal == "auto":
+            bindings = self._structures_if_possible()
+        self.traversal = "ray-query" if bindings else "global-sdf"
+        self.bindings = MappingProxyType(bindings or self._field(int(resolution), region, max_steps))
+
+    def _structures_if_possible(self) -> dict[str, Any] | None:
+        caps = self.device.caps.ray_query
+        self.traversal_fallback = _TOO_LARGE if caps else caps.reason
+        triangles = sum(len(mesh.faces) for mesh in self._distinct)
+        if not caps or triangles > caps.max_blas_primitive_count or len(self.meshes) > caps.max_tlas_instance_count:
+            return None
+        try:
+            bindings = self._structures()
+        except RhiError as error:
+            if error.code != "oom":
+                raise
+            return None
+        self.traversal_fallback = None
+        return bindings
+
+    def _structures(self) -> dict[str, Any]:
+        blases = [self.device.blas(mesh, label="world mesh") for mesh in self._distinct]
+        starts = np.cumsum([0, *(blas.triangle_count for blas in blases)])
+        instances = {"blas": [blases[number] for number in self._which], "custom_index": starts[self._which]}
+        normals = np.concatenate([_face_normals(mesh) for mesh in self._distinct])
+        return {
+            "world_tlas": self.device.tlas({**instances, "transform": self.transforms}, label="world"),
+            "world_normals": self.device.buffer(normals, "array<vec3f>", label="world normals"),
+        }
+
+    def _field(self, resolution: int, region: NDArray[np.float64] | None, max_steps: int) -> dict[str, Any]:
+        device, self.grid = self.device, field.grid_over(self.bounds, region, resolution)
+        uploaded = [
+            (device.buffer(mesh.positions), device.buffer(mesh.faces), field.is_solid(mesh.positions, mesh.faces))
+            for mesh in self._distinct
+        ]
+        samples = device.zeros(self.grid.size[::-1], [("distance", "f4"), ("object", "u4")], label="world field")
+        placed = zip(self._which, self.transforms, self._boxes, strict=True)
+        field.compose(device, self.grid, (field.Part(*uploaded[n], matrix, box) for n, matrix, box in placed), samples)
+        grid = {**self.grid._asdict(), "clipped": int(self.grid.clipped), "max_steps": max_steps}
+        return {"world_grid": grid, "world_field": samples}
+
+    @property
+    def caveat(self) -> str | None:
+        if self.grid is None:
+            return None
+        return (
+            f"Traced in a distance field with voxels of {self.grid.voxel:.3g}: solid walls thinner than that can "
+            "leak, and open meshes are hit about half a voxel early."
+        )
+
+    def shader(self, source: str, group: int = 1) -> str:
+        """The source with `traceWorld` added after it, so that its lines keep their numbers."""
+        source, seam = parse(d.TEXT, source, "adding traceWorld", "source"), world_traversal_wgsl(self.traversal, group)
+        return f"{ENABLE} " * seam.startswith(ENABLE) + f"{source}\n{seam.removeprefix(ENABLE)}"
+
+    def kernel(self, source: str, group: int = 1, **options: Any) -> Kernel:
+        """`dev.kernel` of a shader that calls `traceWorld`, with this world bound in `group`."""
+        return self.device.kernel(self.shader(source, group), **options).bind(self.bindings)
+
+    @cached_property
+    def _tracer(self) -> Kernel:
+        return self.kernel(shader_source("world_trace"), label="world.trace (internal)")
+
+    def trace(self, origins: Any, directions: Any, *, t_min: Any = 0.0, t_max: Any = np.inf) -> WorldHits:
+        """`traceWorld` for rays given as `tlas.trace` takes them."""
+        rays, layout = RayArrays(self.device, origins, directions, t_min, t_max), self._tracer.bindings["hits"]
+        found = []
+        for first, end in rays.batches(HOST_BATCH):
+            rows = np.column_stack(
+                [rays.array(name, first, end) for name in ("origins", "t_min", "directions", "t_max")]
+            )
+            hits = self.device.zeros(end - first, layout=layout)
+            self._tracer(rays=self.device.buffer(rows.tobytes()), hits=hits, threads=end - first)
+            found.append(hits.read())
+        rows = np.concatenate(found or [self.device.zeros(1, layout=layout).read()[:0]])
+        return WorldHits(rows.reshape(rays.shape), self.traversal, self.caveat)

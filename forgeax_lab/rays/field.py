@@ -1,0 +1,85 @@
+"""A world's signed distance field, composed on the device from its meshes."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..rhi.buffer import Buffer
+from ..rhi.device import Device
+from ..rhi.encoder import CommandEncoder
+from .inputs import scratch
+from .kernels import Kernels
+
+MAX_RESOLUTION, MIN_RESOLUTION = 128, 8
+_MARGIN = 2  # voxels around a scene, and around each object: at least the shader's BAND
+_LANES = 16
+
+
+class Grid(NamedTuple):
+    """Samples `voxel` apart, from `origin` on. It is `clipped` if some of the scene lies outside."""
+
+    origin: NDArray[np.float64]
+    voxel: float
+    size: tuple[int, ...]
+    clipped: bool
+
+
+class Part(NamedTuple):
+    """One placed mesh. `bounds` are in the world."""
+
+    vertices: Buffer
+    indices: Buffer
+    solid: bool
+    transform: NDArray[np.float64]
+    bounds: NDArray[np.float64]
+
+
+def grid_over(scene: NDArray[np.float64], region: NDArray[np.float64] | None, resolution: int) -> Grid:
+    """Cubic voxels, with `resolution` samples along the longest axis of the region, or else of the scene."""
+    low, high = scene if region is None else region
+    voxel = float((high - low).max() or 1) / (resolution - 1 - 2 * _MARGIN)
+    size = np.ceil((high - low) / voxel - 1e-9).astype(int) + 1 + 2 * _MARGIN
+    clipped = bool((scene[0] < low).any() or (scene[1] > high).any())
+    return Grid(low - _MARGIN * voxel, voxel, tuple(size.tolist()), clipped)
+
+
+def is_solid(positions: NDArray[np.float32], faces: NDArray[np.uint32]) -> bool:
+    """Whether a mesh is closed and faces outward. Each edge of a closed one is also run backwards, so an
+    antisymmetric hash of the edges' ends sums to zero.
+    """
+    points = positions.astype(np.float64) - positions.mean(axis=0, dtype=np.float64)
+    extent = float(np.abs(points).max()) or 1.0
+    cells = np.rint(points / extent * 2**20).astype(np.int64).view(np.uint64)  # joins seams that differ by rounding
+    hashes = []
+    for factors in np.random.default_rng(0).integers(0, 2**64, (2, 3), np.uint64):
+        mixed = cells @ (factors | np.uint64(1))
+        hashes.append((mixed ^ mixed >> np.uint64(29))[faces])
+    g, h = hashes
+    if (g * np.roll(h, 1, axis=1) - h * np.roll(g, 1, axis=1)).sum():
+        return False
+    a, b, c = points[faces.T] / extent
+    return bool(np.einsum("ij,ij->", a, np.cross(b, c)) > 1e-9)
+
+
+def compose(device: Device, grid: Grid, parts: Iterable[Part], field: Buffer) -> None:
+    """Fill `field` with the least of the parts' distances, in voxels, and the number of the part that has it."""
+    kernels, count = Kernels(device, "field"), int(np.prod(grid.size))
+    shared: dict[str, Any] = {name: scratch(device, name, 4 * count) for name in ("nearness", "crossings")}
+    shared |= {"size": grid.size, "field": field, "squares": scratch(device, "squares", 8 * count)}
+    encoder = CommandEncoder(device, {})
+    kernels.run(encoder, "clear", count, **shared)
+    for number, part in enumerate(parts):
+        box = (part.bounds - grid.origin) / grid.voxel + [[-_MARGIN], [_MARGIN + 1]]
+        low, high = np.clip(box, 0, grid.size).astype(np.uint32)
+        if (low < high).all():
+            to_grid = np.column_stack([part.transform[:, :3], part.transform[:, 3] - grid.origin]) / grid.voxel
+            triangles = part.indices.size // 12
+            values = {"to_grid": to_grid, "low": low, "high": high, "triangles": triangles}
+            own = {"part": {**values, "object": number, "solid": int(part.solid)}, **shared}
+            kernels.run(encoder, "scatter", triangles * _LANES, vertices=part.vertices, indices=part.indices, **own)
+            kernels.run(encoder, "compose", int(np.prod((high - low)[:2])), **own)
+    for axis in range(3):
+        kernels.run(encoder, "spread", count, sweep={"axis": axis}, **shared)
+    device.queue.submit([encoder.finish()])

@@ -1,0 +1,153 @@
+// Composes a world's distance field. Lengths are in voxels, and sample (0, 0, 0) is the origin.
+
+struct Sample { distance: f32, object: u32 }
+
+struct Part {
+    to_grid: mat4x3f,
+    low: vec3u,  // the samples within BAND of the object, up to but without `high`
+    triangles: u32,
+    high: vec3u,
+    object: u32,
+    solid: u32,
+}
+
+struct Sweep { axis: u32 }
+
+@group(0) @binding(0) var<uniform> size: vec3u;
+@group(0) @binding(1) var<uniform> part: Part;
+@group(0) @binding(2) var<uniform> sweep: Sweep;
+@group(0) @binding(3) var<storage, read> vertices: array<f32>;
+@group(0) @binding(4) var<storage, read> indices: array<u32>;
+@group(0) @binding(5) var<storage, read_write> field: array<Sample>;
+@group(0) @binding(6) var<storage, read_write> nearness: array<atomic<u32>>;  // BAND less the distance, or 0
+@group(0) @binding(7) var<storage, read_write> crossings: array<atomic<i32>>;
+@group(0) @binding(8) var<storage, read_write> squares: array<f32>;  // two grids
+
+const BAND = 1.75;  // over a voxel's diagonal, so all eight samples around a point of a surface are exact
+const SKIN = 0.55;  // interpolating an unsigned distance can give up to 0.5 on the surface itself
+const FAR = 16.0;
+const LANES = 16u;
+
+fn thread(id: vec3u, groups: vec3u) -> u32 { return id.x + id.y * groups.x * 64u; }
+
+fn address(at: vec3u) -> u32 { return at.x + size.x * (at.y + size.y * at.z); }
+
+fn corner(index: u32) -> vec3f {
+    let first = 3u * indices[index];
+    return part.to_grid * vec4(vertices[first], vertices[first + 1u], vertices[first + 2u], 1.0);
+}
+
+fn edge_distance(a: vec3f, b: vec3f) -> f32 { return length(mix(a, b, saturate(dot(a, a - b) / dot(a - b, a - b)))); }
+
+// From the origin to a triangle whose unit normal is given.
+fn triangle_distance(a: vec3f, b: vec3f, c: vec3f, normal: vec3f) -> f32 {
+    if all(normal * mat3x3(cross(a, b - a), cross(b, c - b), cross(c, a - c)) > vec3(0.0)) { return abs(dot(a, normal)); }
+    return min(edge_distance(a, b), min(edge_distance(b, c), edge_distance(c, a)));
+}
+
+// On which side of an edge the origin lies. Swapping the ends always swaps the sign, so a column meets a shared edge once.
+fn side(a: vec2f, b: vec2f) -> i32 {
+    let p = a.x * b.y;
+    let q = a.y * b.x;
+    return select(-1, 1, select(select(b.x > a.x, a.y > b.y, a.y != b.y), p > q, p != q));
+}
+
+fn box_of(corners: mat3x3f, reach: f32, low: vec3u, high: vec3u) -> array<vec3u, 2> {
+    let least = ceil(min(corners[0], min(corners[1], corners[2])) - reach);
+    let most = floor(max(corners[0], max(corners[1], corners[2])) + reach) + 1.0;
+    return array(vec3u(clamp(least, vec3f(low), vec3f(high))), vec3u(clamp(most, vec3f(low), vec3f(high))));
+}
+
+@compute @workgroup_size(64)
+fn clear(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let at = thread(id, groups);
+    if at < arrayLength(&field) { field[at] = Sample(FAR, 0u); }
+}
+
+// Each triangle marks the samples near it, walking the columns along its normal's largest axis.
+@compute @workgroup_size(64)
+fn scatter(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let triangle = thread(id, groups) / LANES;
+    if triangle >= part.triangles { return; }
+    let corners = mat3x3(corner(3u * triangle), corner(3u * triangle + 1u), corner(3u * triangle + 2u));
+    let area = cross(corners[1] - corners[0], corners[2] - corners[0]);
+    let extent = abs(area);
+    let z = select(select(2u, 1u, extent.y > extent.z), 0u, extent.x > max(extent.y, extent.z));
+    if part.solid != 0u { count_crossings(corners, area, id.x % LANES); }
+    if extent[z] < 1e-30 { return; }
+    let normal = normalize(area / extent[z]);
+    let x = (z + 1u) % 3u;
+    let y = (z + 2u) % 3u;
+    let box = box_of(corners, BAND, part.low, part.high);
+    let span = box[1] - box[0];
+    for (var column = id.x % LANES; column < span[x] * span[y]; column += LANES) {
+        var at = box[0];
+        at[x] += column % span[x];
+        at[y] += column / span[x];
+        let plane = f32(at[z]) + dot(corners[0] - vec3f(at), normal) / normal[z];
+        let reach = BAND / abs(normal[z]);
+        let ends = vec2u(clamp(vec2(ceil(plane - reach), plane + reach + 1.0), vec2(f32(box[0][z])), vec2(f32(box[1][z]))));
+        for (at[z] = ends.x; at[z] < ends.y; at[z]++) {
+            let p = vec3f(at);
+            let near = BAND - triangle_distance(corners[0] - p, corners[1] - p, corners[2] - p, normal);
+            if near > 0.0 { atomicMax(&nearness[address(at)], bitcast<u32>(near)); }
+        }
+    }
+}
+
+// Summed along z, the crossings give each sample's winding number.
+fn count_crossings(corners: mat3x3f, area: vec3f, lane: u32) {
+    let box = box_of(corners, 0.0, part.low, part.high);
+    let span = box[1] - box[0];
+    for (var column = lane; column < span.x * span.y; column += LANES) {
+        let at = box[0].xy + vec2(column % span.x, column / span.x);
+        let a = corners[0].xy - vec2f(at);
+        let b = corners[1].xy - vec2f(at);
+        let c = corners[2].xy - vec2f(at);
+        let sides = side(a, b) + side(b, c) + side(c, a);
+        let height = corners[0].z + select(0.0, dot(area.xy, a) / area.z, area.z != 0.0);
+        let above = u32(clamp(ceil(height), f32(box[0].z), f32(box[1].z)));
+        if abs(sides) == 3 && above < part.high.z { atomicAdd(&crossings[address(vec3(at, above))], sides); }
+    }
+}
+
+// Takes the minimum of the field and one object's own, and leaves the working grids zero for the next.
+@compute @workgroup_size(64)
+fn compose(@builtin(global_invocation_id) id: vec3u) {
+    let span = part.high - part.low;
+    if id.x >= span.x * span.y { return; }
+    var winding = 0;
+    for (var z = 0u; z < span.z; z++) {
+        let at = address(part.low + vec3(id.x % span.x, id.x / span.x, z));
+        winding += atomicExchange(&crossings[at], 0);
+        let near = bitcast<f32>(atomicExchange(&nearness[at], 0u));
+        let distance = select(BAND - near - select(SKIN, 0.0, part.solid != 0u), near - BAND, winding != 0);
+        if (near > 0.0 || winding != 0) && distance < field[at].distance { field[at] = Sample(distance, part.object); }
+    }
+}
+
+fn square_before(at: u32) -> f32 {
+    if sweep.axis != 0u { return squares[at + (sweep.axis - 1u) * arrayLength(&field)]; }
+    let outside = max(field[at].distance, 0.0);
+    return outside * outside;
+}
+
+// Gives the samples beyond the band a distance that is a little short, by a distance transform along each axis in turn.
+@compute @workgroup_size(64)
+fn spread(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let at = thread(id, groups);
+    if at >= arrayLength(&field) { return; }
+    let stride = vec3(1u, size.x, size.x * size.y)[sweep.axis];
+    let place = at / stride % size[sweep.axis];
+    var best = square_before(at);
+    for (var k = 1u; f32(k * k) < best; k++) {
+        let before = square_before(at - min(k, place) * stride);
+        let after = square_before(at + min(k, size[sweep.axis] - 1u - place) * stride);
+        best = min(best, min(before, after) + f32(k * k));
+    }
+    if sweep.axis < 2u {
+        squares[at + sweep.axis * arrayLength(&field)] = best;
+    } else if field[at].distance == FAR {
+        field[at].distance = max(sqrt(best) - 0.25, BAND - SKIN);
+    }
+}

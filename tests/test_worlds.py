@@ -1,0 +1,167 @@
+import numpy as np
+import pytest
+
+import forgeax_lab as fx
+
+from .support import scenes
+from .support.checks import raises
+
+LANES = ("ray-query", "global-sdf")
+SIZE, SAMPLES, BOUNCES = (40, 40), 1024, 2
+
+
+def slabs(transforms, origins, directions):
+    """The nearest of some transformed unit cubes, in float64: its distance, number (-1 on a miss) and normal."""
+    best, which, normal = np.full(len(origins), np.inf), np.full(len(origins), -1), np.zeros_like(origins)
+    for number, inverse in enumerate(np.linalg.inv(transforms)):
+        o, d = origins @ inverse[:3, :3].T + inverse[:3, 3], directions @ inverse[:3, :3].T
+        with np.errstate(all="ignore"):
+            enter, leave = (-np.copysign(0.5, d) - o) / d, (np.copysign(0.5, d) - o) / d
+        t = enter.max(axis=1)
+        hit = (t <= leave.min(axis=1)) & (t > 0) & (t < best)
+        best[hit], which[hit], normal[hit] = t[hit], number, scenes.unit(inverse[:3, :3])[enter[hit].argmax(axis=1)]
+    return best, which, -normal * np.sign((normal * directions).sum(axis=1, keepdims=True))
+
+
+@pytest.fixture(scope="module")
+def reference():
+    """The room by a path tracer in numpy, which samples the hemisphere in another way: radiance and objects."""
+    room, rng = fx.illumination.room(), np.random.default_rng(5)
+    transforms = np.array([transform for _, transform in room.objects])
+    directions = np.repeat(room.camera.pixel_directions(SIZE).reshape(-1, 3), SAMPLES, axis=0)
+    origins, path = np.tile(room.camera.eye, (len(directions), 1)), np.arange(len(directions))
+    radiance, carried, seen = np.zeros_like(directions), np.ones_like(directions), []
+    for _ in range(BOUNCES + 1):
+        t, which, normal = slabs(transforms, origins, directions)
+        seen.append(which)
+        path, origins, directions, t, normal, carried, which = (
+            column[which >= 0] for column in (path, origins, directions, t, normal, carried, which)
+        )
+        radiance[path] += carried * room.emission[which]
+        carried = carried * room.albedo[which]
+        origins = origins + t[:, None] * directions + 1e-9 * normal
+        tangent = scenes.unit(np.cross(normal, (0.3, 0.5, 0.8)))
+        square, angle = rng.random((len(t), 1)), 2 * np.pi * rng.random((len(t), 1))
+        around = np.cos(angle) * tangent + np.sin(angle) * np.cross(normal, tangent)
+        directions = np.sqrt(square) * around + np.sqrt(1 - square) * normal
+    return radiance.reshape(*SIZE, SAMPLES, 3).mean(axis=2), seen[0][::SAMPLES].reshape(SIZE)
+
+
+def wall_errors(dev, reference, lane, without=None):
+    room = fx.illumination.room()
+    kept = [number for number, name in enumerate(room.names) if name != without]
+    world = dev.world([room.objects[number] for number in kept], traversal=lane)
+    image = fx.illumination.render(
+        world, room.albedo[kept], room.emission[kept], room.camera, size=SIZE, samples=SAMPLES, bounces=BOUNCES
+    )
+    assert (image.traversal, image.traversal_fallback) == (lane, None)
+    assert ("leak" in repr(image)) == (lane == "global-sdf")
+    assert image.unfinished < 0.02
+    radiance, seen = reference
+    means = ((name, image.radiance[seen == n].mean(), radiance[seen == n].mean()) for n, name in enumerate(room.names))
+    return {name: float(abs(ours / expected - 1)) for name, ours, expected in means}
+
+
+@pytest.mark.parametrize(("lane", "tolerance"), [("ray-query", 0.02), ("global-sdf", 0.15)])
+def test_illumination_agrees_with_a_cpu_reference_until_a_wall_is_removed(dev, reference, lane, tolerance):
+    errors = wall_errors(dev, reference, lane)
+    assert max(errors.values()) < tolerance, errors
+    assert max(wall_errors(dev, reference, lane, without="back").values()) > tolerance
+
+
+def test_the_field_is_the_least_of_the_objects_distances(dev):
+    ball, centres = fx.Mesh.sphere(1.0, 96), np.array([(0, 0, 0), (1.5, 0.5, 0)])
+    world = dev.world([(ball, fx.translation(at) @ fx.scaling((-1, 1, 1))) for at in centres], traversal="global-sdf")
+    grid, samples = world.grid, world.bindings["world_field"].read()
+    assert max(grid.size) == 128
+    points = grid.origin + grid.voxel * np.moveaxis(np.indices(samples.shape)[::-1], 0, -1)
+    each = (np.linalg.norm(points[..., None, :] - centres, axis=-1) - 1) / grid.voxel
+    exact, near = each.min(axis=-1), np.abs(each.min(axis=-1)) < 1.7
+    np.testing.assert_allclose(samples["distance"][near], exact[near], atol=0.06)
+    assert np.array_equal(samples["distance"][~near] < 0, exact[~near] < 0)
+    assert (samples["distance"] <= exact + 0.3)[exact > 0].all()
+    clear = near & (np.abs(each[..., 0] - each[..., 1]) > 0.2)
+    assert np.array_equal(samples["object"][clear], each.argmin(axis=-1)[clear])
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1e4])
+def test_the_lanes_agree(dev, scale):
+    place = fx.scaling(scale) @ fx.translation((30, 0, 0)) @ fx.rotation((1, 2, 3), 1)
+    objects = [(fx.Mesh.torus(), place), (fx.Mesh.plane(), place @ fx.translation((0, -0.3, 0)))]
+    exact, rough = (dev.world(objects, traversal=lane) for lane in LANES)
+    rays = scenes.random_rays(exact.bounds, 20_000)
+    a, b = exact.trace(*rays), rough.trace(*rays)
+    assert (a.caveat, 0.3 < a.hit.mean() < 0.9) == (None, True)
+    assert (b.hit | ~a.hit).mean() > 0.998  # not even the plane, which has no inside, leaks
+    assert (a.object == b.object).mean() > 0.96
+    both = a.hit & (a.object == b.object)
+    assert np.median(np.abs(a.t[both] - b.t[both])) < rough.grid.voxel
+    assert np.median((a.normal[both] * b.normal[both]).sum(axis=1)) > 0.98
+
+
+def test_every_status(dev):
+    cube, down = fx.Mesh.cube(), (0, -2, 0)
+    world = dev.world([cube], traversal="global-sdf", resolution=32)
+    hits = world.trace([(0, 9, 0), (3, 9, 0), (0, 0, 0), (np.nan, 9, 0)], down)
+    assert (hits.status.tolist(), hits.object.tolist()) == ([1, 0, 2, 0], [0, -1, -1, -1])
+    assert (hits.t[0], *hits.normal[0]) == pytest.approx((4.25, 0, 1, 0), abs=1e-3)
+    assert not world.trace((0, 9, 0), [down, (0, 0, 0)], t_max=[4.2, 9]).status.any()
+    assert world.trace(np.empty((0, 3)), down).t.shape == (0,)
+    assert "negative start" in repr(hits)
+    assert (
+        dev.world([cube], traversal="global-sdf", resolution=32, max_steps=2).trace((9, 0.51, 0), (-1, 0, 0)).status
+        == 3
+    )
+    part = dev.world([cube], traversal="global-sdf", resolution=32, region=[(0, 0, 0), (1, 1, 1)])
+    assert part.trace([(0.2, 0.9, 0.2), (0.2, 9, 0.2), (0.8, 0.9, 0.8)], down).status.tolist() == [1, 5, 5]
+    assert part.trace((0.2, 0.2, 0.2), down).status == 2
+    ask = dev.kernel(
+        fx.world_traversal_wgsl("global-sdf")
+        + """@group(0) @binding(0) var<storage, read_write> status: u32;
+        @compute @workgroup_size(1) fn main() { status = traceWorld(vec3(0, 9, 0), vec3(0, -1, 0), 0, 99).status; }"""
+    ).bind(world.bindings)
+    status = dev.zeros(1, "u4")
+    ask(status=status, threads=1)
+    assert status[0] == 1
+    ask(status=status, world_field=dev.buffer(bytes(8)), threads=1)
+    assert status[0] == 4
+
+
+def test_a_world_picks_its_lane_and_says_why(dev):
+    cube = fx.Mesh.cube()
+    world = dev.world(cube)
+    assert (world.traversal, world.traversal_fallback) == ("ray-query", None)
+    world = fx.device(ray_query=False).world(cube, resolution=16)
+    assert (world.traversal, world.traversal_fallback) == ("global-sdf", "adapter-lacks-feature")
+    assert "adapter-lacks-feature" in world._repr_html_()
+    assert world.trace((0, 2, 0), (0, -1, 0)).t[0] == pytest.approx(1.5, abs=1e-3)
+    with raises("feature-not-enabled", "adapter-lacks-feature"):
+        fx.device(ray_query=False).world(cube, traversal="ray-query")
+    null = fx.request_adapter(backend=fx.Null()).request_device()
+    assert null.world(cube, resolution=8).traversal_fallback == "backend-has-no-ray-query"
+
+
+def test_a_scene_past_the_limits_takes_the_field(other):
+    cube = fx.Mesh.cube()
+    copies = other.caps.ray_query.max_blas_primitive_count // 12 + 1
+    specks = fx.Mesh(cube.positions, np.concatenate([cube.faces, np.zeros((12 * copies, 3), "u4")]))
+    world = other.world([specks], resolution=16)
+    assert (world.traversal, world.traversal_fallback) == ("global-sdf", "scene-exceeds-ray-query-limits")
+    assert world.trace((0, 2, 0), (0, -1, 0)).t[0] == pytest.approx(1.5, abs=1e-3)
+
+
+def test_bad_worlds(dev):
+    cube = fx.Mesh.cube()
+    for objects, options, words in (
+        ([], {}, "list of meshes"),
+        ([cube.positions], {}, "objects[0]"),
+        ([(cube, fx.scaling((1, 0, 1)))], {}, "singular"),
+        ([cube], {"resolution": 129}, "128"),
+        ([cube], {"traversal": "sdf"}, "global-sdf"),
+        ([cube], {"region": [(0, 0, 0), (1, -1, 1)]}, "high corner"),
+    ):
+        with raises("rhi-descriptor-invalid", words):
+            dev.world(objects, **options)
+    with pytest.raises(fx.RhiError, match="nowhere") as caught:
+        dev.world(cube).kernel("@compute @workgroup_size(1) fn main() {\n  traceWorld(nowhere);\n}")
+    assert "line 2" in str(caught.value)
