@@ -125,3 +125,15 @@ def test_one_encoder_from_many_threads_is_refused_by_name(dev):
     enc.submit()
     assert "'intruder'" in outcomes[0].error.hint
     assert x[0] == 1
+
+
+def test_too_many_small_buffers_for_the_driver_cost_no_process():
+    script = """
+import forgeax_lab as fx
+dev, kept = fx.device(), []
+outcome = fx.attempt(lambda: [kept.append(dev.zeros(1)) for _ in range(40_000)])
+assert outcome.ok or (outcome.error.code, len(kept) > 20_000) == ("oom", True)
+kept.clear()
+print(dev.buffer([7.0])[0])
+"""
+    assert python(script).stdout.strip() == "7.0"

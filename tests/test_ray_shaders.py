@@ -115,7 +115,7 @@ def test_vertex_and_fragment_stages(dev, scene):
         @vertex fn vs(@builtin(vertex_index) i: u32) -> Between {
             return Between(vec4(vec2f(vec2(i & 1u, i >> 1u)) * 4.0 - 1.0, 0.0, 1.0), floor_with(RAY_FLAG_FORCE_OPAQUE));
         }
-        @fragment fn fs(in: Between) -> @location(0) vec4f { return vec4(in.top, floor_with(0u), 0.0, 255.0) / 255.0; }"""
+        @fragment fn fs(in: Between) -> @location(0) vec4f { return vec4(in.top, floor_with(0u), 0, 255) / 255; }"""
     )
     target = dev.texture(size=(4, 4))
     pipeline.render(target=target, vertices=3, scene=scene)

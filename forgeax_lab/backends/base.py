@@ -68,6 +68,10 @@ class Backend(ABC):
     on_lost: Callable[[str, str], None] = staticmethod(lambda reason, message: None)
     wait: Callable[[Answer[Any]], None] = staticmethod(lambda answer: None)
 
+    def flush(self) -> None:
+        """Start the writes that wait for a submit."""
+        self.submit([])
+
     def blocker(self) -> Answer[None] | None:
         """Work behind which the next submit or creation would have to `wait`, on a driver that runs one at a time."""
         return None

@@ -1,6 +1,7 @@
 """The rays of one call: checked, and bound a batch at a time."""
 
 import math
+import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -20,12 +21,7 @@ from .provider import ComputeRays
 DOING = "tracing rays"
 # From or to the host, small batches reuse their memory, which is cheaper than touching new pages.
 HOST_BATCH = 1 << 18
-_STRIDES = {
-    "origins": "origin_stride",
-    "directions": "direction_stride",
-    "t_min": "t_min_stride",
-    "t_max": "t_max_stride",
-}
+_WIDTHS = {"origins": (3,), "directions": (3,), "t_min": (), "t_max": ()}  # in the order of the shader's Batch
 
 
 class _Input(NamedTuple):
@@ -80,8 +76,8 @@ def window(buffer: Buffer, row: int, first: int, end: int) -> Any:
 class RayArrays:
     def __init__(self, device: Device, origins: Any, directions: Any, t_min: Any, t_max: Any) -> None:
         self.device = device
-        given = zip(_STRIDES, (origins, directions, t_min, t_max), ((3,), (3,), (), ()), strict=True)
-        self._inputs = {name: _input(self.device, name, value, width) for name, value, width in given}
+        given = zip(_WIDTHS.items(), (origins, directions, t_min, t_max), strict=True)
+        self._inputs = {name: _input(self.device, name, value, width) for (name, width), value in given}
         self.shape = _common_shape(self._inputs)
         self.count = math.prod(self.shape)
 
@@ -126,10 +122,14 @@ class Rays(RayArrays):
         """The trace shader's inputs. With `reuse`, the last batch was submitted, so its buffers can be written
         again.
         """
-        batch: dict[str, Any] = {"count": end - first, "any_hit": int(self.any_hit), "mask": self.mask}
-        found: dict[str, Any] = {"batch": batch, "world": self.tlas}
+        batch = struct.pack(
+            "<7I", end - first, self.any_hit, self.mask, *(given.stride for given in self._inputs.values())
+        )
+        found: dict[str, Any] = {
+            "batch": self.provider.constant(batch) if self.on_device else batch,
+            "world": self.tlas,
+        }
         for name, (data, _, _, stride) in self._inputs.items():
-            batch[_STRIDES[name]] = stride
             if isinstance(data, Buffer):
                 found[name] = window(data, 4 * stride, first, end) if stride else data
             elif not stride:

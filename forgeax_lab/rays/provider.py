@@ -45,14 +45,16 @@ class ComputeRays(RayProvider):
         self._builder = Builder(device)
         self.tracer = Kernels(device, "trace")
         # Values that all rays share, such as the default t_max, keep their buffers and so their bind groups.
-        self.constant = lru_cache(maxsize=8)(self._constant)
+        self.constant = lru_cache(maxsize=32)(self._constant)
 
     @property
     def version(self) -> int:
         return int(arena.version) if (arena := self._arena()) else 0
 
     def _constant(self, data: bytes) -> Buffer:
-        buffer = Buffer(self._device, {"label": "ray constant (internal)", "size": len(data), "usage": f.STORAGE})
+        buffer = Buffer(
+            self._device, {"label": "ray constant (internal)", "size": len(data), "usage": f.STORAGE | f.UNIFORM}
+        )
         self._device.queue._write(buffer, 0, np.frombuffer(data, np.uint8), None)
         return buffer
 

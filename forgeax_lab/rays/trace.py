@@ -18,9 +18,9 @@ _DEVICE_BATCH = 4_000_000
 _ROW = HIT_DTYPE.itemsize
 
 
-def _run(rays: Rays, entry: str, bindings: dict[str, Any], encoder: CommandEncoder | None = None) -> None:
+def _run(rays: Rays, entry: str, count: int, bindings: dict[str, Any], encoder: CommandEncoder | None = None) -> None:
     recorder = encoder or CommandEncoder(rays.device, {})
-    rays.provider.tracer.run(recorder, entry, bindings["batch"]["count"], **bindings)
+    rays.provider.tracer.run(recorder, entry, count, **bindings)
     if encoder is None:
         rays.device.queue.submit([recorder.finish()])
 
@@ -43,6 +43,7 @@ def trace_into(rays: Rays, out: Buffer, encoder: CommandEncoder | None) -> Buffe
         _run(
             rays,
             "trace",
+            end - first,
             {**rays.bindings(first, end, encoder is None), "hits": window(out, _ROW, first, end)},
             encoder,
         )
@@ -54,7 +55,7 @@ def gather(rays: Rays, entry: str, binding: str, dtype: np.dtype[Any]) -> NDArra
     rows = np.empty(rays.count, dtype)
     results = scratch(rays.device, binding, min(rays.count, HOST_BATCH) * dtype.itemsize)
     for first, end in rays.batches(HOST_BATCH):
-        _run(rays, entry, {**rays.bindings(first, end, True), binding: results})
+        _run(rays, entry, end - first, {**rays.bindings(first, end, True), binding: results})
         _read(results, rows[first:end])
     return rows.reshape(rays.shape)
 
@@ -69,7 +70,7 @@ def trace_all(rays: Rays) -> AllHits:
     def run(bindings: dict[str, Any], places: NDArray[Any]) -> Buffer:
         device.queue._write(starts, 0, places.astype(np.uint32).view(np.uint8), None)
         hits = scratch(device, "hits", max(int(places[-1]), 1) * _ROW)
-        _run(rays, "every_hit", {**bindings, "hits": hits, "counts": counted, "starts": starts})
+        _run(rays, "every_hit", len(places) - 1, {**bindings, "hits": hits, "counts": counted, "starts": starts})
         return hits
 
     for first, end in rays.batches(HOST_BATCH):

@@ -248,7 +248,7 @@ class Queue(Handle):
         doing = "waiting for submitted work"
         with self._core.lock:
             self._core.check(doing)
-            self._core.backend.submit([])  # pending writes run only with a submit
+            self._core.backend.flush()
             return Fence(self._core, self._core.backend.work_done(), doing)
 
     on_submitted_work_done_async = on_submitted_work_done

@@ -13,9 +13,9 @@ KERNEL = """@group(0) @binding(0) var<storage, read_write> x: u32;
 
 
 def seconds(dev, work, prepare=lambda: None):
-    """The shortest of five."""
-    taken = []
-    for _ in range(5):
+    """The shortest run in two seconds, which lets a GPU's clock rise."""
+    taken, end = [], time.perf_counter() + 2
+    while len(taken) < 3 or time.perf_counter() < end:
         given = prepare()
         wait(dev)
         start = time.perf_counter()
@@ -35,7 +35,7 @@ def submits(dev, count):
         return encoder
 
     taken = seconds(dev, lambda encoder: encoder.submit(), record)
-    assert buffers[-1][0] == 5
+    assert buffers[-1][0] >= 3
     print(f"submit {count:>10,} dispatches, a buffer each: {taken / count * 1e6:6.2f} µs each")
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+import forgeax_lab as fx
+
 
 @dataclass
 class Row:
@@ -41,7 +43,8 @@ def peer_device(dev):
 
 
 def wait(device):
-    device.queue.submit([])
+    if not isinstance(device, fx.Device):
+        device.queue.submit([])  # wgpu-py's wait leaves pending writes out
     device.queue.on_submitted_work_done_sync()
 
 

@@ -12,7 +12,7 @@ from ...spec.descriptors import Fields
 from ...spec.errors import ErrorCode, RhiError
 from ...spec.flags import MAP_READ
 from ..base import Answer, Backend, answered
-from . import callbacks, private
+from . import callbacks, mappings, private
 from .errors import native_error, shader_error
 from .lifetime import Activity, Guarded, close_when_idle
 from .lowering import NULL, Lowering, texel_layout, texel_texture
@@ -78,6 +78,8 @@ class NativeBackend(Backend):
             self._take_turn()
         elif descriptor.get("mapped_at_creation"):
             self._count_pending(descriptor["size"])
+        if self._serial and kind in ("buffer", "bind_group"):
+            mappings.make_room(f"creating a {kind.replace('_', ' ')}", self.poll)
         made = self._create(kind, descriptor)
         return Guarded(made, self._activity) if self._serial and kind != "buffer" else made
 
@@ -134,6 +136,10 @@ class NativeBackend(Backend):
             if self._serial:
                 self._activity.idle = self.work_done()
 
+    def flush(self) -> None:
+        if self._pending:
+            self.submit([])
+
     def _to_write(self, data: Any) -> Any:
         memory = ffi.from_buffer(data)
         self._count_pending(len(memory))
@@ -173,6 +179,7 @@ class NativeBackend(Backend):
         return ffi.buffer(self._lib.wgpuBufferGetMappedRange(buffer, offset, size), size)
 
     def unmap(self, buffer: Any) -> None:
+        self._pending += 1  # a buffer that was mapped at its creation is written now
         self._lib.wgpuBufferUnmap(buffer)
 
     def work_done(self) -> Answer[None]:
