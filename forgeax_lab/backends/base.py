@@ -64,6 +64,8 @@ class Backend(ABC):
     ledger: Any = None
     # Whether shaders really run. If not, acceleration builds are passed on unexpanded.
     executes = True
+    # How long a wait polls before it begins to sleep, which overshoots by 60 microseconds or more.
+    spin_seconds = 0.001
     on_error: Callable[[RhiError], None] = staticmethod(lambda error: None)
     on_lost: Callable[[str, str], None] = staticmethod(lambda reason, message: None)
     wait: Callable[[Answer[Any]], None] = staticmethod(lambda answer: None)

@@ -33,7 +33,12 @@ class _Input(NamedTuple):
     stride: int
 
 
+_WHOLE_RANGE = {end: _Input(np.array(end, "f4"), (), (), 0) for end in (0.0, math.inf)}
+
+
 def _input(device: Device, name: str, value: Any, width: tuple[int, ...]) -> _Input:
+    if value.__class__ is float and not width and value in _WHOLE_RANGE:
+        return _WHOLE_RANGE[value]
     if isinstance(value, Buffer):
         content = usable(device._core, value, f.STORAGE, DOING, name)._content
         if content is None or content.dtype != np.float32 or content.element.leaves[0].is_matrix:
@@ -122,9 +127,7 @@ class Rays(RayArrays):
         """The trace shader's inputs. With `reuse`, the last batch was submitted, so its buffers can be written
         again.
         """
-        batch = struct.pack(
-            "<7I", end - first, self.any_hit, self.mask, *(given.stride for given in self._inputs.values())
-        )
+        batch = struct.pack("<6I", end - first, self.mask, *(given.stride for given in self._inputs.values()))
         found: dict[str, Any] = {
             "batch": self.provider.constant(batch) if self.on_device else batch,
             "world": self.tlas,

@@ -23,15 +23,15 @@ class _Pipeline(ComputePipeline):
 class Kernels:
     """The entry points of one shader file."""
 
-    def __init__(self, device: Device, name: str) -> None:
-        self._device, self._name = device, name
+    def __init__(self, device: Device, name: str, **constants: float) -> None:
+        self._device, self._name, self._constants = device, name, constants
         self._compiled: dict[str, tuple[ComputePipeline, NamedBindings]] = {}
 
     def run(self, encoder: CommandEncoder, entry: str, threads: int, **bindings: Any) -> None:
         """Record a dispatch. One that is too wide for an axis is folded onto a second."""
         if entry not in self._compiled:
             module = self._device.create_shader_module(code=shader_source(self._name), label=f"{self._name} (internal)")
-            stage = {"module": module, "entry_point": entry}
+            stage = {"module": module, "entry_point": entry, "constants": self._constants}
             pipeline: ComputePipeline = _Pipeline(
                 self._device, {"label": f"{entry} (internal)", "layout": "auto", "compute": stage}
             )._finish()

@@ -25,8 +25,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# Most waits end within this time, and a sleep would overshoot them by 60 microseconds or more.
-_SPIN_SECONDS = 0.001
 # How much longer a wait gives work that the user has already interrupted, before the device counts as lost.
 STUCK_SECONDS = 3.0
 _yield: Callable[[], None] = getattr(os, "sched_yield", lambda: time.sleep(0))
@@ -34,15 +32,19 @@ _cores: "Members[Core]" = Members()
 forked_from_gpu = False
 
 
-def wait_for(answer: Answer[T], poll: Callable[[], None], give_up: Callable[[float], None] | None = None) -> T:
-    """Poll until `answer` comes. Ctrl-C ends the wait, and so does `give_up(seconds)` if it raises."""
+def wait_for(
+    answer: Answer[T], poll: Callable[[], None], give_up: Callable[[float], None] | None = None, spin: float = 0.0
+) -> T:
+    """Poll until `answer` comes, without sleeping for `spin` seconds.
+
+    Ctrl-C ends the wait, and so does `give_up(seconds)` if it raises."""
     start = time.perf_counter()
     while not answer.done:
         poll()
         if answer.done:
             break
         elapsed = time.perf_counter() - start
-        if elapsed < _SPIN_SECONDS:
+        if elapsed < spin:
             _yield()
             continue
         if give_up is not None:
@@ -111,7 +113,7 @@ class Core:
             self.check(doing)
 
         try:
-            return wait_for(answer, self.backend.poll, give_up)
+            return wait_for(answer, self.backend.poll, give_up, self.backend.spin_seconds)
         except KeyboardInterrupt:
             if self.lost is None and (self._interrupted is None or self._interrupted.done):
                 self._interrupted = self.backend.work_done()

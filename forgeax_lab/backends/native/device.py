@@ -46,6 +46,8 @@ class NativeBackend(Backend):
         self._device, self._queue = address(device), address(device.queue)
         self._lowering = Lowering(lib, self._device)
         self._activity = Activity()
+        if not serial:  # a software driver needs the core itself
+            self.spin_seconds = 0.01
         self._pending = 0
         self._compiled: list[tuple[Answer[Any], Answer[Any]]] = []
         self.timestamp_period = float(lib.wgpuQueueGetTimestampPeriod(self._queue)) or None

@@ -98,17 +98,18 @@ fn fxrq_ray(desc: RayDesc, instance: u32) -> fxrq_Ray {
     return fxrq_Ray(origin, inverse, vec3(-turned.xy, 1.0) / turned.z, along_x, along_y);
 }
 
-// Four bytes, each plus 1024. As the mantissas of halves they convert at a faster rate than integers do.
-fn fxrq_bytes(word: u32) -> vec4f {
-    let even = unpack2x16float((word & 0x00ff00ffu) | 0x64006400u);
-    let odd = unpack2x16float(((word >> 8u) & 0x00ff00ffu) | 0x64006400u);
-    return vec4(even.x, odd.x, even.y, odd.y);
+// The distances to four planes, as integers, which compare faster. Among negative distances the order is reversed, which
+// only widens a box. Each byte becomes 1024 more as the mantissa of a half, and so converts faster than an integer.
+fn fxrq_reach(bytes: u32, step: f32, start: f32) -> vec4i {
+    let even = unpack2x16float((bytes & 0x00ff00ffu) | 0x64006400u);
+    let odd = unpack2x16float(((bytes >> 8u) & 0x00ff00ffu) | 0x64006400u);
+    return bitcast<vec4i>(fma(vec4(even.x, odd.x, even.y, odd.y), vec4(step), vec4(start)));
 }
 
 // The order in which the ray meets a node's children: all of them, or those after the child `after`.
 // Boxes are 8-bit steps from the node's corner (Ylitie, Karras and Laine 2017, "Efficient Incoherent Ray Traversal on
 // GPUs Through Compressed Wide BVHs"), and exits are widened for rounding (Ize 2013, "Robust BVH Ray Traversal").
-fn fxrq_order(ray: fxrq_Ray, node: u32, t_min: f32, t_max: f32, after: u32) -> u32 {
+fn fxrq_order(ray: fxrq_Ray, node: u32, t_min: f32, t_max: f32, after: u32, any_order: bool) -> u32 {
     let frame = fxrq_arena[node];
     let low = fxrq_arena[node + 1u].xyz;
     let high = fxrq_arena[node + 2u].xyz;
@@ -118,21 +119,28 @@ fn fxrq_order(ray: fxrq_Ray, node: u32, t_min: f32, t_max: f32, after: u32) -> u
     let near = select(low, high, backwards);
     let far = select(high, low, backwards);
     let enter = max(
-        max(fma(fxrq_bytes(near.x), step.xxxx, start.xxxx), fma(fxrq_bytes(near.y), step.yyyy, start.yyyy)),
-        max(fma(fxrq_bytes(near.z), step.zzzz, start.zzzz), vec4(t_min)),
+        max(max(fxrq_reach(near.x, step.x, start.x), fxrq_reach(near.y, step.y, start.y)), fxrq_reach(near.z, step.z, start.z)),
+        vec4(bitcast<i32>(t_min)),
     );
-    let leave = min(
-        min(fma(fxrq_bytes(far.x), step.xxxx, start.xxxx), fma(fxrq_bytes(far.y), step.yyyy, start.yyyy)),
-        min(fma(fxrq_bytes(far.z), step.zzzz, start.zzzz), vec4(t_max)),
-    );
+    let leave = bitcast<vec4f>(min(
+        min(min(fxrq_reach(far.x, step.x, start.x), fxrq_reach(far.y, step.y, start.y)), fxrq_reach(far.z, step.z, start.z)),
+        vec4(bitcast<i32>(t_max)),
+    ));
     // The distance with the child's number in its last bits, so that no two keys are equal. It ignores t_max, so the
     // order is the same whenever it is worked out.
-    let every = (bitcast<vec4u>(enter) & vec4(0x7ffffffcu)) | vec4(0u, 1u, 2u, 3u);
-    var keys = select(vec4(FXRQ_MISS), every, enter <= fma(abs(leave), vec4(1e-6), leave));
+    let every = (bitcast<vec4u>(enter) & vec4(select(0x7ffffffcu, 0u, any_order))) | vec4(0u, 1u, 2u, 3u);
+    var met = bitcast<vec4f>(enter) <= fma(abs(leave), vec4(1e-6), leave);
     if after != 0u {
         let seen = select(vec4(0u), every, fxrq_arena[node + 3u] == vec4(after));
-        keys = select(keys, vec4(FXRQ_MISS), every <= vec4(seen.x | seen.y | seen.z | seen.w));
+        met &= every > vec4(seen.x | seen.y | seen.z | seen.w);
     }
+    if any_order {
+        var order = select(1u, 7u, met.w);
+        order = select(order, order * 4u + 2u, met.z);
+        order = select(order, order * 4u + 1u, met.y);
+        return select(order, order * 4u, met.x);
+    }
+    let keys = select(vec4(FXRQ_MISS), every, met);
     let less = min(keys.xz, keys.yw);
     let more = max(keys.xz, keys.yw);
     let inner = vec2(max(less.x, less.y), min(more.x, more.y));
@@ -190,10 +198,11 @@ fn fxrq_triangle(ray: fxrq_Ray, address: u32, instance: u32, third: vec3f, opaqu
         let nudged = select(x > x.yzx, y.yzx > y, y.yzx != y);
         inside = inside && all((p != q) | (nudged == vec3(positive)));
     }
+    if !inside { return fxrq_Hit(); }
     let weights = abs(p - q);
     let uv = weights.yz / (weights.x + weights.y + weights.z);
     let t = (a.z + dot(uv, vec2(b.z, c.z) - a.z)) * ray.shear.z;
-    return fxrq_Hit(t, uv, select(0u, address, inside), instance, positive == (ray.shear.z > 0.0));
+    return fxrq_Hit(t, uv, address, instance, positive == (ray.shear.z > 0.0));
 }
 
 fn fxrq_commit(rq: ptr<function, ray_query>, hit: fxrq_Hit) {
@@ -226,7 +235,7 @@ fn rayQueryProceed(rq: ptr<function, ray_query>) -> bool {
 
     while (*rq).running && (*rq).candidate.triangle == 0u {
         if next - 1u < FXRQ_ADDRESS {
-            let order = fxrq_order(ray, next, (*rq).ray.t_min, (*rq).ray.t_max, after);
+            let order = fxrq_order(ray, next, (*rq).ray.t_min, (*rq).ray.t_max, after, (flags & RAY_FLAG_TERMINATE_ON_FIRST_HIT) != 0u);
             if order > 1u || walk.order <= 1u {
                 if walk.order > 1u { fxrq_push(&walk, fxrq_entry(walk)); }
                 walk.node = next;

@@ -3,7 +3,6 @@ enable wgpu_ray_query;
 
 struct Batch {
     count: u32,
-    any_hit: u32,
     mask: u32,
     // In floats. A stride of 0 gives every ray the same value.
     origin_stride: u32,
@@ -13,6 +12,8 @@ struct Batch {
 }
 
 struct Hit { t: f32, instance: i32, custom_index: i32, geometry: i32, primitive: i32, front_face: u32, barycentrics: vec2f }
+
+override any_hit = false;  // a constant, so that the compiler leaves the other kind of traversal out
 
 @group(0) @binding(0) var<uniform> batch: Batch;
 @group(0) @binding(1) var world: acceleration_structure;
@@ -34,7 +35,7 @@ fn begin(query: ptr<function, ray_query>, ray: u32, flags: u32) {
 }
 
 fn search(query: ptr<function, ray_query>, ray: u32) {
-    begin(query, ray, RAY_FLAG_FORCE_OPAQUE | select(0u, RAY_FLAG_TERMINATE_ON_FIRST_HIT, batch.any_hit != 0u));
+    begin(query, ray, RAY_FLAG_FORCE_OPAQUE | select(0u, RAY_FLAG_TERMINATE_ON_FIRST_HIT, any_hit));
     rayQueryProceed(query);
 }
 
