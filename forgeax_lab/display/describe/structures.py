@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def _shape(structure: Blas | Tlas, noun: str) -> Iterator[Block]:
         yield Note("This tree is too large to walk for a repr; statistics() reads all of it.")
         return
     tree = statistics(structure, PATIENCE)
-    level = max(depth for depth, boxes in enumerate(tree.levels) if len(boxes) <= _DRAWN_BOXES)
+    level = int(np.argmax([len(boxes) for boxes in takewhile(lambda boxes: len(boxes) <= _DRAWN_BOXES, tree.levels)]))
     edges = [pictures.box_edges(boxes) for boxes in (tree.levels[0], tree.levels[level])]
     measures = facts(
         bounds=bounds,
