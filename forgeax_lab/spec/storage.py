@@ -47,10 +47,9 @@ def load_json(source: Any, format: str, version: int, keys: Collection[str], max
     found = data.get("format") if isinstance(data, dict) else data
     if not isinstance(data, dict) or found != format:
         raise invalid(doing, f'an object with "format": "{format}"', f"got {brief(found)}")
-    if data.get("version") != version:
-        raise invalid(
-            doing, f"version {version}", f"got {brief(data.get('version'))}; a newer file needs a newer forgeax_lab"
-        )
+    if (found := data.get("version")) != version:
+        cure = "; a newer file needs a newer forgeax_lab" * (isinstance(found, int) and found > version)
+        raise invalid(doing, f"the number {version} for version", f"got {brief(found)}{cure}")
     if odd := data.keys() ^ {"format", "version", *keys}:
         raise invalid(
             doing, f"the keys {', '.join(keys)}", f"these are missing or unknown: {brief(sorted(map(str, odd))[:6])}"

@@ -6,7 +6,6 @@ import numpy as np
 
 from ...lab.world import World
 from ...rays.seam import WorldHits
-from ...spec.formats import FORMATS
 from ...workloads.illumination import Illumination
 from .. import pictures
 from ..document import Beside, Document, Note, Picture, Section, facts, table
@@ -50,10 +49,11 @@ def _(hits: WorldHits) -> Document:
 def _(image: Illumination) -> Document:
     height, width = image.object.shape
     step = -(-max(height, width) // 512)
-    texels = np.insert(image.radiance[::step, ::step], 3, 1, axis=2)
-    picture, how = pictures.displayable(texels, FORMATS["rgba32float"])
+    picture = np.rint(255 * image.radiance[::step, ::step].clip(0, 1) ** (1 / 2.2)).astype(np.uint8)
     document = Document("Illumination", "", f"{width} x {height}, {count_text(image.samples, 'path')} a pixel")
-    document.blocks.append(Picture(partial(pictures.png, pictures.enlarged(picture, 256)), how or "radiance"))
+    document.blocks.append(
+        Picture(partial(pictures.png, pictures.enlarged(picture, 256)), "radiance from 0 to 1, with a gamma of 2.2")
+    )
     if image.unfinished:
-        document.blocks.append(Note(f"{image.unfinished:.2%} of the paths ended early and bring no more light."))
+        document.blocks.append(Note(f"{100 * image.unfinished:.2g}% of the paths ended early and bring no more light."))
     return _with_lane(document, image)
