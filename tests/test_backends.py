@@ -155,7 +155,7 @@ def test_the_stub_reports_a_saved_profile_and_runs_the_native_code(dev, tmp_path
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"version": 2}, "version 1"),
+        ({"version": 2}, "newer"),
         ({"limits": {"max-bind-groups": "4"}}, "max-bind-groups"),
         ({"features": ["warp"]}, "'warp'"),
         ({"extra": 1}, "extra"),
