@@ -106,10 +106,10 @@ fn fxrq_reach(bytes: u32, step: f32, start: f32) -> vec4i {
     return bitcast<vec4i>(fma(vec4(even.x, odd.x, even.y, odd.y), vec4(step), vec4(start)));
 }
 
-// The order in which the ray meets a node's children: all of them, or those after the child `after`.
+// The order in which the ray meets a node's children.
 // Boxes are 8-bit steps from the node's corner (Ylitie, Karras and Laine 2017, "Efficient Incoherent Ray Traversal on
 // GPUs Through Compressed Wide BVHs"), and exits are widened for rounding (Ize 2013, "Robust BVH Ray Traversal").
-fn fxrq_order(ray: fxrq_Ray, node: u32, t_min: f32, t_max: f32, after: u32, any_order: bool) -> u32 {
+fn fxrq_order(ray: fxrq_Ray, node: u32, t_min: f32, t_max: f32, any_order: bool) -> u32 {
     let frame = fxrq_arena[node];
     let low = fxrq_arena[node + 1u].xyz;
     let high = fxrq_arena[node + 2u].xyz;
@@ -126,21 +126,15 @@ fn fxrq_order(ray: fxrq_Ray, node: u32, t_min: f32, t_max: f32, after: u32, any_
         min(min(fxrq_reach(far.x, step.x, start.x), fxrq_reach(far.y, step.y, start.y)), fxrq_reach(far.z, step.z, start.z)),
         vec4(bitcast<i32>(t_max)),
     ));
-    // The distance with the child's number in its last bits, so that no two keys are equal. It ignores t_max, so the
-    // order is the same whenever it is worked out.
-    let every = (bitcast<vec4u>(enter) & vec4(select(0x7ffffffcu, 0u, any_order))) | vec4(0u, 1u, 2u, 3u);
-    var met = bitcast<vec4f>(enter) <= fma(abs(leave), vec4(1e-6), leave);
-    if after != 0u {
-        let seen = select(vec4(0u), every, fxrq_arena[node + 3u] == vec4(after));
-        met &= every > vec4(seen.x | seen.y | seen.z | seen.w);
-    }
+    let met = bitcast<vec4f>(enter) <= fma(abs(leave), vec4(1e-6), leave);
     if any_order {
         var order = select(1u, 7u, met.w);
         order = select(order, order * 4u + 2u, met.z);
         order = select(order, order * 4u + 1u, met.y);
         return select(order, order * 4u, met.x);
     }
-    let keys = select(vec4(FXRQ_MISS), every, met);
+    // The distance with the child's number in its last bits, so that no two keys are equal.
+    let keys = select(vec4(FXRQ_MISS), (bitcast<vec4u>(enter) & vec4(0x7ffffffcu)) | vec4(0u, 1u, 2u, 3u), met);
     let less = min(keys.xz, keys.yw);
     let more = max(keys.xz, keys.yw);
     let inner = vec2(max(less.x, less.y), min(more.x, more.y));
@@ -149,6 +143,13 @@ fn fxrq_order(ray: fxrq_Ray, node: u32, t_min: f32, t_max: f32, after: u32, any_
     let misses = keys >> vec4(31u);
     let end = 0x100u >> (2u * (misses.x + misses.y + misses.z + misses.w));
     return ((slots.x | slots.y | slots.z | slots.w) & (end - 1u)) | end;
+}
+
+// What is left of an order after one of the children in it.
+fn fxrq_after(order: u32, node: u32, child: u32) -> u32 {
+    let slot = select(vec4(0u), vec4(0u, 0x55u, 0xaau, 0xffu), fxrq_arena[node + 3u] == vec4(child));
+    let differing = order ^ (slot.x | slot.y | slot.z | slot.w);
+    return order >> (firstTrailingBit(~(differing | (differing >> 1u)) & 0x55u) + 2u);
 }
 
 fn fxrq_push(walk: ptr<function, fxrq_Walk>, entry: u32) {
@@ -235,7 +236,10 @@ fn rayQueryProceed(rq: ptr<function, ray_query>) -> bool {
 
     while (*rq).running && (*rq).candidate.triangle == 0u {
         if next - 1u < FXRQ_ADDRESS {
-            let order = fxrq_order(ray, next, (*rq).ray.t_min, (*rq).ray.t_max, after, (flags & RAY_FLAG_TERMINATE_ON_FIRST_HIT) != 0u);
+            // Climbing back from `after`, the order must still have that child in it, however near the hit now is.
+            let t_max = select(1e38, (*rq).ray.t_max, after == 0u);
+            var order = fxrq_order(ray, next, (*rq).ray.t_min, t_max, (flags & RAY_FLAG_TERMINATE_ON_FIRST_HIT) != 0u);
+            if after != 0u { order = fxrq_after(order, next, after); }
             if order > 1u || walk.order <= 1u {
                 if walk.order > 1u { fxrq_push(&walk, fxrq_entry(walk)); }
                 walk.node = next;
@@ -244,8 +248,8 @@ fn rayQueryProceed(rq: ptr<function, ray_query>) -> bool {
             after = 0u;
             next = fxrq_advance(&walk);
             (*rq).steps++;
-            if next - 1u < FXRQ_ADDRESS { continue; }
         }
+        if next - 1u < FXRQ_ADDRESS { continue; }
 
         let address = next & FXRQ_ADDRESS;
         if next >= FXRQ_TRIANGLE {
