@@ -138,7 +138,10 @@ def test_a_world_picks_its_lane_and_says_why(dev):
     with raises("feature-not-enabled", "adapter-lacks-feature"):
         fx.device(ray_query=False).world(cube, traversal="ray-query")
     null = fx.request_adapter(backend=fx.Null()).request_device()
-    assert null.world(cube, resolution=8).traversal_fallback == "backend-has-no-ray-query"
+    world = null.world(cube, resolution=8)
+    assert world.traversal_fallback == "backend-has-no-ray-query"
+    with raises("feature-not-enabled", "runs shaders"):
+        world.trace((0, 2, 0), (0, -1, 0))
 
 
 def test_a_scene_past_the_limits_takes_the_field(other):

@@ -3,7 +3,7 @@
 import math
 import struct
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,6 +80,8 @@ def window(buffer: Buffer, row: int, first: int, end: int) -> Any:
 
 class RayArrays:
     def __init__(self, device: Device, origins: Any, directions: Any, t_min: Any, t_max: Any) -> None:
+        if not device._core.backend.executes:
+            raise RhiError("feature-not-enabled", DOING, "a device that runs shaders", "this backend only keeps books")
         self.device = device
         given = zip(_WIDTHS.items(), (origins, directions, t_min, t_max), strict=True)
         self._inputs = {name: _input(self.device, name, value, width) for (name, width), value in given}
@@ -110,11 +112,7 @@ class Rays(RayArrays):
     ) -> None:
         self.tlas = tlas
         tlas._check_live(DOING)
-        if not isinstance(provider := tlas._core.rays, ComputeRays):
-            raise RhiError(
-                "feature-not-enabled", DOING, "a device that runs shaders", "the null backend only keeps books"
-            )
-        self.provider = provider
+        self.provider = cast(ComputeRays, tlas._core.rays)
         super().__init__(tlas._device, origins, directions, t_min, t_max)
         self.mask, self.any_hit = parse(d.U32, mask, DOING, "mask"), parse(d.BOOL, any_hit, DOING, "any_hit")
         if self.mask > 255:
