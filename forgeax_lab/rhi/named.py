@@ -19,7 +19,7 @@ from .handle import Handle
 from .pipeline import Pipeline, check_buffer
 from .recorder import Binder
 
-_CACHED_GROUPS = 4096
+_CACHED_GROUPS = 16384
 
 
 def _is_reference(value: Any) -> bool:
