@@ -96,10 +96,10 @@ def box_edges(boxes: NDArray[Any]) -> NDArray[Any]:
     return corners[:, _EDGES].reshape(-1, 2, 3)
 
 
-def displayable(texels: NDArray[Any], format: Format, exposure: float = 0.0) -> tuple[NDArray[np.uint8], str]:
+def displayable(texels: NDArray[Any], format: Format) -> tuple[NDArray[np.uint8], str]:
     """Texels as an RGBA picture, and a few words on how values became colours."""
     how, channels = "", texels.shape[-1]
-    if texels.dtype == np.uint8 and "unorm" in format.name and not exposure:
+    if texels.dtype == np.uint8 and "unorm" in format.name:
         colors = texels
     else:
         values, low, high = texels.astype(np.float32), 0.0, 1.0
@@ -112,7 +112,7 @@ def displayable(texels: NDArray[Any], format: Format, exposure: float = 0.0) -> 
         elif least < 0 or most > 1:
             how = f"values from {least:.4g} to {most:.4g}, clipped to 0 to 1"
         with np.errstate(all="ignore"):
-            values[..., :3] = (values[..., :3] - low) * (2**exposure / (high - low))
+            values[..., :3] = (values[..., :3] - low) * (1 / (high - low))
             colors = np.rint(np.nan_to_num(values).clip(0, 1) * 255).astype(np.uint8)
         if format.scalar != "f32" and channels == 4:
             colors[..., 3] = 255

@@ -16,6 +16,8 @@ from ..wgsl.reflection import Varying
 if TYPE_CHECKING:
     from .device import Device
 
+_KINDS = {"f": "float", "i": "sint", "u": "uint"}
+
 
 class Stream(NamedTuple):
     """What one vertex buffer offers: (name, format, offset) for each field. A plain array's one field has no name."""
@@ -34,7 +36,7 @@ class MeshBuffers(NamedTuple):
 
 def _format(leaf: Leaf) -> str:
     """The vertex format of a field. 8- and 16-bit integers become normalised if the shader wants floats."""
-    kind = {"f": "float", "i": "sint", "u": "uint"}[leaf.dtype.kind]
+    kind = _KINDS[leaf.dtype.kind]
     return f"{kind}{leaf.dtype.itemsize * 8}" + "".join(f"x{side}" for side in leaf.shape if side > 1)
 
 
@@ -116,7 +118,7 @@ def packed_stream(inputs: Sequence[Varying]) -> Stream:
     """The shader's inputs one after the other, in the order of their locations."""
     fields, offset = [], 0
     for wanted in sorted(inputs, key=lambda wanted: wanted.location):
-        kind = {"f": "float", "i": "sint", "u": "uint"}[wanted.scalar[0]]
+        kind = _KINDS[wanted.scalar[0]]
         fields.append((wanted.name, f"{kind}32" + (f"x{wanted.count}" if wanted.count > 1 else ""), offset))
         offset += 4 * wanted.count
     return Stream(offset, "vertex", tuple(fields))

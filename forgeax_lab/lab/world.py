@@ -53,8 +53,7 @@ def _region(region: Any) -> NDArray[np.float64] | None:
 
 
 def _face_normals(mesh: Mesh) -> NDArray[np.float64]:
-    a, b, c = mesh.positions.astype(np.float64)[mesh.faces.T]
-    areas = np.cross(b - a, c - a)
+    areas = mesh._areas()
     return np.asarray(areas / np.maximum(np.linalg.norm(areas, axis=1, keepdims=True), 1e-300))
 
 

@@ -89,14 +89,18 @@ class Mesh(Presentable):
     def faces(self) -> NDArray[np.uint32]:
         return self._faces
 
+    def _areas(self) -> NDArray[np.float64]:
+        """Each face's normal, as long as twice its area."""
+        a, b, c = self._positions.astype(np.float64)[self._faces.T]
+        return np.cross(b - a, c - a)
+
     @cached_property
     def normals(self) -> NDArray[np.float32]:
         """The given normals, or else area-weighted ones that are smooth wherever vertices coincide."""
         if "normal" in self._given:
             return self._given["normal"]
         _, welded = np.unique((self._positions + np.float32(0)).view("V12").ravel(), return_inverse=True)
-        a, b, c = self._positions.astype(np.float64)[self._faces.T]
-        corners, areas = welded[self._faces].ravel(), np.cross(b - a, c - a)
+        corners, areas = welded[self._faces].ravel(), self._areas()
         sums = np.stack([np.bincount(corners, areas[:, k].repeat(3), len(welded)) for k in range(3)], axis=1)[welded]
         lengths = np.linalg.norm(sums, axis=1, keepdims=True)
         return _frozen(np.where(lengths > 0, sums / np.maximum(lengths, 1e-300), (0, 1, 0)).astype("f4"))

@@ -123,7 +123,7 @@ class Buffer(Resource):
                 raise refused(doing, expected, f"it has {flag_names(self.usage)}; {cure} needs no mapping")
             self._check_unmapped(doing)
             offset, size = self._span(offset, size, 0, self._size, doing)
-            self._core.backend.submit([])  # pending writes run only with a submit
+            self._core.backend.flush()
             answer = self._core.backend.map(self._id, mode, offset, size)
             self._core.mapped_count += self._mapping is None
             self._mapping = _Mapping(mode, offset, size, answer)

@@ -201,14 +201,17 @@ class Canvas(Stream):
         self._time, self._index = self._time + dt, self._index + 1
         return timed
 
+    def _next_draw(self) -> float | None:
+        playing = self._function is not None and not self._paused and self.error is None
+        return self._pacing.due() if playing else None
+
     def _due(self) -> float | None:
         if not self._watchers or not self._has_room() or self._context._configuration is None:
             return None
         if self._unseen:
             return 0.0
-        draws = self._function is not None and not self._paused and self.error is None
         times = [
-            self._pacing.due() if draws else None,
+            self._next_draw(),
             None if self._lossless or self._shown is None else self._changed_at + _STILL_AFTER,
         ]
         return min((due for due in times if due is not None), default=None)
@@ -222,14 +225,8 @@ class Canvas(Stream):
                 self._fail(error)
 
     def _paint_frame(self) -> None:
-        started, due = time.monotonic(), self._pacing.due()
-        draws = (
-            self._function is not None
-            and not self._paused
-            and self.error is None
-            and due is not None
-            and due <= started
-        )
+        started, due = time.monotonic(), self._next_draw()
+        draws = due is not None and due <= started
         unseen, self._unseen, timed = self._unseen, False, False
         if draws and not (unseen and self._drawn):
             self._pacing.requested = False
@@ -270,7 +267,7 @@ class Canvas(Stream):
     def _page_is_ready(self) -> None:
         painter.wake(self)
 
-    def _views_changed(self, count: int | None) -> None:
+    def _views_changed(self) -> None:
         self._shown, self._painted_at = None, None
         self._unseen = self._drawn is not None
         self._poke()

@@ -44,7 +44,7 @@ class Stream(BaseRenderCanvas, anywidget.AnyWidget):
             case "views":
                 (self._watchers.add if message["visible"] else self._watchers.discard)(message["page"])
                 self._confirmed = self._sent  # a page that was reloaded never confirms its last frames
-                self._views_changed(message.get("count"))
+                self._views_changed()
             case "poke":
                 self._poke()
             case "resize":
@@ -71,7 +71,7 @@ class Stream(BaseRenderCanvas, anywidget.AnyWidget):
     def _page_is_ready(self) -> None:
         raise NotImplementedError
 
-    def _views_changed(self, count: int | None) -> None:
+    def _views_changed(self) -> None:
         raise NotImplementedError
 
     def _page_resized(self, width: int, height: int) -> None:

@@ -80,7 +80,7 @@ class Stream {
 
   report () {
     this.visible = !document.hidden && [...this.views].some(view => view.visible)
-    this.send({ type: 'views', page: this.page, visible: this.visible, count: this.views.size })
+    this.send({ type: 'views', page: this.page, visible: this.visible })
   }
 
   async receive ({ index, mimetype, overlay }, [data]) {
