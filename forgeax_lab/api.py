@@ -13,6 +13,7 @@ from .lab.structures import Blas, Tlas
 from .lab.texture import Texture
 from .lab.world import World
 from .mesh.camera import OrbitCamera
+from .mesh.files import load_mesh
 from .mesh.mesh import Mesh
 from .mesh.transforms import look_at, perspective, rotation, scaling, translation
 from .mesh.vertex_layout import derive_vertex_buffer_layout
@@ -156,6 +157,7 @@ __all__ = [
     "device",
     "enumerate_adapters",
     "illumination",
+    "load_mesh",
     "look_at",
     "measure",
     "perspective",

@@ -143,7 +143,14 @@ def test_matrices():
 
 @pytest.mark.parametrize(
     ("mesh", "volume"),
-    [(fx.Mesh.cube(2), 8), (fx.Mesh.sphere(1, 200), 4 / 3 * np.pi), (fx.Mesh.torus(2, 1, 200), 4 * np.pi**2)],
+    [
+        (fx.Mesh.cube(2), 8),
+        (fx.Mesh.sphere(1, 200), 4 / 3 * np.pi),
+        (fx.Mesh.torus(2, 1, 200), 4 * np.pi**2),
+        (fx.Mesh.cylinder(1, 2, 200), 2 * np.pi),
+        (fx.Mesh.cone(1, 3, 200), np.pi),
+        (fx.Mesh.merge([fx.Mesh.cube(), fx.Mesh.cube().transformed(fx.scaling((-1, 2, 3)))]), 7),
+    ],
 )
 def test_shapes_are_closed_and_face_outwards(mesh, volume):
     a, b, c = mesh.positions.astype("f8")[mesh.faces.T]

@@ -156,7 +156,10 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         if isinstance(mesh, Mesh):
             uploaded = self._device._mesh_buffers(mesh, self._uv_sets)
             streams, buffers, count = [*uploaded.streams], [*uploaded.buffers], len(mesh.positions)
-            indices = uploaded.indices if indices is None else indices
+            if indices is None and self._state["topology"] != "point-list":
+                if count and not len(mesh.faces):
+                    raise invalid(doing, "a mesh with faces", 'it has only points; draw it with topology="point-list"')
+                indices = uploaded.indices
         counts: dict[str, Any] = {"vertex": count, "instance": 1}
         limit = None
         for step_mode, data in (

@@ -1,6 +1,6 @@
 """The mesh."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Self
@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from ..rhi.arguments import parse
 from ..spec import descriptors as d
-from ..spec.errors import invalid
+from ..spec.errors import brief, invalid
 from ..spec.presentation import Presentable
 from ..wgsl.convert import as_array, convert, gpu_dtype
-from . import shapes
+from . import joining, shapes
 from .vertex_layout import ATTRIBUTE_FORMATS
 
 _PLURALS = {"normals": "normal", "uvs": "uv", "tangents": "tangent", "colors": "color"}
@@ -39,6 +39,11 @@ def check_faces(faces: Any, vertex_count: int, doing: str) -> NDArray[np.uint32]
         hint = f"face {row} is {array[row].tolist()}" + "; do they count from 1?" * bool(array.min())
         raise invalid(doing, f"indices below {vertex_count}, the number of vertices", hint)
     return array
+
+
+def face_areas(a: NDArray[Any], b: NDArray[Any], c: NDArray[Any]) -> NDArray[np.float64]:
+    """The normal of each triangle with these corners, as long as twice its area."""
+    return np.cross(np.subtract(b, a, dtype="f8"), np.subtract(c, a, dtype="f8"))
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -70,7 +75,11 @@ class Mesh(Presentable):
     """Triangles over vertices that have named attributes. Its arrays are read-only copies, so it uploads once."""
 
     def __init__(self, positions: Any, faces: Any = None, **attributes: Any) -> None:
+        self._set(positions, faces, attributes)
+
+    def _set(self, positions: Any, faces: Any, attributes: Mapping[str, Any]) -> None:
         doing = "making a mesh"
+        self._starts: Sequence[tuple[str, int]] = ()  # each part's name and first face
         self._positions = _frozen(check_positions(positions, doing))
         count = len(self._positions)
         self._faces = _frozen(check_faces(np.arange(count) if faces is None else faces, count, doing))
@@ -90,15 +99,14 @@ class Mesh(Presentable):
         return self._faces
 
     def _areas(self) -> NDArray[np.float64]:
-        """Each face's normal, as long as twice its area."""
-        a, b, c = self._positions.astype(np.float64)[self._faces.T]
-        return np.cross(b - a, c - a)
+        return face_areas(*self._positions[self._faces.T])
 
     @cached_property
     def normals(self) -> NDArray[np.float32]:
         """The given normals, or else area-weighted ones that are smooth wherever vertices coincide."""
-        if "normal" in self._given:
-            return self._given["normal"]
+        return self._given["normal"] if "normal" in self._given else self._smooth_normals()
+
+    def _smooth_normals(self) -> NDArray[np.float32]:
         _, welded = np.unique((self._positions + np.float32(0)).view("V12").ravel(), return_inverse=True)
         corners, areas = welded[self._faces].ravel(), self._areas()
         sums = np.stack([np.bincount(corners, areas[:, k].repeat(3), len(welded)) for k in range(3)], axis=1)[welded]
@@ -115,6 +123,64 @@ class Mesh(Presentable):
         """The low and the high corner."""
         points = self._positions if len(self._positions) else np.zeros((1, 3), "f4")
         return np.stack([points.min(axis=0), points.max(axis=0)])
+
+    @cached_property
+    def parts(self) -> Mapping[str, range]:
+        """The faces of each object in the file, or of each mesh that was merged, by name."""
+        return MappingProxyType(joining.part_ranges(self._starts, len(self._faces)))
+
+    def part(self, name: str) -> Self:
+        """One of `parts` as a mesh of its own, with only the vertices that it uses."""
+        span = self.parts[parse(tuple(self.parts), name, "taking a part of a mesh", "name")]
+        used, faces = np.unique(self._faces[span.start : span.stop], return_inverse=True)
+        return self._made({key: array[used] for key, array in self._given.items()}, faces.reshape(-1, 3), [(name, 0)])
+
+    def transformed(self, matrix: Any) -> Self:
+        """A copy moved by a 4x4 or 3x4 matrix. Normals and tangents turn with it, and a mirror keeps faces outward."""
+        doing = "transforming a mesh"
+        affine = convert(matrix, np.dtype("f8"), doing, "matrix")
+        if affine.shape not in ((4, 4), (3, 4)) or not np.isfinite(affine).all():
+            raise invalid(doing, "a finite 4x4 or 3x4 matrix", f"got {brief(matrix)}")
+        if not np.allclose(affine[3:], (0, 0, 0, 1), atol=1e-5):
+            raise invalid(doing, "a last row of (0, 0, 0, 1)", f"got {affine[3].tolist()}; is it transposed?")
+        if (affine[:3] == np.eye(3, 4)).all():
+            return self
+        return self._made(*joining.moved(self._given, self._faces, affine[:3]), self._starts)
+
+    @classmethod
+    def merge(cls, meshes: "Sequence[Mesh] | Mapping[str, Mesh]") -> Self:
+        """One mesh whose `parts` are these. A UV set that a part lacks repeats its last, and a colour is white."""
+        listed = isinstance(meshes, (list, tuple))
+        named = list(enumerate(meshes)) if listed else list(meshes.items()) if isinstance(meshes, Mapping) else []
+        if not named or not all(isinstance(mesh, Mesh) for _, mesh in named):
+            raise invalid("merging meshes", "a list or dict of one or more meshes", f"got {brief(meshes)}")
+        return cls._merged([(f"part {key}" if listed else str(key), mesh) for key, mesh in named])  # type: ignore[misc]
+
+    @classmethod
+    def _merged(cls, named: "Sequence[tuple[str, Mesh]]") -> Self:
+        normals = any("normal" in mesh._given for _, mesh in named)
+        pieces = [(mesh.attributes if normals else mesh._given, mesh.faces) for _, mesh in named]
+        starts = np.cumsum([0, *(len(faces) for _, faces in pieces)]).tolist()
+        return cls._made(*joining.joined(pieces), [(name, at) for (name, _), at in zip(named, starts, strict=False)])
+
+    @classmethod
+    def _made(cls, attributes: Mapping[str, Any], faces: Any, starts: Sequence[tuple[str, int]]) -> Self:
+        mesh, others = cls.__new__(cls), {name: array for name, array in attributes.items() if name != "position"}
+        mesh._set(attributes["position"], faces, others)
+        mesh._starts = starts
+        return mesh
+
+    @classmethod
+    def _from_file(
+        cls, positions: Any, faces: Any, attributes: Mapping[str, Any], starts: Sequence[tuple[str, int]]
+    ) -> Self:
+        """Files leave normals out for some faces, or write zeros or NaN for them. Those are computed."""
+        mesh = cls._made({**attributes, "position": positions}, faces, starts)
+        if (given := mesh._given.get("normal")) is not None:
+            lengths = np.einsum("ij,ij->i", given, given)[:, None]
+            if not (sound := (lengths > 0) & (lengths < np.inf)).all():
+                mesh._given["normal"] = _frozen(np.where(sound, given, mesh._smooth_normals()))
+        return mesh
 
     @classmethod
     def _of(cls, arrays: shapes.Arrays) -> Self:
@@ -139,6 +205,17 @@ class Mesh(Presentable):
     def torus(cls, radius: float = 0.35, thickness: float = 0.15, segments: int = 48) -> Self:
         """A ring about the y axis. `thickness` is the radius of its tube."""
         return cls._of(shapes.torus(_length(radius, "radius"), _length(thickness, "thickness"), _segments(segments)))
+
+    @classmethod
+    def cylinder(cls, radius: float = 0.5, height: float = 1.0, segments: int = 48) -> Self:
+        """A closed cylinder about the y axis."""
+        radius = _length(radius, "radius")
+        return cls._of(shapes.frustum(radius, radius, _length(height, "height"), _segments(segments)))
+
+    @classmethod
+    def cone(cls, radius: float = 0.5, height: float = 1.0, segments: int = 48) -> Self:
+        """A closed cone about the y axis, with its tip up."""
+        return cls._of(shapes.frustum(0, _length(radius, "radius"), _length(height, "height"), _segments(segments)))
 
 
 def _length(value: Any, name: str) -> float:

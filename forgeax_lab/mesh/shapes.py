@@ -50,3 +50,20 @@ def torus(radius: float, thickness: float, segments: int) -> Arrays:
     (sin_u, cos_u), (sin_v, cos_v) = _circle(uv[:, 0]), _circle(uv[:, 1])
     normals = np.stack([sin_v * sin_u, cos_v, sin_v * cos_u], axis=1)
     return radius * np.stack([sin_u, 0 * sin_u, cos_u], axis=1) + thickness * normals, faces, normals, uv
+
+
+def frustum(top: float, bottom: float, height: float, segments: int) -> Arrays:
+    """Six rings from the top's centre to the bottom's. Each rim is two of them, so that its edge is sharp."""
+    uv, faces = _grid(segments, 5)
+    ring = np.arange(6).repeat(segments + 1)
+    slant = np.array([height, bottom - top]) / np.hypot(height, bottom - top)
+    radii, y = np.array([0, top, top, bottom, bottom, 0])[ring], np.where(ring < 3, height, -height) / 2
+    out, up = np.array([(0, 1), (0, 1), slant, slant, (0, -1), (0, -1)])[ring].T
+    sin_u, cos_u = _circle(uv[:, 0])
+    positions = np.stack([radii * sin_u, y, radii * cos_u], axis=1)
+    uv[:, 1] = ring >= 3
+    caps = np.abs(up) == 1
+    uv[caps] = 0.5 + positions[caps][:, [0, 2]] / (2 * bottom)
+    corners = positions[faces]
+    has_area = (corners != np.roll(corners, 1, axis=1)).any(axis=2).all(axis=1)
+    return positions, faces[has_area], np.stack([out * sin_u, up, out * cos_u], axis=1), uv

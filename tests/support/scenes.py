@@ -12,6 +12,12 @@ def data_file(name):
     return path if path.exists() else None
 
 
+def needed_file(name):
+    import pytest
+
+    return data_file(name) or pytest.skip("FORGEAX_LAB_TEST_DATA does not have it")
+
+
 def outside_mesh(name):
     import trimesh
 

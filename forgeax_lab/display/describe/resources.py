@@ -197,4 +197,7 @@ def _(mesh: Mesh) -> Document:
         edges = mesh.positions[mesh.faces[::step][:, [0, 1, 1, 2, 2, 0]]].reshape(-1, 2, 3)
         blocks.insert(0, Picture(partial(pictures.wireframe, [edges]), f"1 triangle in {step}" * (step > 1), 220))
     document.blocks += [Beside(blocks), facts(bounds=" to ".join(map(value_text, mesh.bounds)))]
+    if len(mesh.parts) > 1:
+        spans = ((name, f"{span.start:,} to {span.stop - 1:,}") for name, span in mesh.parts.items())
+        document.blocks.append(Section(f"Parts ({len(mesh.parts):,})", [table(("name", "faces"), spans, most=12)]))
     return document

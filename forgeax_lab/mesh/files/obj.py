@@ -1,0 +1,117 @@
+"""Wavefront OBJ. Lines are sorted by keyword as arrays, so no Python runs for each of them."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..mesh import Mesh
+from .polygons import Indices, assemble, from_top_left
+from .source import Malformed, name_of, numbers, word_starts
+
+_BLANKS = bytes.maketrans(b"\r\t", b"\n ")
+
+
+class _Lines:
+    def __init__(self, data: bytes) -> None:
+        data = b"\n" + (data.replace(b"\r\n", b"\n") if b"\r" in data else data).translate(_BLANKS)
+        data = re.sub(rb"#[^\n]*", b"", data) if b"#" in data else data
+        data = data.replace(b"\\\n", b" ") if b"\\" in data else data
+        self._bytes = np.frombuffer(re.sub(rb"\n +", b"\n", data) + b"\n  \n", np.uint8)
+        self._ends = np.flatnonzero(self._bytes == 10)[:-1]
+        self._heads = [self._bytes[self._ends[:-1] + step] for step in (1, 2, 3)]
+
+    def find(self, keyword: bytes) -> Indices:
+        """The numbers, from 0, of the lines with this keyword of one or two letters."""
+        letters = [head == letter for head, letter in zip(self._heads, keyword, strict=False)]
+        return np.flatnonzero(np.logical_and.reduce([*letters, self._heads[len(keyword)] <= 32]))
+
+    def text(self, lines: Indices, keyword: bytes) -> tuple[bytes, Indices]:
+        """What follows the keyword in these lines, and where in that each line ends."""
+        starts, stops = self._ends[lines] + 1 + len(keyword), self._ends[lines + 1] + 1
+        edges = np.stack([starts, stops], axis=1).ravel()
+        wanted = np.repeat(np.arange(len(edges)) % 2 == 1, np.diff(edges, prepend=0))
+        return self._bytes[: len(wanted)][wanted].tobytes(), np.cumsum(stops - starts)
+
+    def table(self, keyword: bytes, least: int, columns: int, fill: float) -> tuple[NDArray[Any], Indices]:
+        """A row of numbers for each line with this keyword, and how many numbers each line has."""
+        lines = self.find(keyword)
+        text, ends = self.text(lines, keyword)
+        counts = np.diff(np.searchsorted(word_starts(text), ends), prepend=0)
+        values = numbers(text, "f8", int(counts.sum()), f"the {keyword.decode()} lines")
+        if (counts < least).any():
+            line = lines[(counts < least).argmax()] + 1
+            raise Malformed(f"line {line} has fewer than {least} numbers; is the file cut short?")
+        places = (np.cumsum(counts) - counts)[:, None] + np.arange(columns)
+        return np.where(np.arange(columns) < counts[:, None], values.take(places, mode="clip"), fill), counts
+
+
+def _corners(lines: _Lines, faces: Indices) -> tuple[NDArray[np.int64], Indices]:
+    """The v, vt and vn of each corner as the file numbers them, 0 where absent; and each face's count of corners."""
+    text, ends = lines.text(faces, b"f")
+    starts = word_starts(text)
+    counts = np.diff(np.searchsorted(starts, ends), prepend=0)
+    if b"/" not in text:
+        return numbers(text, "i8", len(starts), "the f lines")[None], counts
+    slashes = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("/"))
+    widths = 1 + np.diff(np.searchsorted(slashes, starts), append=len(slashes))
+    text = text.replace(b"//", b"/0/").replace(b"/ ", b"/0 ").replace(b"/\n", b"/0\n").replace(b"/", b" ")
+    values, firsts = numbers(text, "i8", int(widths.sum()), "the f lines"), np.cumsum(widths) - widths
+    given = np.stack([np.where(widths > k, values.take(firsts + k, mode="clip"), 0) for k in range(3)])
+    last = given[:, len(starts) - counts[-1] :] != 0
+    if (last != last[:, :1]).any():
+        raise Malformed(f"the corners in line {faces[-1] + 1} differ in form; is the file cut short?")
+    return given, counts
+
+
+def _rows(lines: _Lines, keyword: bytes, given: NDArray[np.int64], line_of: Indices) -> Indices:
+    """Numbers from 1, or back from their line if negative, as rows from 0. An absent one is -1."""
+    defined, rows = lines.find(keyword), given - 1
+    if (given < 0).any():
+        rows = np.where(given < 0, np.searchsorted(defined, line_of) + given, rows)
+    if (bad := (rows >= len(defined)) | ((rows < 0) & ((given != 0) | (keyword == b"v")))).any():
+        at = bad.argmax()
+        raise Malformed(
+            f"line {line_of[at] + 1} names {keyword.decode()} {given[at]}, and they run from 1 to {len(defined)}"
+        )
+    return rows
+
+
+def _parts(lines: _Lines, faces: Indices) -> list[tuple[str, int]]:
+    named = []
+    for keyword in (b"o", b"g"):
+        found = lines.find(keyword)
+        named += [
+            (int(line), keyword, name_of(name))
+            for line, name in zip(found, lines.text(found, keyword)[0].split(b"\n"), strict=False)
+        ]
+    parts, owner = [], ""
+    for line, keyword, name in sorted(named):
+        owner = name if keyword == b"o" else owner
+        parts.append(("/".join(dict.fromkeys(filter(None, (owner, name)))), int(np.searchsorted(faces, line))))
+    return parts
+
+
+def read(data: bytes, _: Path) -> Mesh:
+    lines = _Lines(data)
+    vertices, widths = lines.table(b"v", 3, 7, 1)
+    faces = lines.find(b"f")
+    if not len(faces):
+        raise Malformed(f"it has {len(vertices):,} vertices and no faces; is it cut short, or not UTF-8 text?")
+    given, counts = _corners(lines, faces)
+    line_of, of_vertices, of_corners = np.repeat(faces, counts), {}, {}
+    if (widths >= 6).any():
+        colors = np.where(widths[:, None] >= 6, vertices[:, 3:], np.nan)
+        colors[:, :3] /= 255 if np.nanmax(colors[:, :3]) > 2 else 1
+        of_vertices["color"] = np.nan_to_num(colors, nan=1)
+    for name, keyword, least, columns, indices in zip(
+        ("uv", "normal"), (b"vt", b"vn"), (1, 3), (2, 3), given[1:], strict=False
+    ):
+        if indices.any():
+            table = lines.table(keyword, least, columns, 0)[0]
+            table = np.insert(from_top_left(table) if name == "uv" else table, 0, 0, axis=0)  # row 0 is for none
+            of_corners[name] = table, _rows(lines, keyword, indices, line_of) + 1
+    corners = _rows(lines, b"v", given[0], line_of)
+    return assemble(vertices[:, :3], corners, counts, of_vertices, of_corners, _parts(lines, faces))
