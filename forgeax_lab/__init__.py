@@ -6,9 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .api import *  # noqa: F403
     from .display.canvas.canvas import Canvas as Canvas
+    from .display.canvas.controls import Controls as Controls
 
 __version__ = "0.1.0"
-_WIDGETS = {"Canvas": ".display.canvas.canvas"}
+_WIDGETS = {"Canvas": ".display.canvas.canvas", "Controls": ".display.canvas.controls"}
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext forgeax_lab` adds the cell magic `%%wgsl`."""
+    import_module(".display.notebook.magic", __name__).register(shell)
 
 
 def __getattr__(name: str) -> Any:

@@ -4,6 +4,7 @@ from .backends.null import Null
 from .backends.stub import Profile, Stub
 from .lab.buffer import Buffer
 from .lab.device import Device
+from .lab.diff import Diff, diff
 from .lab.encoder import Encoder
 from .lab.kernel import Kernel
 from .lab.measure import measure
@@ -94,6 +95,7 @@ __all__ = [
     "ComputePipeline",
     "CullMode",
     "Device",
+    "Diff",
     "Encoder",
     "ErrorCode",
     "FeatureName",
@@ -155,6 +157,7 @@ __all__ = [
     "default_session",
     "derive_vertex_buffer_layout",
     "device",
+    "diff",
     "enumerate_adapters",
     "illumination",
     "load_mesh",

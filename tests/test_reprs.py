@@ -175,3 +175,18 @@ def test_plots_return_their_axes(dev):
     assert ax.lines[0].get_ydata().tolist() == [3, 1, 2]
     assert dev.buffer([5.0]).plot(ax=ax) is ax
     ax.figure.canvas.draw()
+
+
+def test_a_repr_of_something_large_is_small_and_reads_little(dev):
+    noise = np.random.default_rng(0).integers(0, 256, (2048, 2048, 4), "u1")
+    enc, k = dev.encoder(HOSTILE * 1000), dev.kernel(SCALE).bind(data=dev.zeros(4), params={"scale": 1})
+    for _ in range(5000):
+        k(threads=4, encoder=enc)
+    for subject, words in (
+        (dev.buffer(noise), "first"),
+        (dev.texture(noise, mipmaps=True), "1 texel in"),
+        (dev.texture(noise), "1 texel in"),
+        (enc, "first 120"),
+    ):
+        assert len(html := subject._repr_html_()) < 100_000 and words in html
+    enc._discard()

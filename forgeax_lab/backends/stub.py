@@ -12,7 +12,7 @@ from ..spec.enums import FeatureName
 from ..spec.errors import brief, invalid
 from ..spec.limits import DEFAULT_LIMITS
 from ..spec.presentation import Presentable
-from ..spec.storage import load_json, save_json
+from ..spec.storage import load_json, save_text
 from .base import Answer, BackendAdapter, Provider
 
 FORMAT, VERSION = "forgeax-lab-profile", 1
@@ -56,7 +56,7 @@ class Profile(Presentable):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         body = {"name": self.name, "backend_kind": self.backend_kind, "features": sorted(self.features)}
-        save_json(path, json.dumps({"format": FORMAT, "version": VERSION, **body, "limits": self.limits}, indent=1))
+        save_text(path, json.dumps({"format": FORMAT, "version": VERSION, **body, "limits": self.limits}, indent=1))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Profile":

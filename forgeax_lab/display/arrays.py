@@ -22,6 +22,12 @@ def columns(values: NDArray[Any], name: str = "") -> dict[str, NDArray[Any]]:
     return {name: values.reshape(math.prod(values.shape))}
 
 
+def is_image(values: NDArray[Any]) -> bool:
+    return (values.ndim == 2 and values.shape[1] > 4) or (
+        values.ndim == 3 and values.shape[2] <= 4 and min(values.shape[:2]) > 4
+    )
+
+
 def statistics(column: NDArray[Any]) -> tuple[str, str, str, int, int]:
     """The least, mean and greatest of the finite values, and how many are NaN and infinite."""
     finite = column[np.isfinite(column)]

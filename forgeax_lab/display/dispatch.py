@@ -1,5 +1,6 @@
 """What `spec.presentation.present` calls. A repr never raises, and each library loads only when it is needed."""
 
+import sys
 from typing import Any
 
 from .describe import describe
@@ -22,6 +23,11 @@ def text(subject: object) -> str:
 def html(subject: object) -> str:
     from . import html as renderer
 
+    if "IPython" in sys.modules:
+        from .notebook.cells import cells
+
+        cells.follow()
+
     return renderer.render(_document(subject))
 
 
@@ -42,6 +48,12 @@ def plot_steps(tlas: Any, camera: Any, size: Any, ax: Any) -> Any:
     from .tree_plots import plot_steps
 
     return plot_steps(tlas, camera, size, ax)
+
+
+def explore(texture: Any) -> Any:
+    from .explorer import TextureExplorer
+
+    return TextureExplorer(texture)
 
 
 def show(texture: Any, mip: int, layer: int) -> None:

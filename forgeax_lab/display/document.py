@@ -41,6 +41,7 @@ class Picture:
     png: Callable[[], bytes]
     caption: str
     width: int | None = None
+    has_alpha: bool = False
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ _SCALE = 2  # pixels for each CSS pixel
 SPARK = (260, 64)
 
 
-def png(image: NDArray[np.uint8] | Image.Image, level: int = 6) -> bytes:
-    file = io.BytesIO()
-    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(file, "PNG", compress_level=level)
+def png(image: NDArray[np.uint8] | Image.Image, level: int = 6, opaque: bool = False) -> bytes:
+    file, picture = io.BytesIO(), image if isinstance(image, Image.Image) else Image.fromarray(image)
+    (picture.convert("RGB") if opaque else picture).save(file, "PNG", compress_level=level)
     return file.getvalue()
 
 
@@ -96,10 +96,10 @@ def box_edges(boxes: NDArray[Any]) -> NDArray[Any]:
     return corners[:, _EDGES].reshape(-1, 2, 3)
 
 
-def displayable(texels: NDArray[Any], format: Format) -> tuple[NDArray[np.uint8], str]:
-    """Texels as an RGBA picture, and a few words on how values became colours."""
+def displayable(texels: NDArray[Any], format: Format, exposure: float = 0.0) -> tuple[NDArray[np.uint8], str]:
+    """Texels as an RGBA picture, and a few words on how values became colours. `exposure` is in stops."""
     how, channels = "", texels.shape[-1]
-    if texels.dtype == np.uint8 and "unorm" in format.name:
+    if texels.dtype == np.uint8 and "unorm" in format.name and not exposure:
         colors = texels
     else:
         values, low, high = texels.astype(np.float32), 0.0, 1.0
@@ -107,8 +107,10 @@ def displayable(texels: NDArray[Any], format: Format) -> tuple[NDArray[np.uint8]
             values /= np.iinfo(texels.dtype).max
         least, most = finite_range(values[..., :3])
         if format.sample_type in ("uint", "sint", "depth") or (channels < 3 and (least < 0 or most > 1)):
-            low, high = least, most if most > least else least + 1
+            low, high = least, least + (most - least or 1) / 2**exposure
             how = f"{low:.6g} is black and {high:.6g} white"
+        elif exposure:
+            high, how = 2**-exposure, f"0 is black and {2**-exposure:.4g} white"
         elif least < 0 or most > 1:
             how = f"values from {least:.4g} to {most:.4g}, clipped to 0 to 1"
         with np.errstate(all="ignore"):

@@ -9,12 +9,14 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from ..lab.buffer import Buffer
+from ..lab.diff import Diff
 from ..lab.texture import Texture
 from ..rhi.arguments import parse
 from ..spec.errors import invalid
 from ..timing.result import Timing
 from . import pictures
-from .arrays import columns
+from .arrays import columns, is_image
+from .describe.diffs import pooled
 from .describe.results import histogram
 from .document import clip
 from .sampling import texture_sample
@@ -46,9 +48,7 @@ def _kind_for(values: NDArray[Any]) -> str:
         return "line"
     if values.ndim == 2 and values.shape[1] in (2, 3) and values.dtype.kind == "f":
         return "scatter"
-    if (values.ndim == 2 and values.shape[1] > 4) or (
-        values.ndim == 3 and values.shape[2] in (1, 3, 4) and min(values.shape[:2]) > 4
-    ):
+    if is_image(values) and values.shape[2:] != (2,):
         return "image"
     if values.ndim > 2:
         return "hist"
@@ -139,6 +139,36 @@ def _(texture: Texture, ax: Axes | None = None, mip: int = 0, layer: int = 0, **
         ax.imshow(picture, **options)
         ax.set_xlabel(how)
     ax.set_title(literal(texture.label) + f" (1 texel in {step} each way)" * (step > 1))
+    return ax
+
+
+@plot.register
+def _(diff: Diff, ax: Axes | None = None) -> Axes:
+    first = next(iter(diff.fields.values()))
+    if len(diff.fields) == 1 and is_image(first.error):
+        ax, (height, width) = axes(ax, (4.8, 4)), first.error.shape[:2]
+        colors = plt.colormaps["inferno"].with_extremes(bad="cyan")
+        image = ax.imshow(
+            pooled(first.error, 256)[0], colors, vmin=0, extent=(0, width, height, 0), interpolation="nearest"
+        )
+        ax.figure.colorbar(image, ax=ax, label="error" + " (cyan: NaN or infinite)" * (diff.max_error == np.inf))
+    else:
+        ax = axes(ax)
+        for name, field in list(diff.fields.items())[:12]:
+            rest = tuple(range(1, field.error.ndim))
+            errors, wrong = (
+                np.atleast_1d(field.error.max(axis=rest, initial=0)),
+                np.flatnonzero(field.mask.any(axis=rest)),
+            )
+            _line(ax, name, errors, {"marker": None})
+            wrong = wrong[:: len(wrong) // 2000 + 1]
+            ax.plot(wrong, np.minimum(errors[wrong], pictures.finite_range(errors)[1]), "x", color=pictures.PALETTE[4])
+        ax.set(xlabel="row (x: beyond the tolerance)", ylabel="largest error")
+        if len(diff.fields) > 1:
+            ax.legend(frameon=False)
+    ax.set_title(
+        f"{literal(diff.label)}: " * bool(diff.label) + f"{diff.count:,} of {count_text(diff.size, 'value')} differ"
+    )
     return ax
 
 

@@ -30,17 +30,31 @@ def buffer_sample(buffer: Buffer) -> tuple[NDArray[Any], bool]:
 
 
 def texture_sample(
-    texture: Texture, mip: int, layer: int, side: int | None, patience: float | None = PATIENCE
+    texture: Texture,
+    mip: int,
+    layer: int,
+    side: int | None,
+    patience: float | None = PATIENCE,
+    window: tuple[int, int, int, int] | None = None,
 ) -> tuple[NDArray[Any], Format, int]:
-    """Every n-th texel of one mip and layer, at most `side` each way. Returns them with their format, and n."""
-    info, size, _ = texture._region(mip, layer, f"looking at {texture._name}", None)
+    """Every n-th texel of one mip and layer, at most `side` each way. Returns them with their format, and n.
+
+    `window` is the x, y, width and height of the part to look at.
+    """
+    info, _, _ = texture._region(mip, layer, f"looking at {texture._name}", None)
     format = texture._format.aspect(info["aspect"]) or texture._format
-    width, height, _ = texture._mip_size(mip)
+    x, y, width, height = window or (0, 0, *texture._mip_size(mip)[:2])
+    info["origin"], whole = (x, y, info["origin"][2]), (width, height) == texture._mip_size(mip)[:2]
     step = math.ceil(max(width, height) / side) if side else 1
-    has_bytes = texture.sample_count == 1 and format.block == (1, 1) and format.name != "depth24plus"
+    has_bytes = (
+        texture.sample_count == 1
+        and format.block == (1, 1)
+        and format.name != "depth24plus"
+        and (whole or format.is_color)
+    )
     small = step == 1 or width * height * format.block_bytes <= _DIRECT_BYTES
     if has_bytes and (small or not texture._core.backend.executes or not texture.device.caps.compute):
-        return texture._read(info, size, patience)[0, ::step, ::step], format, step
+        return texture._read(info, (width, height, 1), patience)[0, ::step, ::step], format, step
     grid = (-(-width // step), -(-height // step))
     return _through_a_shader(texture, format, info, grid, step, patience), format, step
 
@@ -61,7 +75,10 @@ def _through_a_shader(
     view = readable.create_view(dimension=texture.dimension, aspect=info["aspect"], **part)
     out = device.zeros((*grid[::-1], 4), "u4", label="texture sample (internal)")
     device.kernel(source, label="texture sample (internal)")(
-        source=view, texels=out, grid={"size": grid, "step": step, "layer": layer}, threads=grid
+        source=view,
+        texels=out,
+        grid={"size": grid, "origin": info["origin"][:2], "step": step, "layer": layer},
+        threads=grid,
     )
     texels = out._read_rows(out._layout, 0, np.empty(out.shape, "u4"), patience).view(scalar[0] + "4")[
         ..., : format.channels

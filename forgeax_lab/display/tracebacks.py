@@ -5,15 +5,20 @@ import traceback
 
 from ..spec.errors import RhiError
 from .document import clip
+from .notebook.lines import as_in_the_cell
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_RED, _DIM, _RESET = "\x1b[1;31m", "\x1b[2m", "\x1b[0m"
+_BOLD, _DIM, _RESET = "\x1b[1m", "\x1b[2m", "\x1b[0m"
 
 
 def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
     frames = traceback.extract_tb(error.__traceback__)
     return [
-        f for f in frames if not f.filename.startswith(_PACKAGE) and f"{os.sep}IPython{os.sep}core" not in f.filename
+        f
+        for f in frames
+        if not f.filename.startswith(_PACKAGE)
+        and f"{os.sep}IPython{os.sep}core" not in f.filename
+        and "run_cell_magic(" not in (f.line or "")
     ]
 
 
@@ -27,7 +32,8 @@ def _place(frame: traceback.FrameSummary) -> str:
 
 
 def short_traceback(error: BaseException, color: bool = True) -> list[str]:
-    red, dim, reset = (_RED, _DIM, _RESET) if color else ("", "", "")
+    bold, dim, reset = (_BOLD, _DIM, _RESET) if color else ("", "", "")
     lines = [f"{dim}{_place(frame)}{reset}\n    {clip(frame.line or '')}" for frame in user_frames(error)[-6:]]
+    error = as_in_the_cell(error)[0] if isinstance(error, RhiError) and "source" in error.detail else error
     separator = " " if isinstance(error, RhiError) else ": "
-    return [*lines, f"{red}{type(error).__name__}{reset}{separator}{clip(error, 4000)}"]
+    return [*lines, f"{bold}{type(error).__name__}{reset}{separator}{clip(error, 4000)}"]

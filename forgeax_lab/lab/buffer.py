@@ -18,6 +18,7 @@ from ..wgsl.convert import as_array, is_bytes
 from ..wgsl.layout import Layout, element_of, layout_for, layout_of_array, layout_of_type
 from ..wgsl.reflection import Binding, reflect
 from ..wgsl.types import Array, DataType, Opaque, Struct, round_up, runtime_array
+from .indexing import index_buffer
 
 if TYPE_CHECKING:
     from .device import Device
@@ -101,15 +102,8 @@ class Buffer(rhi.Buffer):
         return iter(self.read())
 
     def __getitem__(self, index: Any) -> Any:
-        """Index as numpy does. An integer or a slice along the first axis reads only those rows."""
-        first, *rest = index if isinstance(index, tuple) and index else (index,)
-        if not self._layout.outer or isinstance(first, bool) or not isinstance(first, (slice, int, np.integer)):
-            return self.read()[index]
-        rows = range(len(self))[first]
-        if isinstance(rows, int):
-            return self._rows(rows, rows + 1)[0, *rest]
-        low, high = (min(rows[0], rows[-1]), max(rows[0], rows[-1]) + 1) if rows else (0, 0)
-        return self._rows(low, high)[:: rows.step, *rest]
+        """Index as numpy does. Only the rows that the first index picks are read."""
+        return index_buffer(self, index)
 
     def write(self, data: Any, offset: int = 0, *, encoder: CommandEncoder | None = None) -> None:
         """Replace the values, or the rows from `offset` on. With `encoder`, do so at that point among its commands."""

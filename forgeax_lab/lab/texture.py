@@ -4,6 +4,7 @@ from importlib.resources import files
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi import copies
@@ -42,6 +43,33 @@ class Texture(rhi.Texture):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return self.read() if dtype is None else self.read().astype(dtype)
+
+    def __getitem__(self, index: Any) -> Any:
+        """Index the image as numpy does. Integers and slices read only the box around what they pick."""
+        info, size, layered = self._region(0, None, f"reading {self._name}", None)
+        given, axes = index if isinstance(index, tuple) else (index,), 2 + layered
+        picks = [*given[:axes], *[slice(None)] * (axes - len(given))]
+        plain = all(isinstance(pick, (slice, int, np.integer)) and not isinstance(pick, bool) for pick in picks)
+        if not plain or not self._format.is_color or self._format.block != (1, 1):
+            return self.read()[index]
+        spans = [range(side)[pick] for side, pick in zip(size[::-1], [0, *picks][-3:], strict=True)]
+        ends = np.array(
+            [
+                (span, span) if isinstance(span, int) else sorted((span[0], span[-1])) if span else (0, 0)
+                for span in spans
+            ]
+        )[::-1]
+        box = self._read({**info, "origin": ends[:, 0].tolist()}, tuple((ends[:, 1] - ends[:, 0] + 1).tolist()))
+        return box[
+            *(
+                0 if isinstance(span, int) else slice(None if span else 0, None if span else 0, span.step)
+                for span in spans
+            ),
+            *given[axes:],
+        ]
+
+    def __iter__(self) -> Any:
+        return iter(self.read())
 
     def write(self, image: Any, mip: int = 0, layer: int | None = None) -> None:
         """Replace one mip level with an image, or with raw bytes. `generate_mipmaps` renews the smaller levels."""
@@ -89,6 +117,10 @@ class Texture(rhi.Texture):
     def show(self, mip: int = 0, layer: int = 0) -> None:
         """Display the picture, as a PNG that a saved notebook keeps."""
         present("show", self, mip=mip, layer=layer)
+
+    def explore(self) -> Any:
+        """A widget with mip, layer, channel, exposure, zoom, and the value under the pointer."""
+        return present("explore", self)
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Draw the picture on matplotlib axes, and return them."""

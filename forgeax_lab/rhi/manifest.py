@@ -10,7 +10,7 @@ from ..backends.null import NullAdapter, NullBackend
 from ..spec import descriptors as d
 from ..spec.descriptors import REQUIRED, Many, Schema
 from ..spec.errors import RhiError, brief, invalid, refused
-from ..spec.storage import load_json, save_json
+from ..spec.storage import load_json, save_text
 from .adapter import Adapter
 from .arguments import parse
 from .core import Core
@@ -69,7 +69,7 @@ def export(live: list[Compiled], path: str | os.PathLike[str] | None, given_limi
     _within(len(text) + 1, limits, "max_bytes", doing)
     _within(len(text) * _EXPANSION, limits, "max_temporary_bytes", doing)
     if path is not None:
-        save_json(path, text)
+        save_text(path, text)
     return text
 
 

@@ -11,7 +11,7 @@ from ..wgsl.convert import is_bytes
 from ..wgsl.layout import layout_for
 from ..wgsl.reflection import Binding
 from ..wgsl.types import Opaque
-from ..wgsl.values import value_packer
+from ..wgsl.values import LiveValue, value_packer
 from .arguments import Rules
 from .bind_group import BindGroup, check_resource
 from .buffer import Buffer, padded, upload_bytes
@@ -72,7 +72,7 @@ class NamedBindings:
         if name not in self.used:
             return value
         if name in self._packers and not _is_reference(value):
-            return self._packers[name](value)
+            return value if isinstance(value, LiveValue) else self._packers[name](value)
         rules, binding = self._rules(), self.used[name]
         resource, layout = self._resource(rules, binding, value), self._layouts[binding.group]
         check_resource(rules, layout._slots[binding.binding], resource, layout._where(binding.binding))

@@ -51,7 +51,7 @@ class _Piece(NamedTuple):
     """`size` bytes that `copy(staging)` puts at the start of a staging buffer, for `take` to copy out."""
 
     size: int
-    copy: Callable[[Any], Command]
+    copy: Callable[[Any], list[Command]]
     take: Callable[[NDArray[np.uint8]], None]
 
 
@@ -80,7 +80,7 @@ class Reader:
             size = skip + part.size + 3 & -4
             return _Piece(
                 size,
-                lambda staging: (op.COPY_BUFFER_TO_BUFFER, buffer, offset + start - skip, staging, 0, size),
+                lambda staging: [(op.COPY_BUFFER_TO_BUFFER, buffer, offset + start - skip, staging, 0, size)],
                 lambda memory: np.copyto(part, memory[skip : skip + part.size]),
             )
 
@@ -94,6 +94,29 @@ class Reader:
                     out[:] = np.frombuffer(buffer.read_mapped(), np.uint8)[offset : offset + out.size]
                 finally:
                     buffer.unmap()
+
+    def read_ranges(self, buffer: Buffer, offsets: NDArray[np.intp], width: int, doing: str) -> NDArray[np.uint8]:
+        """A row of `width` bytes from each offset. The buffer is not one to map."""
+        skips, pitch = offsets % 4, round_up(width + 3, 4)
+        rows, each = np.empty((len(offsets), pitch), np.uint8), max(1, min(PIECE_BYTES // pitch, 4096))
+        ranges = np.stack([offsets - skips, skips + width + 3 & -4], axis=1).tolist()
+
+        def piece(first: int) -> _Piece:
+            part, places = rows[first : first + each], list(enumerate(ranges[first : first + each]))
+            return _Piece(
+                part.size,
+                lambda staging: [
+                    (op.COPY_BUFFER_TO_BUFFER, buffer, at, staging, n * pitch, size) for n, (at, size) in places
+                ],
+                lambda memory: np.copyto(part, memory.reshape(part.shape)),
+            )
+
+        with self._core.lock:
+            buffer._check_readable(doing)
+            self._fetch([*map(piece, range(0, len(rows), each))], doing, None)
+        if not skips.any():
+            return rows[:, :width].copy()
+        return np.take_along_axis(rows, skips[:, None] + np.arange(width), axis=1)
 
     def read_texture(
         self, source: Fields, format: Format, size: Extent, doing: str, timeout: float | None = None
@@ -114,12 +137,14 @@ class Reader:
             layout = {"bytes_per_row": pitch, "rows_per_image": height}
             return _Piece(
                 pitch * height * depth,
-                lambda staging: (
-                    op.COPY_TEXTURE_TO_BUFFER,
-                    start,
-                    fields(d.TEXEL_BUFFER, buffer=staging, **layout),
-                    (size[0], height * step, depth),
-                ),
+                lambda staging: [
+                    (
+                        op.COPY_TEXTURE_TO_BUFFER,
+                        start,
+                        fields(d.TEXEL_BUFFER, buffer=staging, **layout),
+                        (size[0], height * step, depth),
+                    )
+                ],
                 lambda memory: np.copyto(part, memory.reshape(depth, height, pitch)[..., :row]),
             )
 
@@ -161,7 +186,7 @@ class Reader:
         size = max(4096, 1 << (piece.size - 1).bit_length()) if piece.size <= 2 * PIECE_BYTES else piece.size
         pool = self._free.get(size)
         staging = pool.pop() if pool else _Staging(self._core, size)
-        commands = backend.encode([piece.copy(staging)])
+        commands = backend.encode(piece.copy(staging))
         self._core.take_turn(doing, timeout)
         return staging, backend.submit_and_map(commands, staging._id, piece.size)
 

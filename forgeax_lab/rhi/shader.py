@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ..spec import descriptors as d
 from ..spec.descriptors import fields
 from ..spec.errors import RhiError, compile_failed
+from ..wgsl.hazards import check_uniform_loads
 from ..wgsl.reflection import Binding, EntryPoint, Reflection, reflect
 from ..wgsl.rewrite import Rewritten
 from .arguments import Rules
@@ -44,6 +45,7 @@ class ShaderModule(Handle):
                 self._compile(Rewritten(self.code), self._key)  # the compiler's own message is the better one
             error.doing = self._doing
             raise
+        check_uniform_loads(self._reflection, self._doing)
         for name in self._reflection.enables:
             rules.feature(_ENABLES.get(name), f"enable {name};")
         structures = [b for b in self.bindings.values() if b.kind == "acceleration_structure"]

@@ -3,26 +3,37 @@
 import json
 import os
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from .errors import RhiError, brief, invalid
 
 
-def save_json(path: str | os.PathLike[str], text: str) -> None:
-    """Write a file so that a failure leaves the old one whole."""
-    target = Path(path).resolve()
-    partial = target.with_name(f".forgeax-{secrets.token_hex(6)}.partial")
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` only once it is whole."""
+    if not isinstance(path, (str, os.PathLike)):
+        raise invalid("saving a file", "a path", f"got {brief(path)}")
+    target = Path(os.path.expanduser(path)).resolve()
+    partial = target.parent / f".forgeax-{secrets.token_hex(6)}.partial"
     try:
-        partial.write_text(text + "\n", "utf-8")
+        with partial.open("w+b") as file:
+            yield file
         partial.replace(target)
     except OSError as error:
         raise invalid(
             f"saving {os.fspath(path)!r}", "a path that can be written", error.strerror or str(error)
         ) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+def save_text(path: str | os.PathLike[str], text: str) -> None:
+    with replacing(path) as file:
+        file.write(f"{text}\n".encode())
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -15,6 +15,13 @@ _CODES = {"f32": "f", "i32": "i", "u32": "I", "f16": "e"}
 _MISFITS = (struct.error, KeyError, TypeError, OverflowError, AttributeError, ValueError)
 
 
+class LiveValue:
+    """A uniform's value that is looked up at each call, even after `bind`."""
+
+    def _current(self) -> Any:
+        raise NotImplementedError
+
+
 def _format(type: DataType) -> str | None:
     if isinstance(type, Scalar):
         return _CODES.get(type.name)
@@ -48,6 +55,8 @@ def value_packer(type: DataType, name: str) -> Callable[[Any], bytes]:
     layout, doing = layout_of_type(type, ()), f"passing a value for {name!r}"
 
     def general(value: Any) -> bytes:
+        if isinstance(value, LiveValue):
+            return value_packer(type, name)(value._current())
         if not is_bytes(value):
             return layout.pack(value, doing, name).tobytes()
         if len(data := bytes(value)) != type.size:

@@ -42,6 +42,16 @@ def move(yes):
     canvas.play()
 ipywidgets.VBox([slider, canvas])
 """
+CONTROLS = (
+    OURS.replace("(frame.time if moving else 0, slider.value)", "(frame.time if moving else 0, look.value)")
+    .replace("clear=(slider.value", "clear=(look.value")
+    .replace(
+        "ipywidgets.VBox([slider, canvas])",
+        """
+look = canvas.controls(fx.reflect("@group(0) @binding(0) var<uniform> red: f32;").bindings["red"], red=0.0)
+canvas""",
+    )
+)
 PEER = """
 device = fx.request_adapter().request_device().native_device().adapter.request_device_sync()
 from rendercanvas.anywidget import RenderCanvas
@@ -123,7 +133,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=3)
     options = parser.parse_args()
-    print(f"{'':62}{'ours':>8}{'peer':>8}{'ratio':>8}")
+    print(f"{'':62}{'canvas.controls':>16}{'a plain slider':>16}{'peer':>8}")
     with (
         tempfile.TemporaryDirectory() as folder,
         jupyter.launched(Path(folder)) as server,
@@ -131,18 +141,16 @@ def main():
     ):
         for scene in options.scene or SCENES:
             for size in ((640, 480), (1920, 1080)):
-                sides = defaultdict(list), defaultdict(list)
+                sides = [defaultdict(list) for _ in range(3)]
                 for _ in range(options.rounds):
-                    for code, found in zip((OURS, PEER), sides, strict=True):
+                    for code, found in zip((CONTROLS, OURS, PEER), sides, strict=True):
                         visit(
                             instance, server, SHARED.format(*SCENES[scene], size) + code, size, found, options.seconds
                         )
                 for name in sides[0]:
-                    ours, peer = (np.median(found[name]) for found in sides)
-                    ratio = peer / ours if "ms" in name else ours / peer
-                    print(
-                        f"{f'{scene}, {size[0]} x {size[1]}: {name}':62}{ours:8.1f}{peer:8.1f}{ratio:7.2f}x", flush=True
-                    )
+                    *ours, peer = (np.median(found[name]) for found in sides)
+                    figures = "".join(f"{one:8.1f}{peer / one if 'ms' in name else one / peer:7.2f}x" for one in ours)
+                    print(f"{f'{scene}, {size[0]} x {size[1]}: {name}':62}{figures}{peer:8.1f}", flush=True)
 
 
 if __name__ == "__main__":

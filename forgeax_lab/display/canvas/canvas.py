@@ -2,41 +2,48 @@
 
 import contextvars
 import inspect
-import threading
-import time
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+import ipywidgets
 import numpy as np
 from numpy.typing import NDArray
 
 from ...lab.device import Device
+from ...lab.texture import Texture
 from ...mesh.camera import OrbitCamera
 from ...rhi.arguments import parse
 from ...spec import descriptors as d
 from ...spec import flags as f
 from ...spec.errors import RhiError, brief, invalid, refused
-from .. import pictures
+from ...wgsl.reflection import Binding
+from ..notebook.cells import cells
 from ..tracebacks import short_traceback
-from ..units import time_text
+from .accumulate import Accumulator
 from .context import CanvasContext
+from .controls import Controls
 from .frame import Frame
 from .inputs import Inputs
-from .pacing import Pacing
+from .live import LivePicture
 from .painter import painter
-from .stream import Stream
+from .saving import save
+from .still import opaque_png
 
 Draw = TypeVar("Draw", bound=Callable[..., object])
 DOING = "making a canvas"
-_LONGEST_STEP = 0.25  # seconds of animation in one frame, however long the wait for it was
-_STILL_AFTER = 0.2  # seconds without a change, after which the picture is sent again without loss
+_ACCUMULATED = 1024  # frames, after which `accumulate=True` rests
+_LONGEST_HEAD_START = 0.04
 
 
-class Canvas(Stream):
+class Canvas(LivePicture):
     """A picture that a function draws, again and again, in the notebook. It is an ipywidget.
 
     It animates while a page shows it, rests when the picture stops changing, and wakes when a widget is touched or a
     cell is run. `step` and `read` work with no page at all.
+
+    With `accumulate`, it shows the mean of up to that many frames, and starts again when the camera, the size, a widget
+    or the draw function changes. With `hdr`, frames are drawn into `rgba16float`.
     """
 
     def __init__(
@@ -47,6 +54,8 @@ class Canvas(Stream):
         depth: bool = False,
         samples: int = 1,
         srgb: bool = False,
+        accumulate: bool | int = False,
+        hdr: bool = False,
         update_mode: str = "continuous",
         max_fps: float = 60,
         overlay: bool = False,
@@ -58,19 +67,19 @@ class Canvas(Stream):
         if device is not None:
             usage = f.RENDER_ATTACHMENT | f.TEXTURE_COPY_DST | (0 if srgb else f.STORAGE_BINDING)
             self._context.configure(device=device, format="rgba8unorm-srgb" if srgb else "rgba8unorm", usage=usage)
-        self._pacing = Pacing(True, 60)
-        self._lock = threading.RLock()
+        limit = _ACCUMULATED if accumulate is True else parse(d.U32, accumulate, DOING, "accumulate")
+        hdr = parse(d.BOOL, hdr, DOING, "hdr")
+        self._mean = Accumulator(self._context, limit, hdr) if limit or hdr else None
         self._function: Callable[..., object] | None = None
-        self._takes_frame, self._paused, self._unseen, self._lossless = True, False, False, False
-        self._cell = contextvars.copy_context()
-        self._time, self._index = 0.0, 0
-        self._painted_at: float | None = None
-        self._changed_at, self._cost = 0.0, 0.0
-        self._shown: NDArray[np.uint8] | None = None
-        self.overlay = overlay
+        self._drawn: Texture | None = None  # the texture that the present function last drew into
+        self._takes_frame, self._used_by_cell = True, False
+        self._time, self._index, self._index_kept = 0.0, 0, 0
+        self._controls: dict[str, Controls] = {}
+        self._panel: Any = None
         self.error: Exception | None = None
-        self._set_pace(update_mode, max_fps)
-        super().__init__()
+        pace = _pace(update_mode, max_fps)
+        super().__init__(overlay)
+        self._pacing.continuous, self._pacing.interval = pace
         self.add_event_handler(self._inputs.handle, "*")
         self.size = size
 
@@ -84,7 +93,7 @@ class Canvas(Stream):
         with self._lock:
             self._page_size = self._context.physical_size = width, height = _size(size)
             self._size_info.set_physical_size(width, height, 1.0)
-            self._inputs.height, self.camera.aspect = height, width / height
+            self._inputs.height, self.camera.aspect, self._unseen = height, width / height, True
         self._poke()
 
     @property
@@ -99,6 +108,36 @@ class Canvas(Stream):
         """Use `function(frame)` to draw each frame. It is a decorator; a new function replaces the old one."""
         return self._use(function, takes_frame=True)
 
+    def controls(self, binding: Binding, /, **fields: Any) -> Controls:
+        """Widgets for a uniform, shown under the canvas. Pass the result as that binding.
+
+        A field takes `(low, high)` or `(low, high, step)`, a first value, a list of choices, a bool, a colour or a
+        widget. Asking again for the same binding replaces its widgets, and keeps the positions of unchanged ones.
+        """
+        made = Controls(binding, fields)
+        self._set_controls({**self._controls, binding.name: made})
+        return made
+
+    def _set_controls(self, controls: Mapping[str, Controls]) -> None:
+        for name in controls.keys() & self._controls.keys():
+            if controls[name] is not self._controls[name]:
+                controls[name]._continue_from(self._controls[name])
+        self._controls = dict(controls)
+        if self._panel is not None:
+            self._panel.children = [self, *controls.values()]
+        cells.observe_inputs()
+
+    def reset(self) -> None:
+        """Start accumulating again from the next frame."""
+        if self._mean is not None:
+            self._mean.stale = True
+        self._poke()
+
+    @property
+    def accumulated(self) -> int:
+        """How many frames the picture is the mean of."""
+        return self._mean.count if self._mean else min(self._index, 1)
+
     def request_draw(self, draw_function: Callable[[], object] | None = None) -> None:
         """Ask for one more frame. A `draw_function`, as in wgpu-py, takes no argument and submits by itself."""
         if draw_function is not None:
@@ -108,7 +147,9 @@ class Canvas(Stream):
 
     def set_update_mode(self, update_mode: str, *, min_fps: float | None = None, max_fps: float | None = None) -> None:
         """ "continuous" animates; "ondemand" draws only after input, a cell or `request_draw`."""
-        self._set_pace(update_mode, 1 / self._pacing.interval if max_fps is None else max_fps)
+        self._pacing.continuous, self._pacing.interval = _pace(
+            update_mode, 1 / self._pacing.interval if max_fps is None else max_fps
+        )
         self._poke()
 
     def get_context(self, context_type: str = "wgpu") -> CanvasContext:
@@ -127,19 +168,41 @@ class Canvas(Stream):
         with self._lock:
             for _ in range(n):
                 self._render(dt)
-            self._unseen, self._painted_at = True, None
+            self._unseen, self._painted_at, self._used_by_cell = True, None, True
         painter.wake(self)
 
     def force_draw(self) -> None:
         self.step()
 
-    def read(self) -> NDArray[np.uint8]:
-        """The last frame as (height, width, 4) uint8. If there is none yet, it draws the first."""
+    def read(self, *, hdr: bool = False) -> NDArray[Any]:
+        """The last frame as (height, width, 4) uint8. If there is none yet, it draws the first.
+
+        `hdr=True` gives the float32 values behind it, on a canvas that accumulates or has `hdr`.
+        """
         self._check_open("reading a canvas")
+        if hdr and self._mean is None:
+            raise invalid("reading a canvas", "one with accumulate= or hdr=True", "this one has only 8-bit pixels")
         with self._lock:
             if self._function is not None and self._drawn is not self._context.get_current_texture():
                 self.step()
-            return self._context.get_current_texture().read()
+            self._used_by_cell = True
+            return (
+                self._mean.mean(self._mean.last) if hdr and self._mean else self._context.get_current_texture()
+            ).read()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self.read(), dtype)
+
+    def save(self, path: str | os.PathLike[str], frames: int | None = None, fps: float = 30) -> None:
+        """Write the last frame to a PNG file, or draw `frames` more into a GIF, an animated PNG or a WebP."""
+
+        def next_frame(dt: float) -> NDArray[np.uint8]:
+            if dt:
+                self.step(dt=dt)
+            return self.read()
+
+        with self._lock:
+            save(path, frames, fps, self.size, next_frame)
 
     def pause(self) -> None:
         """Stop drawing. `step` still works."""
@@ -155,17 +218,9 @@ class Canvas(Stream):
     def paused(self) -> bool:
         return self._paused
 
-    _drawn: object = None  # the texture that the present function last drew into
-
     def _check_open(self, doing: str) -> None:
         if self.get_closed():
             raise refused(doing, "an open canvas", "it was closed; make a new one")
-
-    def _set_pace(self, update_mode: str, max_fps: float) -> None:
-        mode = parse(("continuous", "ondemand"), update_mode, DOING, "update_mode")
-        if (fps := parse(d.REAL, max_fps, DOING, "max_fps")) <= 0:
-            raise invalid(DOING, "a positive max_fps", f"got {fps:g}")
-        self._pacing.continuous, self._pacing.interval = mode == "continuous", 1 / fps
 
     def _use(self, function: Draw, takes_frame: bool) -> Draw:
         try:
@@ -175,12 +230,18 @@ class Canvas(Stream):
             raise invalid(
                 "giving a canvas its draw function", expected, f"got {brief(function)} that cannot be called so"
             ) from None
+        if self._mean is not None and not takes_frame:
+            raise invalid(
+                "giving a canvas its draw function",
+                "@canvas.draw, with accumulate= or hdr=",
+                "request_draw's function draws straight into the picture",
+            )
         with self._lock:
             if function != self._function:
                 self._function, self._takes_frame, self._drawn = function, takes_frame, None
                 self._cell = contextvars.copy_context()  # so that its prints go to the cell that defined it
                 self.error, self._status = None, ""
-        self._poke()
+        self.reset()
         return function
 
     def _render(self, dt: float) -> bool:
@@ -191,66 +252,84 @@ class Canvas(Stream):
             self.device._core.check("drawing a canvas")
             timed = True
             if self._takes_frame:
-                frame = Frame(self._context, self._inputs, (self._time, dt, self._index), self._depth, self._samples)
+                mean = self._mean
+                clock = self._time, dt, self._index, mean.begin(self.camera) if mean else 0
+                target = mean.target() if mean else self._context.get_current_texture()
+                frame = Frame(self._context, target, self._inputs, clock, self._depth, self._samples)
                 with frame.encoder:
                     self._function(frame)
-                timed = frame._read_the_clock
+                    if mean:
+                        mean.add(frame.encoder)
+                if mean:
+                    mean.count = mean.last = mean.count + 1
+                timed = frame._read_the_clock or bool(mean and mean.limit)
             else:
                 self._function()
             self._drawn = self._context.get_current_texture()
         self._time, self._index = self._time + dt, self._index + 1
         return timed
 
-    def _next_draw(self) -> float | None:
-        playing = self._function is not None and not self._paused and self.error is None
-        return self._pacing.due() if playing else None
+    def _wants_frames(self) -> bool:
+        configured = self._context._configuration is not None
+        return configured and self._function is not None and not self._paused and self.error is None
 
-    def _due(self) -> float | None:
-        if not self._watchers or not self._has_room() or self._context._configuration is None:
+    def _render_live(self, dt: float) -> bool:
+        self._process_events()
+        return False if self._mean and self._mean.is_done(self.camera) else self._render(dt)
+
+    def _pixels(self) -> NDArray[np.uint8] | None:
+        if self._context._configuration is None:
             return None
-        if self._unseen:
-            return 0.0
-        times = [
-            self._next_draw(),
-            None if self._lossless or self._shown is None else self._changed_at + _STILL_AFTER,
-        ]
-        return min((due for due in times if due is not None), default=None)
+        if self._function and self.error is None and self._drawn is not self._context.get_current_texture():
+            self._render(0.0 if self._paused else self._pacing.interval)  # a new size or function has no picture yet
+        return self._context.get_current_texture().read()
 
-    def _paint(self) -> None:
-        with self._lock:
+    def _caption(self) -> str:
+        return super()._caption() + f"; mean of {self.accumulated:,}" * bool(self._mean and self._mean.limit)
+
+    def _obey(self, order: str, *arguments: Any) -> None:
+        if order == "resize":
+            self.size = arguments
+        elif order == "play":
+            self.play()
+        else:
+            self.pause()
+            if order == "step" and self._function is not None:
+                self.step()
+
+    def _input_changed(self) -> float:
+        self.reset()
+        return min(0.01 + 4 * self._cost, _LONGEST_HEAD_START) if self._watchers and self._wants_frames() else 0.0
+
+    def _resume(self) -> None:
+        if self.error is not None:
+            self.play()
+
+    def _after_cell(self, shown: bool) -> None:
+        if self.get_closed():
+            return
+        # A cell may have changed the scene, unless it was there to step or read this canvas.
+        used, live = self._used_by_cell, bool(self._watchers)
+        self.reset() if live and not used else self._poke()
+        wanted = shown or (self._still.exists and (used or not live) and self._index != self._index_kept)
+        if wanted and (pixels := self._snapshot()) is not None:
+            self._still.publish(pixels, f"{self!r}\n{self._status}".strip(), new_output=shown)
+            self._index_kept = self._index
+        self._used_by_cell = False
+
+    def _snapshot(self) -> NDArray[np.uint8] | None:
+        """The picture for a notebook's file. It is left out rather than waited for long."""
+        if self._lock.acquire(timeout=1):
             try:
-                if not self.get_closed():
-                    self._cell.run(self._paint_frame)
+                return self._pixels()
             except Exception as error:
                 self._fail(error)
-
-    def _paint_frame(self) -> None:
-        started, due = time.monotonic(), self._next_draw()
-        draws = due is not None and due <= started
-        unseen, self._unseen, timed = self._unseen, False, False
-        if draws and not (unseen and self._drawn):
-            self._pacing.requested = False
-            dt = self._pacing.interval if self._painted_at is None else min(started - self._painted_at, _LONGEST_STEP)
-            timed, self._painted_at = self._render(dt), started
-        pixels = self._context.get_current_texture().read() if draws or unseen else self._shown
-        if pixels is None:
-            return
-        changed = self._shown is None or not _same(pixels, self._shown)
-        still = not changed and not self._lossless and started >= self._changed_at + _STILL_AFTER
-        if draws:
-            self._cost += (time.monotonic() - started - self._cost) * (0.2 if self._cost else 1)
-        if changed or still:
-            self._send_frame(
-                pixels,
-                still,
-                f"{time_text(self._cost * 1e9)} to draw and read back (wall clock)" if self.overlay else "",
-            )
-            self._shown, self._lossless, self._changed_at = pixels, still, time.monotonic()
-        if draws:
-            self._pacing.note_frame(started, changed or timed)
+            finally:
+                self._lock.release()
+        return None
 
     def _fail(self, error: Exception) -> None:
-        self.error, self._unseen, self._lossless = error, False, True
+        self.error = error
         self._status = "\n".join(short_traceback(error, color=False))
         if (configuration := self._context._configuration) is not None:
             if not isinstance(error, RhiError):
@@ -260,22 +339,6 @@ class Canvas(Stream):
             except Exception as failure:
                 self._status += f"\nAn on_error listener failed too: {failure!r}"
 
-    def _poke(self) -> None:
-        self._pacing.poke()
-        painter.wake(self)
-
-    def _page_is_ready(self) -> None:
-        painter.wake(self)
-
-    def _views_changed(self) -> None:
-        self._shown, self._painted_at = None, None
-        self._unseen = self._drawn is not None
-        self._poke()
-
-    def _page_resized(self, width: int, height: int) -> None:
-        if (size := (min(max(width, 1), 8192), min(max(height, 1), 8192))) != self.size:
-            self.size = size
-
     def _rc_set_logical_size(self, width: float, height: float) -> None:
         self.size = round(width), round(height)
 
@@ -283,6 +346,7 @@ class Canvas(Stream):
         super()._rc_close()
         with self._lock:
             self._function = self._shown = self._drawn = None
+            self._mean = None
             self._context.unconfigure()
 
     def __repr__(self) -> str:
@@ -295,16 +359,22 @@ class Canvas(Stream):
         return ", ".join([f"Canvas: {self.size[0]} x {self.size[1]}", f"frame {self._index}", *extras])
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
-        """The widget, with a still picture for wherever widgets do not run."""
+        """The widget with its controls. A cell adds the picture as an output of its own when it ends."""
         if self.get_closed():
             return {"text/plain": repr(self)}
-        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
-        try:
-            if self._context._configuration is not None and self.error is None:
-                data["image/png"] = pictures.png(np.ascontiguousarray(self.read()[..., :3]))
-        except Exception as error:
-            self._fail(error)
-        return {**data, "text/plain": f"{self!r}\n{self._status}".strip()}, metadata
+        if self._panel is None:
+            self._panel = ipywidgets.VBox([self, *self._controls.values()])
+        data = self._panel._repr_mimebundle_(**options)
+        if not cells.show(self) and (pixels := self._snapshot()) is not None:
+            data["image/png"] = opaque_png(pixels)
+        return {**data, "text/plain": f"{self!r}\n{self._status}".strip()}, {}
+
+
+def _pace(update_mode: str, max_fps: float) -> tuple[bool, float]:
+    mode = parse(("continuous", "ondemand"), update_mode, DOING, "update_mode")
+    if (fps := parse(d.REAL, max_fps, DOING, "max_fps")) <= 0:
+        raise invalid(DOING, "a positive max_fps", f"got {fps:g}")
+    return mode == "continuous", 1 / fps
 
 
 def _size(size: Any) -> tuple[int, int]:
@@ -312,8 +382,3 @@ def _size(size: Any) -> tuple[int, int]:
     if not width or not height or layers != 1 or len(size) == 1:
         raise invalid(DOING, "a size of (width, height), each at least 1", f"got {brief(size)}")
     return width, height
-
-
-def _same(a: NDArray[np.uint8], b: NDArray[np.uint8]) -> bool:
-    """A moving picture nearly always differs in a few of its rows, which spares comparing the rest."""
-    return a.shape == b.shape and np.array_equal(a[::16], b[::16]) and np.array_equal(a, b)

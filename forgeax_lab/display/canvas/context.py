@@ -19,6 +19,10 @@ class CanvasContext:
         self._configuration: Fields | None = None
         self._textures: dict[str, Texture] = {}
 
+    def __repr__(self) -> str:
+        state = self._configuration["format"] if self._configuration else "not configured"
+        return f"CanvasContext: {self.physical_size[0]} x {self.physical_size[1]}, {state}"
+
     def get_preferred_format(self, adapter: Any = None) -> str:
         return "rgba8unorm"
 

@@ -16,14 +16,25 @@ class Frame:
     """One frame. What is recorded into `encoder` is submitted when the draw function returns."""
 
     def __init__(
-        self, context: CanvasContext, inputs: Inputs, clock: tuple[float, float, int], depth: bool, samples: int
+        self,
+        context: CanvasContext,
+        texture: Texture,
+        inputs: Inputs,
+        clock: tuple[float, float, int, int],
+        depth: bool,
+        samples: int,
     ) -> None:
-        self.texture: Texture = context.get_current_texture()
+        self.texture = texture
         self.encoder: Encoder = self.texture._device.encoder("frame")
         self.size: tuple[int, int] = context.physical_size
         self.pointer, self.keys, self.camera = inputs.pointer, inputs.keys, inputs.camera
         self._context, self._clock, self._depth, self._samples = context, clock, depth, samples
         self._read_the_clock = False
+
+    def __repr__(self) -> str:
+        return (
+            f"Frame {self._clock[2]} at {self._clock[0]:.3f} s: {self.size[0]} x {self.size[1]}, {self.texture.format}"
+        )
 
     def _tell(self, part: int) -> Any:
         self._read_the_clock = True
@@ -43,9 +54,14 @@ class Frame:
     def index(self) -> int:
         return int(self._tell(2))
 
+    @property
+    def sample(self) -> int:
+        """How many frames an accumulating canvas has so far: a seed for this one's random numbers."""
+        return self._clock[3]
+
     @cached_property
     def view(self) -> TextureView:
-        """The canvas's texture, as an attachment or, on an `rgba8unorm` canvas, as a storage texture."""
+        """The canvas's texture, as an attachment or, unless it is sRGB, as a storage texture."""
         return self.texture.create_view()
 
     def render_pass(self, clear: Any = (0, 0, 0, 1), **descriptor: Any) -> RenderPassEncoder:

@@ -29,11 +29,18 @@ class Inputs:
         self.pointer = Pointer()
         self.keys: frozenset[str] = frozenset()
         self.camera = OrbitCamera()
-        self.height = 1
+        self.height, self._pressed = 1, 0.0
 
     def handle(self, event: dict[str, Any]) -> None:
         kind, before = event["event_type"], self.pointer
         if kind in ("pointer_down", "pointer_move", "pointer_up"):
+            if (
+                kind == "pointer_move"
+                and tuple(event["buttons"]) != before.buttons
+                and event["time_stamp"] <= self._pressed
+            ):
+                return  # moves are throttled, so one from before a press or a release may come after it
+            self._pressed = self._pressed if kind == "pointer_move" else event["time_stamp"]
             self.pointer = Pointer(
                 event["x"], event["y"], () if kind == "pointer_up" else tuple(event["buttons"]), True
             )

@@ -30,10 +30,6 @@ class Painter:
                 self._thread = threading.Thread(target=self._run, name="forgeax-lab canvas", daemon=True)
                 self._thread.start()
 
-    def clients(self) -> list[Client]:
-        with self._changed:
-            return list(self._clients)
-
     def _run(self) -> None:
         while self._paint_next():
             pass
@@ -49,6 +45,7 @@ class Painter:
                 return True
             due, client = min(waiting, key=lambda entry: entry[0])
             if (delay := due - time.monotonic()) > 0:
+                del client, waiting  # a canvas that is dropped meanwhile must be free to go
                 self._changed.wait(delay)
                 return True
         client._paint()

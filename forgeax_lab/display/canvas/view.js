@@ -1,38 +1,50 @@
 // The page's half of the canvas. It follows rendercanvas's renderview.js, which turns input into events.
 /* global BaseRenderView */
 
+function add (parent, tag, className) {
+  return parent.appendChild(Object.assign(document.createElement(tag), { className }))
+}
+
 class View extends BaseRenderView {
   constructor (stream, el) {
-    const wrapper = el.appendChild(document.createElement('div'))
-    wrapper.className = 'renderview-wrapper is-resizable'
-    const canvas = document.createElement('canvas')
-    canvas.className = 'fx-canvas'
-    canvas.style.touchAction = 'none'
+    // Until a frame comes, the saved picture below stands in for the canvas.
+    const holder = add(el, 'div', 'fx-canvas-holder fx-waiting')
+    const wrapper = add(holder, 'div', 'renderview-wrapper is-resizable')
+    const canvas = Object.assign(document.createElement('canvas'), { className: 'fx-canvas' })
     super(canvas, wrapper)
-    this.stream = stream
-    this.context = canvas.getContext('2d', { alpha: false })
-    this.status = el.appendChild(document.createElement('pre'))
-    this.status.className = 'fx-canvas-status'
-    this.overlay = wrapper.appendChild(document.createElement('div'))
-    this.overlay.className = 'fx-canvas-overlay'
+    Object.assign(this, { stream, holder, context: canvas.getContext('2d', { alpha: false }) })
+    this.status = add(el, 'pre', 'fx-canvas-status')
+    this.overlay = add(wrapper, 'div', 'fx-canvas-overlay')
+    this.buttons = add(wrapper, 'div', 'fx-canvas-buttons')
+    this.toggle = this.button('', () => stream.send({ type: this.toggle.textContent }))
+    this.button('step', () => stream.send({ type: 'step' }))
+    this.button('save', () => Object.assign(document.createElement('a'), { href: canvas.toDataURL(), download: 'canvas.png' }).click())
     this.update()
+  }
+
+  button (textContent, onclick) {
+    return Object.assign(add(this.buttons, 'button', ''), { textContent, onclick })
   }
 
   update () {
     const model = this.stream.model
-    this.setLogicalSize(...model.get('_page_size'))
+    if (`${this.size}` !== `${model.get('_page_size')}`) this.setLogicalSize(...this.size = model.get('_page_size'))
     this.setCursor(model.get('_cursor'))
     this.status.textContent = model.get('_status')
+    this.toggle.textContent = model.get('_paused') || model.get('_status') ? 'play' : 'pause'
+    this.buttons.hidden = !model.get('_buttons')
   }
 
-  paint (bitmap, overlay) {
+  paint (image, at, [width, height], overlay) {
     const canvas = this.context.canvas
-    if (canvas.width !== bitmap.width || canvas.height !== bitmap.height) {
-      canvas.width = bitmap.width
-      canvas.height = bitmap.height
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height })
+    this.context.drawImage(image, ...at)
+    if (this.overlay.textContent !== overlay) this.overlay.textContent = overlay
+    if (!this.live) {
+      this.live = add(this.holder, 'style', '')
+      this.live.textContent = `.fx-still-${this.stream.model.get('_name')} { display: none !important }`
+      this.holder.classList.remove('fx-waiting')
     }
-    this.context.drawImage(bitmap, 0, 0)
-    this.overlay.textContent = overlay
     canvas.dispatchEvent(new Event('fx-frame', { bubbles: true }))
   }
 
@@ -40,7 +52,10 @@ class View extends BaseRenderView {
     if (event.type === 'show' || event.type === 'hide') {
       this.visible = event.type === 'show'
       this.stream.report()
-    } else if (event.type !== 'close' && (event.type !== 'resize' || event.width * event.height > 0)) {
+    } else if (event.type === 'resize') {
+      const dragged = Math.abs(event.width - this.size[0]) + Math.abs(event.height - this.size[1]) >= 2
+      if (dragged && event.width * event.height > 0) this.stream.send(event)
+    } else if (event.type !== 'close') {
       this.stream.send(event)
     }
   }
@@ -51,49 +66,68 @@ class Stream {
     this.model = model
     this.page = Math.random().toString(36).slice(2)
     this.views = new Set()
-    this.shown = 0
+    this.painted = Promise.resolve()
+    this.rate = { since: 0, frames: 0, text: '' }
     this.stop = new AbortController()
     const options = { signal: this.stop.signal, capture: true }
     model.on('msg:custom', (message, buffers) => this.receive(message, buffers))
-    for (const name of ['_page_size', '_cursor', '_status']) {
+    for (const name of ['_page_size', '_cursor', '_status', '_paused', '_buttons']) {
       model.on(`change:${name}`, () => this.views.forEach(view => view.update()))
     }
     document.addEventListener('visibilitychange', () => this.report(), options)
     window.addEventListener('pagehide', () => this.send({ type: 'views', page: this.page, visible: false }), options)
-    // A resting canvas wakes when any widget is touched, since its draw function may read that widget.
-    for (const name of ['pointerdown', 'pointermove', 'pointerup', 'keydown', 'input', 'change']) {
-      document.addEventListener(name, event => {
-        const idle = name === 'pointermove' && !event.buttons
-        const touched = event.target.closest?.('.jupyter-widgets') || (name === 'pointermove' && this.dragging)
-        if (name === 'pointerdown') this.dragging = !!touched
-        if (touched && !idle && this.visible && event.timeStamp > (this.poked ?? -1e9) + 150) {
-          this.poked = event.timeStamp
-          this.send({ type: 'poke' })
-        }
-      }, options)
-    }
+    // The kernel sees a widget's value change by itself. A button has none, but its handler may change the picture.
+    document.addEventListener('click', event => {
+      if (this.visible && event.target.closest?.('.jupyter-widgets')) this.send({ type: 'poke' })
+    }, options)
   }
 
   send (message) {
     try { this.model.send(message) } catch { /* the kernel has gone */ }
   }
 
+  // The kernel answers with a whole frame.
   report () {
     this.visible = !document.hidden && [...this.views].some(view => view.visible)
     this.send({ type: 'views', page: this.page, visible: this.visible })
   }
 
-  async receive ({ index, mimetype, overlay }, [data]) {
-    try {
-      const bitmap = await createImageBitmap(new Blob([data], { type: mimetype }))
-      if (index < this.shown) return bitmap.close()
-      this.shown = index
-      this.last?.close()
-      this.last = bitmap
-      this.views.forEach(view => view.paint(bitmap, overlay))
-    } finally {
-      this.send({ type: 'shown', index })
+  caption (text) {
+    const rate = this.rate
+    const elapsed = performance.now() - rate.since
+    rate.frames++
+    if (elapsed > 500) {
+      rate.text = elapsed < 1000 ? `${Math.round(1000 * rate.frames / elapsed)} frames/s; ${text}` : text
+      Object.assign(rate, { since: performance.now(), frames: 0 })
     }
+    return text && rate.text
+  }
+
+  // The server's socket holds frames back behind a small message until TCP acknowledges that, which takes 40 ms
+  // unless the page has something to say. So it says something when a frame is overdue.
+  expectNext () {
+    const now = performance.now()
+    const gap = now - this.received
+    this.usual = gap < 100 ? 0.9 * (this.usual ?? gap) + 0.1 * gap : this.usual
+    this.received = now
+    clearTimeout(this.overdue)
+    if (gap < 100) this.overdue = setTimeout(() => this.send({ type: 'nudge' }), this.usual + 10)
+  }
+
+  // A frame is a patch on the ones before it, so they decode side by side and paint in order.
+  receive ({ index, confirm, type, at, size, overlay }, [data]) {
+    if (index !== this.index + 1 && this.index !== undefined) this.report()
+    this.index = index
+    if (!this.visible) return
+    this.expectNext()
+    const decoding = createImageBitmap(new Blob([data], { type }))
+    this.painted = this.painted.then(async () => {
+      if (confirm) this.send({ type: 'shown', index })
+      const image = await decoding
+      const caption = this.caption(overlay)
+      this.views.forEach(view => view.paint(image, at, size, caption))
+      image.close()
+    }).catch(error => console.error(error))
   }
 }
 
@@ -107,7 +141,6 @@ export default () => {
     render ({ el }) {
       const view = new View(stream, el)
       stream.views.add(view)
-      if (stream.last) view.paint(stream.last, '')
       return () => {
         stream.views.delete(view)
         view.close()

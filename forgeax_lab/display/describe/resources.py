@@ -103,6 +103,7 @@ def texture_picture(texture: Texture, mip: int, layer: int, side: int, title: st
         partial(pictures.png, picture, 3),
         caption,
         max(picture.shape[1], min(side, 200) * picture.shape[1] // max(picture.shape[:2])),
+        has_alpha=True,
     )
 
 

@@ -9,6 +9,7 @@ from ...spec.errors import Outcome, RhiError, brief
 from ...timing.result import Timing
 from .. import pictures
 from ..document import Beside, Code, Document, Note, Picture, Table, facts
+from ..notebook.lines import as_in_the_cell
 from ..units import count_text, time_text
 from .base import describe
 from .devices import adapter_marks
@@ -62,7 +63,8 @@ def _(timing: Timing) -> Document:
 
 @describe.register
 def _(error: RhiError) -> Document:
-    hint, *rest = error.hint.split("\n")
+    placed, shift = as_in_the_cell(error)
+    hint, *rest = placed.hint.split("\n")
     document = Document(
         type(error).__name__, "", error.doing, [Table((), [("expected", error.expected), ("hint", hint)])], [error.code]
     )
@@ -71,7 +73,7 @@ def _(error: RhiError) -> Document:
         first = max(message.line_num - 2, 1)
         lines = source.split("\n")[first - 1 : message.line_num + 1]
         document.blocks.append(
-            Code("\n".join(lines).rstrip(), first, (message.line_num, message.line_pos, message.length))
+            Code("\n".join(lines).rstrip(), first + shift, (message.line_num + shift, message.line_pos, message.length))
         )
     elif rest:
         document.blocks.append(Table((), [("", line) for line in rest[:20]]))

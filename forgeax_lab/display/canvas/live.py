@@ -1,0 +1,135 @@
+"""Keeping a page supplied with frames: the part of a canvas that runs on the painter's thread."""
+
+import contextvars
+import threading
+import time
+from collections import deque
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..notebook.cells import Live, cells
+from ..units import time_text
+from .pacing import Pacing
+from .painter import painter
+from .patches import Box, changed_box, patch
+from .still import Still
+from .stream import Stream
+
+_LONGEST_STEP = 0.25  # seconds of animation in one frame, however long the wait for it was
+_LOSSLESS_AFTER = 0.3  # seconds without a change, after which the picture is sent again without loss
+_LOSSLESS_PIXELS = 100_000  # at a time, so that input never waits long behind a PNG
+
+
+class LivePicture(Stream, Live):
+    """Decides when to draw, read back and send. A subclass says what a frame is."""
+
+    def __init__(self, overlay: bool) -> None:
+        cells.follow()
+        self.overlay = overlay
+        self._pacing, self._lock = Pacing(True, 60), threading.RLock()
+        self._cell = contextvars.copy_context()
+        self._orders: deque[tuple[Any, ...]] = deque()
+        self._unseen = False  # whether the texture has a frame that was not read back for the page
+        self._shown: NDArray[np.uint8] | None = None
+        self._lossy: Box | None = None
+        self._painted_at: float | None = None
+        self._changed_at = self._cost = 0.0
+        super().__init__()
+        self._still = Still(self._name)
+        cells.live.add(self)
+
+    def _wants_frames(self) -> bool:
+        raise NotImplementedError
+
+    def _render_live(self, dt: float) -> bool:
+        """Draw one frame, and say whether the next may differ even if this one looks like the last."""
+        raise NotImplementedError
+
+    def _pixels(self) -> NDArray[np.uint8] | None:
+        raise NotImplementedError
+
+    def _obey(self, order: str, *arguments: Any) -> None:
+        raise NotImplementedError
+
+    def _fail(self, error: Exception) -> None:
+        raise NotImplementedError
+
+    def _order(self, *order: Any) -> None:
+        self._orders.append(order)
+        painter.wake(self)
+
+    def _poke(self, later: bool = False) -> None:
+        self._pacing.poke(later)
+        painter.wake(self)
+
+    def _page_is_ready(self) -> None:
+        painter.wake(self)
+
+    def _next_draw(self) -> float | None:
+        return self._pacing.due() if self._wants_frames() else None
+
+    def _next_frame(self) -> float | None:
+        if not self._watchers or (room := self._flow.room_at()) is None:
+            return None
+        times = [0.0 if self._unseen else None, self._next_draw(), self._lossy and self._changed_at + _LOSSLESS_AFTER]
+        return min((max(due, room) for due in times if due is not None), default=None)
+
+    def _due(self) -> float | None:
+        times = [0.0 if self._orders else None, self._next_frame(), self._still.due(self._shown, self._changed_at)]
+        return None if self.get_closed() else min((due for due in times if due is not None), default=None)
+
+    def _paint(self) -> None:
+        with self._lock:
+            try:
+                if not self.get_closed():
+                    self._cell.run(self._do_what_is_due)
+            except Exception as error:
+                self._unseen = False
+                self._fail(error)
+
+    def _do_what_is_due(self) -> None:
+        while self._orders:
+            if (order := self._orders.popleft()) != ("refresh",):
+                self._obey(*order)
+            elif self._watchers:
+                cells.observe_inputs()
+                self._shown, self._lossy, self._painted_at, self._unseen = None, None, None, True
+                self._pacing.poke()
+        now = time.monotonic()
+        if (due := self._still.due(self._shown, self._changed_at)) is not None and due <= now:
+            assert self._shown is not None
+            self._still.publish(self._shown, repr(self))
+        elif (due := self._next_frame()) is not None and due <= now:
+            self._paint_frame(now)
+
+    def _paint_frame(self, started: float) -> None:
+        due = self._next_draw()
+        unseen, self._unseen, timed = self._unseen, False, False
+        if draws := due is not None and due <= started and not unseen:
+            asked = self._pacing.begin_frame()
+            dt = self._pacing.interval if self._painted_at is None else min(started - self._painted_at, _LONGEST_STEP)
+            timed, self._painted_at = self._render_live(dt), started
+        if (pixels := self._pixels() if draws or unseen else self._shown) is None:
+            return
+        if draws:
+            self._cost += (time.monotonic() - started - self._cost) * (0.2 if self._cost else 1)
+        box = None if pixels is self._shown else changed_box(pixels, self._shown)
+        if box is not None:
+            same_size = self._shown is not None and self._shown.shape == pixels.shape
+            self._shown, self._lossy = pixels, box.around(self._lossy if same_size else None)
+            self._send_patch(pixels, box, False, started)
+            self._changed_at = time.monotonic()
+        elif self._lossy and started >= self._changed_at + _LOSSLESS_AFTER:
+            strip, self._lossy = self._lossy.split(_LOSSLESS_PIXELS)
+            self._send_patch(pixels, strip, True, started)
+        if draws:
+            self._pacing.note_frame(started, asked, box is not None, timed)
+
+    def _send_patch(self, pixels: NDArray[np.uint8], box: Box, lossless: bool, started: float) -> None:
+        header, data = patch(pixels, box, lossless)
+        self._send_frame({**header, "overlay": self._caption() if self.overlay else ""}, data, started)
+
+    def _caption(self) -> str:
+        return f"{time_text(self._cost * 1e9)} to draw and read back (wall clock)"

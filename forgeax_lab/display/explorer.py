@@ -1,0 +1,113 @@
+"""A widget to look into a texture."""
+
+import math
+from typing import Any
+
+import ipywidgets
+import numpy as np
+from numpy.typing import NDArray
+
+from ..lab.texture import Texture
+from ..spec.errors import refused
+from . import pictures
+from .canvas.canvas import Canvas
+from .canvas.frame import Frame
+from .sampling import texture_sample
+
+_VIEW = (512, 384)
+_PATIENCE = 5.0
+_ALL = "all"
+
+
+def _checkers(width: int, height: int) -> NDArray[np.uint16]:
+    return np.where((np.arange(height)[:, None] // 8 + np.arange(width) // 8) % 2, 110, 140).astype("u2")[..., None]
+
+
+class TextureExplorer(ipywidgets.VBox):
+    """A texture with its `mip`, `layer`, `channel` and `exposure` widgets. Scroll to zoom, and drag to pan.
+
+    `readout` shows the texel under the pointer. The picture follows the texture as cells change it.
+    """
+
+    def __init__(self, texture: Texture) -> None:
+        texture._check_live(f"exploring {texture._name}")
+        if not texture._core.backend.executes:
+            raise refused(f"exploring {texture._name}", "a backend with pixels", "this one runs nothing")
+        self.texture = texture
+        narrow = {"layout": {"width": "20em"}}
+        self.mip = ipywidgets.IntSlider(0, max=texture.mip_level_count - 1, description="mip", **narrow)
+        self.layer = ipywidgets.IntSlider(0, max=texture.size[2] - 1, description="layer", **narrow)
+        names = "rgba"[: texture._format.channels] if texture._format.is_color else "r"
+        self.channel = ipywidgets.Dropdown(options=[_ALL, *names], description="channel", **narrow)
+        self.exposure = ipywidgets.FloatSlider(0, min=-12, max=12, step=0.25, description="exposure", **narrow)
+        self.readout, self._scale = ipywidgets.Label("Point at a texel."), ipywidgets.Label()
+        self.mip.disabled, self.layer.disabled = not self.mip.max, not self.layer.max
+        self._centre, self._zoom = np.array([0.5, 0.5]), 1.0
+        self._pointer: NDArray[np.float64] | None = None
+        fit = min(_VIEW[0] / texture.width, _VIEW[1] / texture.height)
+        self.canvas = Canvas(
+            texture._device,
+            (max(round(texture.width * fit), 32), max(round(texture.height * fit), 32)),
+            update_mode="ondemand",
+        )
+        self.canvas._buttons = False
+        self.canvas.add_event_handler(self._handle, "pointer_move", "pointer_down", "wheel", "double_click")
+        self.canvas.draw(self._draw)
+        side = ipywidgets.VBox([self.mip, self.layer, self.channel, self.exposure])
+        super().__init__(
+            [ipywidgets.HBox([self.canvas, side], layout={"flex_flow": "row wrap"}), self.readout, self._scale]
+        )
+
+    def _place(self, pixels: Any) -> NDArray[np.float64]:
+        """From the canvas's pixels to shares of the texture's width and height."""
+        return self._centre + (np.asarray(pixels) / self.canvas.size - 0.5) / self._zoom
+
+    def _handle(self, event: dict[str, Any]) -> None:
+        at = np.array([event["x"], event["y"]], "f8")
+        anchor = self._place(
+            self._pointer
+            if event["event_type"] == "pointer_move" and event["buttons"] and self._pointer is not None
+            else at
+        )
+        if event["event_type"] == "wheel":
+            self._zoom = float(
+                np.clip(
+                    self._zoom * math.exp(np.clip(-event["dy"] / 400, -2, 2)), 1, max(max(self.texture.size[:2]) / 4, 1)
+                )
+            )
+        elif event["event_type"] == "double_click":
+            self._zoom = 1.0
+        self._centre = np.clip(self._centre + anchor - self._place(at), 0.5 / self._zoom, 1 - 0.5 / self._zoom)
+        self._pointer = at
+
+    def _sample(self, window: tuple[int, int, int, int]) -> tuple[NDArray[Any], Any, int]:
+        layer = min(self.layer.value, self.texture._mip_size(self.mip.value)[2] - 1)
+        return texture_sample(self.texture, self.mip.value, layer, max(self.canvas.size), _PATIENCE, window)
+
+    def _draw(self, frame: Frame) -> None:
+        *size, self.layer.max = np.array(self.texture._mip_size(self.mip.value)) - (0, 0, 1)
+        x, y = (
+            (self._place(np.arange(frame.size[axis])[:, None] + 0.5)[:, axis] * size[axis])
+            .astype(int)
+            .clip(0, size[axis] - 1)
+            for axis in (0, 1)
+        )
+        texels, format, step = self._sample((int(x[0]), int(y[0]), int(x[-1] - x[0] + 1), int(y[-1] - y[0] + 1)))
+        if self.channel.value != _ALL:
+            texels = texels[..., ["rgba".index(self.channel.value)]]
+        picture, how = pictures.displayable(texels, format, self.exposure.value)
+        picture = (
+            picture.view("u4")[..., 0].take((y - y[0]) // step, 0).take((x - x[0]) // step, 1)[..., None].view("u1")
+        )
+        if (alpha := picture[..., 3:].astype("u2")).min() < 255:
+            picture = ((picture[..., :3] * alpha + _checkers(*frame.size) * (255 - alpha)) // 255).astype("u1")
+        frame.texture.write(picture)
+        shown = f"{size[0]} x {size[1]}, {self.texture.format}", f"1 texel in {step} each way" * (step > 1), how
+        self._scale.value = "; ".join(filter(None, shown))
+        if self._pointer is not None:
+            column, row = np.clip(self._pointer.astype(int), 0, np.array(frame.size) - 1)
+            texel = self._sample((int(x[column]), int(y[row]), 1, 1))[0][0, 0]
+            self.readout.value = f"x {x[column]}, y {y[row]}: " + ", ".join(map(str, texel))
+
+    def __repr__(self) -> str:
+        return f"TextureExplorer of {self.texture._name}"

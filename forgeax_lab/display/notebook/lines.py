@@ -1,0 +1,35 @@
+"""Find a shader's lines in the cell that it was written in."""
+
+import sys
+from itertools import islice
+
+from ...spec.errors import RhiError
+
+_SEARCHED_CELLS = 200
+
+
+def _place(source: str, line: int) -> tuple[int, int] | None:
+    """The latest cell that has this line of the source, and the line's number there."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    history = shell.history_manager.input_hist_raw if shell else []
+    cells = list(islice(zip(range(len(history) - 1, 0, -1), reversed(history), strict=False), _SEARCHED_CELLS))
+    body, wanted = source.strip(), source.split("\n")[line - 1].strip()
+    for number, cell in cells:
+        if (at := cell.find(body)) >= 0:
+            return number, line + cell.count("\n", 0, at) - source.count("\n", 0, source.index(body))
+    for number, cell in cells:  # the source was formatted, or joined from pieces
+        for spelling in (wanted, wanted.replace("{", "{{").replace("}", "}}")):
+            if len(wanted) > 8 and cell.count(spelling) == 1:
+                return number, 1 + cell.count("\n", 0, cell.index(spelling))
+    return None
+
+
+def as_in_the_cell(error: RhiError) -> tuple[RhiError, int]:
+    """The error with its shader's line numbered as in its cell, and what that adds to a line's number."""
+    message, source = (error.detail.get("compiler_messages") or [None])[0], error.detail.get("source")
+    if message is None or not message.line_num or not source or not (found := _place(source, message.line_num)):
+        return error, 0
+    hint = error.hint.replace(
+        f"line {message.line_num}, column {message.line_pos}", f"Cell In[{found[0]}], line {found[1]}", 1
+    )
+    return RhiError(error.code, error.doing, error.expected, hint), found[1] - message.line_num

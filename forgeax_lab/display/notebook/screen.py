@@ -1,0 +1,81 @@
+"""A fragment shader that covers a live canvas."""
+
+import re
+from collections.abc import Mapping
+from importlib.resources import files
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from ...lab.device import Device
+from ...rhi.handle import Handle
+from ...spec.errors import invalid
+from ...wgsl.reflection import Reflection
+from ..canvas.canvas import Canvas
+from ..canvas.controls import Controls
+from ..canvas.frame import Frame
+
+_CLOCK = ("time", "dt", "index")
+_NUMBER = r"[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+_RANGE = re.compile(rf"(\w+)\s*:[^:\n/]*//\s*({_NUMBER})\s*(?:\.\.|to)\s*({_NUMBER})(?:\s*=\s*({_NUMBER}))?")
+
+
+def _completed(shader: Reflection) -> str:
+    """The source with a vertex shader and `frame` after it, so that its lines keep their numbers."""
+    read = lambda name: files(__package__).joinpath(name).read_text("utf-8")  # noqa: E731
+    if "frame" in shader._declarations:
+        return shader.source + read("cover.wgsl")
+    taken = {binding.binding for binding in shader.bindings.values() if binding.group == 0}
+    number = next(number for number in count() if number not in taken)
+    return (
+        f"{shader.source}{read('cover.wgsl')}{read('frame.wgsl')}@group(0) "
+        f"@binding({number}) var<uniform> frame: FxFrame;"
+    )
+
+
+class Screen:
+    """A draw function. Making one changes no canvas, so a broken edit leaves the last good one drawing."""
+
+    def __init__(self, device: Device, shader: Reflection, names: Mapping[str, Any], options: dict[str, Any]) -> None:
+        self._pipeline, self._names = device.pipeline(_completed(shader), **options), names
+        used = self._pipeline._named.used
+        self._has_frame = "frame" in used and "frame" not in shader._declarations
+        self._clock = [part for part in _CLOCK if re.search(rf"\bframe\s*(\.\s*{part}\b|[^.\s])", shader.source)]
+        ranges = {name: tuple(float(n) for n in numbers if n) for name, *numbers in _RANGE.findall(shader.source)}
+        self._from_names: list[str] = []
+        self._controls: dict[str, Controls] = {}
+        for name, binding in used.items():
+            if name == "frame" and self._has_frame:
+                continue
+            if binding.kind == "uniform" and not isinstance(names.get(name), (Handle, dict, np.ndarray, Controls)):
+                self._controls[name] = Controls._from_comments(binding, ranges)
+            elif name in names:
+                self._pipeline.bind({name: names[name]})
+                self._from_names.append(name)
+            else:
+                hint = (
+                    f"define {name} in an earlier cell, "
+                    f"such as {name} = dev.{binding.kind if binding.kind in ('texture', 'sampler') else 'buffer'}(...)"
+                )
+                raise invalid("running %%wgsl", f"a Python variable for {binding.declaration}", hint)
+
+    def take_over(self, canvas: Canvas) -> None:
+        with canvas._lock:
+            canvas._set_controls(self._controls)
+            canvas.draw(self.__call__)
+
+    def __call__(self, frame: Frame) -> None:
+        values: dict[str, Any] = {name: self._names[name] for name in self._from_names} | self._controls
+        if self._has_frame:
+            # Reading the clock tells the canvas that the picture moves.
+            values["frame"] = {part: getattr(frame, part) if part in self._clock else 0 for part in _CLOCK} | {
+                "eye": frame.camera.eye,
+                "rays": frame.camera.rays,
+                "size": frame.size,
+                "pointer": frame.pointer.position,
+                "sample": frame.sample,
+                "down": frame.pointer.down,
+            }
+        with frame.render_pass() as drawing:
+            self._pipeline.bind(values).draw(drawing, vertices=3)

@@ -1,0 +1,162 @@
+"""Where, and by how much, a result differs from its reference."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..rhi.arguments import parse
+from ..spec import descriptors as d
+from ..spec.errors import brief, invalid, suggest
+from ..spec.presentation import Presentable, present
+from ..wgsl.convert import as_array
+from .texture import Texture
+
+DOING = "comparing with a reference"
+_RTOL = {2: 2e-3, 4: 1e-5, 8: 1e-12}  # by a float's bytes
+_ATOL_SAMPLE = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One array of a comparison. `error` is infinite where only one side is NaN or infinite."""
+
+    got: NDArray[Any]
+    want: NDArray[Any]
+    error: NDArray[np.float64]
+    mask: NDArray[np.bool_]
+    atol: float
+    rtol: float
+
+    @cached_property
+    def count(self) -> int:
+        return int(np.count_nonzero(self.mask))
+
+
+class Miss(NamedTuple):
+    field: str
+    at: tuple[int, ...]
+    got: Any
+    want: Any
+    error: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diff(Presentable):
+    """True if every value is within its tolerance. `fields` has one entry, "", unless the data is records."""
+
+    fields: Mapping[str, Field]
+    label: str = ""
+
+    @property
+    def count(self) -> int:
+        """How many values differ."""
+        return sum(field.count for field in self.fields.values())
+
+    @property
+    def size(self) -> int:
+        return sum(field.mask.size for field in self.fields.values())
+
+    @property
+    def ok(self) -> bool:
+        return not self.count
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def max_error(self) -> float:
+        return max(float(field.error.max(initial=0)) for field in self.fields.values())
+
+    @property
+    def mask(self) -> NDArray[np.bool_]:
+        """Where they differ. For records, which rows do."""
+        if "" in self.fields:
+            return self.fields[""].mask
+        return np.any([f.mask.any(axis=tuple(range(1, f.mask.ndim))) for f in self.fields.values()], axis=0)
+
+    def worst(self, count: int = 8) -> list[Miss]:
+        """The largest differences that are beyond the tolerance."""
+        found = []
+        for name, field in self.fields.items():
+            places = np.flatnonzero(field.mask)
+            if len(places) > count:
+                places = np.sort(places[np.argpartition(-field.error.ravel()[places], count)[:count]])
+            for place in places:
+                at = tuple(map(int, np.unravel_index(place, field.mask.shape)))
+                found.append(Miss(name, at, field.got[at].item(), field.want[at].item(), float(field.error[at])))
+        return sorted(found, key=lambda miss: -miss.error)[:count]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the differences with matplotlib, and return the axes."""
+        return present("plot", self, ax=ax)
+
+
+def _pairs(got: NDArray[Any], want: Any, path: str) -> Iterator[tuple[str, NDArray[Any], NDArray[Any]]]:
+    if not isinstance(want, Mapping):
+        want = as_array(want, DOING, "reference")
+    names = tuple(want) if isinstance(want, Mapping) else want.dtype.names
+    if bool(names) != bool(got.dtype.names) or names == ():
+        raise invalid(DOING, "records on both sides or on neither", f"got {brief(got)} and {brief(want)}")
+    if names is None:
+        yield path, got, want
+    for name in names or ():
+        if name not in (got.dtype.names or ()):
+            raise invalid(
+                DOING, "the result's own fields", f"got {brief(name)}; {suggest(name, got.dtype.names or ())}"
+            )
+        yield from _pairs(got[name], want[name], f"{path}.{name}".lstrip("."))
+
+
+def _field(got: NDArray[Any], want: NDArray[Any], atol: float | None, rtol: float | None) -> Field:
+    if want.ndim and want.shape != got.shape:
+        cure = "; is one transposed?" if want.shape == got.shape[::-1] else ""
+        raise invalid(DOING, f"a reference of shape {got.shape}, or one number", f"got shape {want.shape}{cure}")
+    want = np.broadcast_to(want, got.shape)
+    if atol is None and rtol is None and got.dtype.kind == "f":
+        rtol = _RTOL[min(got.itemsize, want.itemsize if want.dtype.kind == "f" else 8, 8)]
+        sizes = np.abs(want.flat[:: want.size // _ATOL_SAMPLE + 1].astype("f8"))
+        sizes = sizes[(sizes > 0) & (sizes < np.inf)]
+        atol = rtol / 10 * float(np.median(sizes)) if sizes.size else 0.0
+    with np.errstate(all="ignore"):
+        error = np.abs(np.atleast_1d(np.subtract(got, want, dtype="f8"))).reshape(got.shape)
+        mask = np.asarray(error > (atol or 0) + rtol * np.abs(want, dtype="f8") if rtol else error > (atol or 0))
+    if got.dtype.kind != "f" and not (atol or rtol):
+        mask = np.asarray(got != want)  # float64 cannot tell large integers apart
+    if (odd := ~np.isfinite(error)).any():
+        mask[odd] = (got[odd] != want[odd]) & ~(np.isnan(got[odd]) & np.isnan(want[odd]))
+        error[odd] = np.where(mask[odd], np.inf, 0)
+    return Field(got, want, error, mask, atol or 0.0, rtol or 0.0)
+
+
+def _like_images(got: NDArray[Any], want: NDArray[Any]) -> NDArray[Any]:
+    """The channels that the reference has."""
+    if want.shape == got.shape[:-1] and got.shape[-1] == 1:
+        return got[..., 0]
+    return got[..., :3] if want.shape == (*got.shape[:-1], 3) and got.shape[-1] == 4 else got
+
+
+def diff(result: Any, reference: Any, *, atol: float | None = None, rtol: float | None = None) -> Diff:
+    """Compare a buffer, texture, canvas or array with a reference. A value differs by more than `atol + rtol *
+    |reference|`.
+
+    Without either, integers must be equal, and float32 gets an `rtol` of 1e-5 and an `atol` of a millionth of the
+    reference's median size. Floats from 0 to 1 may stand for an 8-bit picture, within one step. NaN equals NaN.
+    """
+    atol, rtol = (
+        None if value is None else parse(d.REAL, value, DOING, name) for name, value in (("atol", atol), ("rtol", rtol))
+    )
+    if (atol or 0) < 0 or (rtol or 0) < 0:
+        raise invalid(DOING, "tolerances of 0 or more", f"got atol={atol} and rtol={rtol}")
+    format = result.format if isinstance(result, Texture) else "rgba8unorm" * hasattr(result, "get_context")
+    fields = {}
+    for name, got, want in _pairs(as_array(result, DOING, "result"), reference, ""):
+        got = _like_images(got, want) if format else got
+        if "norm" in format and got.dtype.kind != "f" and want.dtype.kind == "f" and not (want > 2).any():
+            step = 1 / np.iinfo(got.dtype).max
+            got, atol = np.maximum(got * step, -1), step * (1 + 1e-6) if atol is None and rtol is None else atol
+        fields[name] = _field(got, want, atol, rtol)
+    return Diff(fields, str(getattr(result, "label", "")))

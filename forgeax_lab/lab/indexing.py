@@ -1,0 +1,57 @@
+"""Index a buffer as numpy does, and read only the rows that are asked for."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..rhi.readback import PIECE_BYTES
+from ..spec import flags as f
+from ..wgsl.layout import Layout
+
+if TYPE_CHECKING:
+    from .buffer import Buffer
+
+_BYTES_A_COPY = 8192  # reading this many more bytes takes about as long as asking for one more range
+
+
+def _scattered(buffer: "Buffer", rows: NDArray[np.intp]) -> NDArray[Any]:
+    """These rows, which rise."""
+    whole = buffer._layout
+    width = whole.nbytes // whole.outer[0]
+    if width > PIECE_BYTES // 4:
+        return np.concatenate([buffer._rows(row, row + 1) for row in rows.tolist()])
+    if (rows[-1] - rows[0]) * width <= len(rows) * _BYTES_A_COPY or buffer._usage & f.MAP_READ:
+        return buffer._rows(int(rows[0]), int(rows[-1]) + 1)[rows - rows[0]]
+    part = Layout(whole.element, (len(rows), *whole.outer[1:]))
+    memory = buffer._core.reader.read_ranges(buffer, rows * width, width, "reading a buffer")
+    part.unpack(memory.reshape(-1), out := np.empty(part.shape, part.dtype))
+    return out
+
+
+def index_buffer(buffer: "Buffer", index: Any) -> Any:
+    first, *rest = index if isinstance(index, tuple) and index else (index,)
+    if (
+        not buffer._layout.outer
+        or isinstance(first, bool)
+        or not isinstance(first, (slice, int, np.integer, list, np.ndarray))
+    ):
+        return buffer.read()[index]
+    count = len(buffer)
+    if isinstance(first, (int, np.integer)):
+        np.broadcast_to(0, count)[first]  # for numpy's IndexError
+        return buffer._rows(row := int(first) % count, row + 1)[0, *rest]
+    if isinstance(first, slice):
+        rows = range(count)[first]
+        low, high = (min(rows[0], rows[-1]), max(rows[0], rows[-1]) + 1) if rows else (0, 0)
+        if abs(rows.step) * buffer._layout.nbytes <= _BYTES_A_COPY * count or not rows:
+            return buffer._rows(low, high)[:: rows.step, *rest]
+        return _scattered(buffer, np.arange(low, high, abs(rows.step)))[:: np.sign(rows.step), *rest]
+    chosen = np.asarray(first)
+    if chosen.shape == (count,) and chosen.dtype == bool:
+        chosen = np.flatnonzero(chosen)
+    if chosen.dtype.kind not in "iu" or not chosen.size:
+        return buffer.read()[index]
+    np.broadcast_to(0, count)[chosen]
+    wanted, places = np.unique(chosen.astype(np.intp) % count, return_inverse=True)
+    return _scattered(buffer, wanted)[places.reshape(chosen.shape), *rest]
