@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import forgeax_lab as fx
+from forgeax_lab.display.sampling import texture_sample
 
 from .support.checks import raises
 from .test_reprs import HOSTILE, Page
@@ -132,3 +133,10 @@ def test_the_explorer_zooms_to_the_texel_under_the_pointer(dev, format):
     for _ in range(3):
         text = point(explorer, 100.5, 50.5, "wheel", dx=0, dy=-800)
     assert text == f"x 402, y 202: {202 * 2048 + 402 if format == 'r32uint' else 1.0}"
+
+
+@pytest.mark.parametrize("format", ["r8unorm", "bgra8unorm", "rgba32float"])
+def test_a_large_texture_is_sampled_on_a_grid(dev, format):
+    texture = dev.texture(np.random.default_rng(0).integers(0, 256, (1100, 4099), "u1"), format=format)
+    texels, _, step = texture_sample(texture, 0, 0, 1400, None)
+    assert step == 3 and np.array_equal(texels, texture.read()[::3, ::3])

@@ -9,7 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..lab.buffer import Buffer
+from ..lab.texels import decode
 from ..lab.texture import Texture
+from ..rhi.arguments import parse
+from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.formats import Format
 
@@ -41,7 +44,7 @@ def texture_sample(
 
     `window` is the x, y, width and height of the part to look at.
     """
-    info, _, _ = texture._region(mip, layer, f"looking at {texture._name}", None)
+    info, _, _ = texture._region(mip, layer, doing := f"looking at {texture._name}", None)
     format = texture._format.aspect(info["aspect"]) or texture._format
     x, y, width, height = window or (0, 0, *texture._mip_size(mip)[:2])
     info["origin"], whole = (x, y, info["origin"][2]), (width, height) == texture._mip_size(mip)[:2]
@@ -55,6 +58,13 @@ def texture_sample(
     small = step == 1 or width * height * format.block_bytes <= _DIRECT_BYTES
     if has_bytes and (small or not texture._core.backend.executes or not texture.device.caps.compute):
         return texture._read(info, (width, height, 1), patience)[0, ::step, ::step], format, step
+    if has_bytes and format.is_color:  # compiling a shader takes longer than a repr may
+        source = parse(d.TEXEL_TEXTURE, info, doing, "", texture._core)
+        return (
+            decode(texture._core.reader.read_grid(source, format, (width, height), step, doing, patience), format)[0],
+            format,
+            step,
+        )
     grid = (-(-width // step), -(-height // step))
     return _through_a_shader(texture, format, info, grid, step, patience), format, step
 

@@ -96,6 +96,8 @@ class Texture(rhi.Texture):
         size = (-(-width // block[0]) * block[0], -(-height // block[1]) * block[1], layers if layer is None else 1)
         aspect = aspect or ("depth-only" if self._format.has_depth else "all")
         origin = (0, 0, 0 if layer is None else parse(d.U32, layer, doing, "layer"))
+        if origin[2] >= layers:
+            raise invalid(doing, f"a layer below {layers}", f"got {layer}")
         layered = layer is None and (layers > 1 or self.dimension == "3d")
         return {"texture": self, "mip_level": mip, "origin": origin, "aspect": aspect}, size, layered
 

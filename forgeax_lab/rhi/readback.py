@@ -154,6 +154,34 @@ class Reader:
             self._fetch(pieces, doing, timeout)
         return out
 
+    def read_grid(
+        self, source: Fields, format: Format, size: tuple[int, int], step: int, doing: str, timeout: float | None
+    ) -> NDArray[np.uint8]:
+        """Every `step`-th texel each way of an uncompressed colour region, as (1, rows, bytes of a row)."""
+        (x, y, z), row = source["origin"], row_bytes(format, size[0])
+        pitch, texel = round_up(row, 256), f"V{format.block_bytes}"
+        out, each = np.empty([-(-side // step) for side in size[::-1]], texel), max(1, PIECE_BYTES // pitch)
+
+        def copy(number: int, staging: Any) -> Command:
+            start = fields(d.TEXEL_TEXTURE, **{**source, "origin": (x, y + number * step, z)})
+            end = fields(
+                d.TEXEL_BUFFER, buffer=staging, offset=number % each * pitch, bytes_per_row=pitch, rows_per_image=1
+            )
+            return op.COPY_TEXTURE_TO_BUFFER, start, end, (size[0], 1, 1)
+
+        def piece(first: int) -> _Piece:
+            part = out[first : first + each]
+            return _Piece(
+                pitch * len(part),
+                lambda staging: [copy(first + number, staging) for number in range(len(part))],
+                lambda memory: np.copyto(part, memory.reshape(-1, pitch)[:, :row].view(texel)[:, ::step]),
+            )
+
+        with self._core.lock:
+            source["texture"]._check_live(doing)
+            self._fetch([*map(piece, range(0, len(out), each))], doing, timeout)
+        return out.view(np.uint8)[None]
+
     def _fetch(self, pieces: Sequence[_Piece], doing: str, timeout: float | None) -> None:
         if len(pieces) == 1:
             staging, answer = self._start(pieces[0], doing, timeout)

@@ -1,7 +1,7 @@
 """Buffers, textures, query sets and meshes."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -100,7 +100,7 @@ def texture_picture(texture: Texture, mip: int, layer: int, side: int, title: st
     caption = "; ".join(filter(None, (title, f"1 texel in {step} each way" if step > 1 else "", how)))
     picture = pictures.enlarged(picture, min(side, 128))
     return Picture(
-        partial(pictures.png, picture, 3),
+        cache(partial(pictures.png, picture, 1)),
         caption,
         max(picture.shape[1], min(side, 200) * picture.shape[1] // max(picture.shape[:2])),
         has_alpha=True,

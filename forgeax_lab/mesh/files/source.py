@@ -26,7 +26,9 @@ def file_bytes(path: Path) -> bytes:
         if not path.is_file():
             raise Malformed(f"there is no file {str(path)!r}")
         within(path.stat().st_size, MAX_BYTES, "bytes")
-        return path.read_bytes()
+        if not (data := path.read_bytes()):
+            raise Malformed(f"{str(path)!r} is empty; is it cut short?")
+        return data
     except (OSError, ValueError) as error:
         raise Malformed(f"{str(path)!r} cannot be read: {error}") from None
 

@@ -39,7 +39,7 @@ def read(data: bytes, _: Path) -> Mesh:
     spare = len(data) - _HEAD - count * _FACET.itemsize
     if 0 <= spare < _FACET.itemsize:  # a binary file's header may begin with "solid" too
         corners, parts = np.frombuffer(data, _FACET, count, _HEAD)["corners"], list[tuple[str, int]]()
-    elif data.lstrip()[:5].lower() == b"solid" and b"\0" not in data[:_HEAD]:
+    elif data.lstrip()[:5].lower() == b"solid" and b"\0" not in data[_HEAD - 4 : _HEAD]:
         corners, parts = _text(data)
     else:
         raise Malformed(
