@@ -7,10 +7,11 @@ from .lab.device import Device
 from .lab.diff import Diff, diff
 from .lab.encoder import Encoder
 from .lab.kernel import Kernel
-from .lab.measure import measure
+from .lab.measure import compare, load_timing, measure
 from .lab.pipeline import Pipeline
 from .lab.sessions import Session, default_session, device, enumerate_adapters, request_adapter, request_adapter_async
 from .lab.structures import Blas, Tlas
+from .lab.sweep import sweep
 from .lab.texture import Texture
 from .lab.world import World
 from .mesh.camera import OrbitCamera
@@ -68,9 +69,16 @@ from .spec.enums import (
 )
 from .spec.errors import ErrorCode, Outcome, RhiError, RhiWarning, SessionError, TimingError, attempt
 from .spec.flags import BufferUsage, ColorWrite, MapMode, ShaderStage, TextureUsage
+from .timing.compare import Comparison
+from .timing.frames import FrameTiming
+from .timing.observer import observer_cost
+from .timing.passes import PassTimer, Receipt
 from .timing.result import Timing
+from .timing.sampler import Case
+from .timing.sweep import Sweep
 from .wgsl.reflection import reflect
-from .workloads import illumination
+from .workloads import clustered, conformance, illumination
+from .workloads.counters import diagnose_counters
 
 __all__ = [
     "Adapter",
@@ -87,10 +95,12 @@ __all__ = [
     "BufferMapState",
     "BufferUsage",
     "CanvasAlphaMode",
+    "Case",
     "ColorWrite",
     "CommandBuffer",
     "CommandEncoder",
     "CompareFunction",
+    "Comparison",
     "ComputePassEncoder",
     "ComputePipeline",
     "CullMode",
@@ -101,6 +111,7 @@ __all__ = [
     "FeatureName",
     "Fence",
     "FilterMode",
+    "FrameTiming",
     "FrontFace",
     "Hits",
     "IndexFormat",
@@ -113,6 +124,7 @@ __all__ = [
     "Null",
     "OrbitCamera",
     "Outcome",
+    "PassTimer",
     "Pipeline",
     "PipelineLayout",
     "PowerPreference",
@@ -122,6 +134,7 @@ __all__ = [
     "QuerySet",
     "QueryType",
     "Queue",
+    "Receipt",
     "RenderBundle",
     "RenderBundleEncoder",
     "RenderPassEncoder",
@@ -138,6 +151,7 @@ __all__ = [
     "StorageTextureAccess",
     "StoreOp",
     "Stub",
+    "Sweep",
     "Texture",
     "TextureAspect",
     "TextureDimension",
@@ -154,21 +168,28 @@ __all__ = [
     "World",
     "WorldHits",
     "attempt",
+    "clustered",
+    "compare",
+    "conformance",
     "default_session",
     "derive_vertex_buffer_layout",
     "device",
+    "diagnose_counters",
     "diff",
     "enumerate_adapters",
     "illumination",
     "load_mesh",
+    "load_timing",
     "look_at",
     "measure",
+    "observer_cost",
     "perspective",
     "reflect",
     "request_adapter",
     "request_adapter_async",
     "rotation",
     "scaling",
+    "sweep",
     "translation",
     "world_traversal_wgsl",
 ]

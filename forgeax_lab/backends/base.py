@@ -64,6 +64,9 @@ class Backend(ABC):
     ledger: Any = None
     # Whether shaders really run. If not, acceleration builds are passed on unexpanded.
     executes = True
+    # OpenGL, where wgpu silently gives zeros for a multisampled texture that is more than an attachment, and for
+    # a copy out of a compressed one.
+    compatibility = False
     # How long a wait polls before it begins to sleep, which overshoots by 60 microseconds or more.
     spin_seconds = 0.001
     on_error: Callable[[RhiError], None] = staticmethod(lambda error: None)

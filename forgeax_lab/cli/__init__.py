@@ -3,12 +3,14 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 from .. import __version__
+from ..spec.errors import RhiError
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def _parser(with_commands: bool) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="forgeax-lab",
         description=(
@@ -23,17 +25,48 @@ def main(arguments: Sequence[str] | None = None) -> int:
         default=Path("forgeax-notebooks"),
         help="where your copy of the notebooks is kept (default: %(default)s)",
     )
-    given = list(sys.argv[1:] if arguments is None else arguments)
-    parser.usage = "%(prog)s [doctor] [--dir DIR] [JupyterLab's options]"
-    parser.epilog = "doctor: list the adapters and capabilities, and the cure for whatever is wrong"
-    if given[:1] == ["doctor"]:
-        from .doctor import doctor
+    if not with_commands:  # a value for one of JupyterLab's options would be taken for one
+        return parser
+    commands = parser.add_subparsers(title="other commands", metavar="[COMMAND]")
 
-        parser.parse_args(given[1:])
-        return doctor()
-    if given and not given[0].startswith("-"):
-        parser.error(f"there is no command {given[0]!r}")
+    def command(
+        name: str, function: str, help: str, backend: bool = True, output: bool = False
+    ) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=help, description=help)
+        added.set_defaults(function=function)
+        if backend:
+            added.add_argument("--backend", choices=("native", "gl", "null", "stub"), help="default: the best one")
+        if output:
+            added.add_argument("--output", "-o", default=f"{name}.json", help="default: %(default)s")
+        return added
+
+    command("doctor", "doctor.doctor", "list the adapters and capabilities, and the cure for whatever is wrong", False)
+    cases = command(
+        "conformance", "evidence.run_conformance", "write the report that qualifies a platform", output=True
+    )
+    cases.add_argument(
+        "--platform", type=str.lower, choices=("dx12", "metal", "vulkan", "gl"), help="fail unless it is this one"
+    )
+    matrix = command(
+        "matrix", "evidence.run_matrix", "write and validate the clustered-light timing matrix", output=True
+    )
+    matrix.add_argument("--check", metavar="FILE", help="only validate this file, which needs no GPU")
+    matrix.add_argument("--commit", help="the source's commit, where it cannot be found")
+    command("counters", "evidence.run_counters", "diagnose the timestamps, and measure the pass timer's cost")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = list(sys.argv[1:] if arguments is None else arguments)
+    if given and (not given[0].startswith("-") or given[0] in ("-h", "--help")):
+        options = _parser(True).parse_args(given)
+        module, name = options.function.split(".")
+        try:
+            return int(getattr(import_module(f".{module}", __name__), name)(options))
+        except RhiError as error:
+            print(f"forgeax-lab: {error}", file=sys.stderr)
+            return 1
     from .launcher import launch
 
-    options, for_jupyter = parser.parse_known_args(given)
+    options, for_jupyter = _parser(False).parse_known_args(given)
     return launch(options.dir, for_jupyter)

@@ -25,7 +25,7 @@ def _computes(dev: Device) -> bool:
     return bool(steps.read()[1] == _STEPS)
 
 
-def doctor() -> int:
+def doctor(_: object = None) -> int:
     """Print the report. The exit status is 0 if a device opens and computes."""
     libraries = ", ".join(f"{name} {version(name)}" for name in ("wgpu", "rendercanvas", "jupyterlab", "numpy"))
     print(

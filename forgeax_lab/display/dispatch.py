@@ -38,7 +38,7 @@ def traceback(error: BaseException) -> list[str]:
 
 
 def plot(subject: object, **options: Any) -> Any:
-    from . import tree_plots  # noqa: F401  (it registers its plots)
+    from . import timing_plots, tree_plots  # noqa: F401  (they register their plots)
     from .plots import plot
 
     return plot(subject, **options)

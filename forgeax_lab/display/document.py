@@ -19,6 +19,17 @@ class Strong:
 
 
 @dataclass(frozen=True)
+class Bar:
+    """A table cell that draws a span. Its start and length are shares of the cell's width."""
+
+    start: float
+    length: float
+
+    def __str__(self) -> str:
+        return "·" * round(24 * self.start) + "█" * max(1, round(24 * self.length))
+
+
+@dataclass(frozen=True)
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[object]]

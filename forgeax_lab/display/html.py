@@ -9,7 +9,7 @@ from markupsafe import Markup
 from pygments.lexers.wgsl import WgslLexer
 from pygments.token import Comment, Keyword, Name, Number
 
-from .document import Beside, Block, Code, Document, Flow, Note, Picture, Section, Strong, Table, clip
+from .document import Bar, Beside, Block, Code, Document, Flow, Note, Picture, Section, Strong, Table, clip
 
 _CODE_CHARACTERS = 12_000
 _CLASSES = ((Comment, "c"), (Keyword, "k"), (Number, "n"), (Name.Decorator, "a"), (Name.Builtin, "t"))
@@ -37,6 +37,10 @@ def _blocks(blocks: Iterable[Block]) -> Markup:
 
 
 def _cell(value: object) -> Markup:
+    if isinstance(value, Bar):
+        return Markup('<td><div class="fx-bar"><div style="margin-left:{:.1%};width:{:.1%}"></div></div></td>').format(
+            value.start, value.length
+        )
     return Markup("<td><b>{}</b></td>" if isinstance(value, Strong) else "<td>{}</td>").format(clip(value))
 
 

@@ -13,14 +13,12 @@ from ..lab.diff import Diff
 from ..lab.texture import Texture
 from ..rhi.arguments import parse
 from ..spec.errors import invalid
-from ..timing.result import Timing
 from . import pictures
 from .arrays import columns, is_image
 from .describe.diffs import pooled
-from .describe.results import histogram
 from .document import clip
 from .sampling import texture_sample
-from .units import count_text, time_text, time_unit
+from .units import count_text
 
 KINDS = ("line", "hist", "scatter", "image")
 _LINE_POINTS, _SCATTER_POINTS = 4000, 50_000
@@ -169,20 +167,4 @@ def _(diff: Diff, ax: Axes | None = None) -> Axes:
     ax.set_title(
         f"{literal(diff.label)}: " * bool(diff.label) + f"{diff.count:,} of {count_text(diff.size, 'value')} differ"
     )
-    return ax
-
-
-@plot.register
-def _(timing: Timing, ax: Axes | None = None) -> Axes:
-    ax, (scale, unit), (edges, beyond) = axes(ax), time_unit(timing.median), histogram(timing.ns)
-    ax.hist(timing.ns / scale, (edges / scale).tolist(), color=pictures.PALETTE[0], rwidth=0.92)
-    ax.axvline(timing.median / scale, color=pictures.PALETTE[1], label=f"median {time_text(timing.median)}")
-    if beyond:
-        ax.plot([], [], " ", label=f"{beyond} slower, up to {time_text(timing.max)}")
-    if timing.rejected:
-        ax.plot([], [], " ", label=f"{sum(timing.rejected.values())} rejected")
-    ax.legend(frameon=False)
-    where = literal(timing.adapter.device) + ", a CPU" * timing.software
-    ax.set(xlabel=f"GPU time ({unit}) on {where}", ylabel="samples")
-    ax.set_title(f"{literal(timing.label)}: " * bool(timing.label) + count_text(len(timing), "sample"))
     return ax

@@ -23,6 +23,13 @@ def time_text(ns: float) -> str:
     return f"{ns / scale:.4g} {name}"
 
 
+def rate_text(rate: float, noun: str) -> str:
+    scale, prefix = next(
+        (step for step in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")) if rate >= step[0]), (1, "")
+    )
+    return f"{rate / scale:.4g} {prefix}{' ' * bool(prefix and noun != 'B')}{noun}/s"
+
+
 def count_text(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 

@@ -15,6 +15,7 @@ from ..rhi.core import Core
 from ..rhi.texture import Sampler
 from ..spec import descriptors as d
 from ..spec.enums import AddressMode, FilterMode
+from ..timing.passes import PassTimer
 from .buffer import Buffer, buffer_of, zeros
 from .encoder import Encoder
 from .kernel import Kernel
@@ -38,7 +39,13 @@ class Device(rhi.Device):
         self._meshes: weakref.WeakKeyDictionary[Mesh, MeshBuffers] = weakref.WeakKeyDictionary()
         # Keeps the last pipelines compiled, so that re-running a cell that held on to none still compiles nothing.
         self._recent: deque[Any] = deque(maxlen=_RECENT_PIPELINES)
+        self._pass_timer = PassTimer(self)
         open_devices.append(weakref.ref(self, open_devices.remove))
+
+    @property
+    def pass_timer(self) -> PassTimer:
+        """Times each pass of a frame. It is off until `enable()`."""
+        return self._pass_timer
 
     def _ray_provider(self, compute: bool) -> RayProvider:
         return ComputeRays(self) if compute and self._core.backend.executes else super()._ray_provider(compute)

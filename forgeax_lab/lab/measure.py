@@ -1,23 +1,39 @@
-"""`fx.measure`: find the work's device, and time it there."""
+"""`fx.measure` and `fx.compare`: find the work's device, and time it there."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Mapping
 from typing import Any
 
 from ..spec.errors import RhiError, brief, invalid
-from ..timing.measure import measure as measure_on
+from ..spec.records import load_record
+from ..timing import compare as comparing
+from ..timing import export
+from ..timing import measure as measuring
+from ..timing.compare import Comparison
+from ..timing.errors import DOING, bad_options, check_positive
+from ..timing.frames import FrameTiming
+from ..timing.measure import Options
 from ..timing.result import Timing
+from ..timing.sampler import Case, as_case
+from ..timing.sweep import Sweep
 from . import sessions
 from .device import Device, open_devices
 
+_MOST_CANDIDATES = 64
 
-def _device_of(work: Callable[[Any], object]) -> Device:
+
+def device_of(case: Case, given: Any) -> Device:
     """With several devices open, record the work once on any of them: a handle of another names its own."""
+    if given is not None:
+        if not isinstance(given, Device):
+            raise invalid(DOING, "a device", f"got {brief(given)}")
+        return given
     devices = [device for reference in open_devices if (device := reference()) and device.lost is None]
     guess = devices[-1] if devices else sessions.device()
-    if len(devices) > 1 and callable(work):
+    if len(devices) > 1:
         encoder = guess.create_command_encoder()
         try:
-            work(encoder)
+            case.record(encoder)
         except RhiError as error:
             if error.code != "rhi-not-available":
                 raise
@@ -28,14 +44,62 @@ def _device_of(work: Callable[[Any], object]) -> Device:
 
 
 def measure(
-    work: Callable[[Any], object], samples: int = 100, *, warmup: int = 3, device: Device | None = None, label: str = ""
+    work: Any,
+    samples: int | None = None,
+    *,
+    warmup: int = 3,
+    budget: float = 2.0,
+    precision: float = 0.01,
+    repeats: int | None = None,
+    bytes: float | None = None,
+    items: float | None = None,
+    device: Device | None = None,
+    label: str = "",
+    progress: bool = True,
 ) -> Timing:
-    """Time the commands that `work(encoder)` records, from the GPU's own timestamps.
+    """Time the commands that `work(encoder)` records, or a `Case`, from the GPU's own timestamps.
 
-    The work runs `warmup + samples` times. Ctrl-C keeps the samples so far.
+    Without `samples`, it stops once the median is known to within `precision` and is not drifting, or after `budget`
+    seconds. Work too short for the timer is repeated inside each sample. Ctrl-C keeps the samples so far.
     """
-    if device is not None and not isinstance(device, Device):
-        raise invalid("measuring GPU time", "a device", f"got {brief(device)}")
-    device = device or _device_of(work)
+    case, options = as_case(work), Options(samples, warmup, budget, precision, repeats, progress)
+    case = Case(
+        case.record,
+        case.setup,
+        case.check,
+        case.bytes if bytes is None else bytes,
+        case.items if items is None else items,
+    )
+    device = device_of(case, device)
     with device._core.lock:  # a live canvas waits, so that its frames are not in the samples
-        return measure_on(device, work, samples, warmup, label)
+        return measuring.measure(device, case, str(label), options)
+
+
+def compare(
+    candidates: Mapping[str, Any],
+    samples: int | None = None,
+    *,
+    confidence: float = 0.99,
+    warmup: int = 3,
+    budget: float = 2.0,
+    precision: float = 0.01,
+    repeats: int | None = None,
+    device: Device | None = None,
+    progress: bool = True,
+) -> Comparison:
+    """Time functions or cases in turn, and give each one's ratio to the first. The options are those of `measure`."""
+    cases = {str(name): as_case(work) for name, work in candidates.items()} if isinstance(candidates, Mapping) else {}
+    if not 2 <= len(cases) <= _MOST_CANDIDATES or len(cases) != len(candidates):
+        raise bad_options(f"a dict of 2 to {_MOST_CANDIDATES} candidates by name", f"got {brief(candidates)}")
+    options, confidence = (
+        Options(samples, warmup, budget, precision, repeats, progress),
+        check_positive("confidence", confidence, 1),
+    )
+    device = device_of(next(iter(cases.values())), device)
+    with device._core.lock:
+        return comparing.compare(device, cases, confidence, options)
+
+
+def load_timing(path: str | os.PathLike[str]) -> Any:
+    """The `Timing`, `Comparison`, `Sweep` or `FrameTiming` that was saved there. It needs no GPU."""
+    return load_record(path, export.FORMAT, export.VERSION, Timing, Comparison, Sweep, FrameTiming)

@@ -148,6 +148,7 @@ def texture_of(device: "Device", data: Any, size: Any, format: Any, mipmaps: Any
     levels = full_mip_count(size, options["dimension"]) if parse(d.BOOL, mipmaps, doing, "mipmaps") else 1
     if options["usage"] is None:
         usage = _default_usage(chosen, device.features, options["sample_count"])
+        usage = f.RENDER_ATTACHMENT if options["sample_count"] != 1 and device._core.backend.compatibility else usage
         options["usage"] = usage & ~f.RENDER_ATTACHMENT if options["dimension"] == "1d" else usage
     texture = Texture(device, {"size": size, "format": chosen.name, "mip_level_count": levels, **options})
     if data is not None:

@@ -2,7 +2,7 @@
 
 from ..spec import descriptors as d
 from ..spec.descriptors import Fields, fields
-from ..spec.errors import invalid, refused
+from ..spec.errors import RhiError, invalid, refused
 from ..spec.formats import Format
 from ..wgsl.types import round_up
 from .texture import Extent, Texture
@@ -40,6 +40,9 @@ def check_linear(info: Fields, size: Extent, into_texture: bool, doing: str, pat
     if not format.is_color and (format.dtype is None or (into_texture and format.name == "depth32float")):
         expected = "a depth or stencil aspect that has bytes: stencil8, depth16unorm, or depth32float as a source"
         raise refused(doing, expected, f"got {format.name}; choose one with aspect=, or use depth32float")
+    if texture._core.backend.compatibility and not into_texture and (format.block != (1, 1) or "9e5" in format.name):
+        hint = f"OpenGL cannot copy {format.name} out of a texture; read it with a shader"
+        raise RhiError("feature-not-enabled", doing, "an adapter that is fully WebGPU", hint)
     return format
 
 

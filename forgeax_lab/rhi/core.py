@@ -5,11 +5,12 @@ import threading
 import time
 import warnings
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..backends.base import Answer, Backend
+from ..spec.commands import Command
 from ..spec.errors import Record, RhiError, RhiWarning
 from ..spec.limits import Limits
 from .weak import Members
@@ -87,6 +88,8 @@ class Core:
         self.good_targets: set[Any] = set()
         self.free_chunks: list[Buffer] = []
         self.warned: set[str] = set()
+        self.sampler: Any = None  # what `timing` keeps for this device
+        self.encode: Callable[[Recording, Sequence[Command]], Any] | None = None  # the pass timer's, inside a frame
         self._interrupted: Answer[None] | None = None
         backend.on_error, backend.on_lost, backend.wait = _weakly(self.report), _weakly(self.lose), _weakly(self.wait)
         self._close = weakref.finalize(self, backend.close)

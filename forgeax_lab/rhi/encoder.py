@@ -31,13 +31,13 @@ def _can_stamp(command: Command) -> bool:
     return command[0] in op.PASS_ENDS and "timestamp_writes" not in command[1]
 
 
-def _stamped(begin: Command, queries: QuerySet, **indices: int) -> Command:
+def stamped(begin: Command, queries: QuerySet, **indices: int) -> Command:
     writes = fields(d.TIMESTAMP_WRITES, query_set=queries, **indices)
     return begin[0], fields(begin[1].schema, timestamp_writes=writes, **begin[1])
 
 
 def _marker(queries: QuerySet, **indices: int) -> list[Command]:
-    return [_stamped((op.BEGIN_COMPUTE_PASS, _PLAIN_PASS), queries, **indices), (op.END_COMPUTE_PASS,)]
+    return [stamped((op.BEGIN_COMPUTE_PASS, _PLAIN_PASS), queries, **indices), (op.END_COMPUTE_PASS,)]
 
 
 class CommandEncoder(Recorder):
@@ -209,14 +209,14 @@ class CommandEncoder(Recorder):
         if not _can_stamp(commands[last]):
             commands += _marker(queries, beginning_of_pass_write_index=first + 1)
         elif last == start:
-            commands[last] = _stamped(
+            commands[last] = stamped(
                 commands[last], queries, beginning_of_pass_write_index=first, end_of_pass_write_index=first + 1
             )
             return
         else:
-            commands[last] = _stamped(commands[last], queries, end_of_pass_write_index=first + 1)
+            commands[last] = stamped(commands[last], queries, end_of_pass_write_index=first + 1)
         if _can_stamp(commands[start]):
-            commands[start] = _stamped(commands[start], queries, beginning_of_pass_write_index=first)
+            commands[start] = stamped(commands[start], queries, beginning_of_pass_write_index=first)
         else:
             commands[start:start] = _marker(queries, end_of_pass_write_index=first)
 

@@ -31,7 +31,7 @@ _IN_FLIGHT = 4
 _COPIERS = 4 if (os.cpu_count() or 1) >= 6 else 0
 
 
-class _Staging:
+class Staging:
     def __init__(self, core: Core, size: int) -> None:
         self.size = size
         self._raw = core.backend.create("buffer", fields(d.BUFFER, size=size, usage=f.MAP_READ | f.COPY_DST))
@@ -60,7 +60,7 @@ class Reader:
 
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._free: dict[int, list[_Staging]] = {}
+        self._free: dict[int, list[Staging]] = {}
 
     @property
     def nbytes(self) -> int:
@@ -188,8 +188,8 @@ class Reader:
             pieces[0].take(self._land(pieces[0], staging, answer, doing, timeout))
             self._recycle(staging)
             return
-        flying: deque[tuple[_Piece, _Staging, Answer[None]]] = deque()
-        copying: deque[tuple[Future[None], _Staging]] = deque()
+        flying: deque[tuple[_Piece, Staging, Answer[None]]] = deque()
+        copying: deque[tuple[Future[None], Staging]] = deque()
         waiting = deque(pieces)
         try:
             while waiting or flying or copying:
@@ -209,22 +209,22 @@ class Reader:
         finally:
             wait([copy for copy, _ in copying])
 
-    def _start(self, piece: _Piece, doing: str, timeout: float | None) -> tuple[_Staging, Answer[None]]:
+    def _start(self, piece: _Piece, doing: str, timeout: float | None) -> tuple[Staging, Answer[None]]:
         backend = self._core.backend
         size = max(4096, 1 << (piece.size - 1).bit_length()) if piece.size <= 2 * PIECE_BYTES else piece.size
         pool = self._free.get(size)
-        staging = pool.pop() if pool else _Staging(self._core, size)
+        staging = pool.pop() if pool else Staging(self._core, size)
         commands = backend.encode(piece.copy(staging))
         self._core.take_turn(doing, timeout)
         return staging, backend.submit_and_map(commands, staging._id, piece.size)
 
     def _land(
-        self, piece: _Piece, staging: _Staging, answer: Answer[None], doing: str, timeout: float | None
+        self, piece: _Piece, staging: Staging, answer: Answer[None], doing: str, timeout: float | None
     ) -> NDArray[np.uint8]:
         self._core.wait(answer, doing, timeout)
         return np.frombuffer(self._core.backend.mapped(staging._id, 0, piece.size), np.uint8)
 
-    def _recycle(self, staging: _Staging) -> None:
+    def _recycle(self, staging: Staging) -> None:
         self._core.backend.unmap(staging._id)
         if staging.size <= 2 * PIECE_BYTES:
             self._free.setdefault(staging.size, []).append(staging)

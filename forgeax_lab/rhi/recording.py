@@ -136,7 +136,8 @@ class Recording:
         if self.destroyed() is None:
             commands = self.expanded()
             try:
-                self.raw = self.core.backend.encode(commands)
+                encode = self.core.encode
+                self.raw = self.core.backend.encode(commands) if encode is None else encode(self, commands)
             except RhiError as error:
                 if error.code in ("webgpu-runtime-error", "feature-not-enabled"):
                     self._blame(commands, error)

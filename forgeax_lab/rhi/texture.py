@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.descriptors import Fields, fields
-from ..spec.errors import refused
+from ..spec.errors import RhiError, refused
 from ..spec.flags import TextureUsage, flag_names
 from ..spec.formats import FORMATS, Format
 from .arguments import Rules, takes
@@ -87,6 +87,10 @@ class Texture(Resource):
         self._usage: int = checked["usage"]
         hidden = self._usage | f.TEXTURE_BINDING
         hidden |= f.TEXTURE_COPY_SRC | f.TEXTURE_COPY_DST if checked["sample_count"] == 1 else 0
+        if checked["sample_count"] > 1 and device._core.backend.compatibility:
+            if (hidden := self._usage) != f.RENDER_ATTACHMENT:
+                hint = "on OpenGL a multisampled texture can only be a RENDER_ATTACHMENT; resolve it into another"
+                raise RhiError("feature-not-enabled", rules.doing, "an adapter that is fully WebGPU", hint)
         raw = device._core.backend.create("texture", fields(d.TEXTURE, **{**checked, "usage": hidden}))
         sizes = [mip_size(checked["size"], checked["dimension"], level) for level in range(checked["mip_level_count"])]
         blocks = sum(-(-w // format.block[0]) * -(-h // format.block[1]) * layers for w, h, layers in sizes)

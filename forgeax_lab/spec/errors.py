@@ -27,7 +27,22 @@ ErrorCode = Literal[
     "internal-error",
 ]
 SessionCode = Literal["busy", "not-ready", "invalid-state", "surface-failed"]
-TimingCode = Literal["invalid-timing-options", "timestamp-query-unsupported", "timestamp-range-invalid"]
+TimingCode = Literal[
+    "gpu-timing-not-enabled",
+    "invalid-timing-options",
+    "timestamp-query-unsupported",
+    "timestamp-period-unavailable",
+    "timestamp-write-unavailable",
+    "timestamp-owner-conflict",
+    "timestamp-resolve-failed",
+    "timestamp-readback-failed",
+    "timestamp-range-invalid",
+    "query-budget-exceeded",
+    "timing-in-flight-exhausted",
+    "timing-retention-expired",
+    "timing-device-generation-stale",
+    "timing-session-disposed",
+]
 
 
 class Record(dict[str, Any]):

@@ -1,112 +1,157 @@
-"""Time recorded work, many samples to a submit."""
+"""Take samples in rounds until there are enough. A round has one sample of each case, in a random order."""
 
+import math
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi.device import Device
-from ..rhi.queue import thread_submits
-from ..spec import flags as f
-from ..spec.errors import TimingError, brief
-from .result import Timing
-from .ticks import durations
+from ..spec.errors import TimingError
+from . import statistics
+from .errors import DOING, check_count, check_positive
+from .progress import Progress
+from .result import Stopped, Timing
+from .sampler import CAPACITY, Case, Sampler
+from .ticks import FAULTS
 
-DOING = "measuring GPU time"
-_BATCH = 512
 # A submit of about this length hides its own cost, and leaves Ctrl-C and a driver's watchdog their turn.
 _BATCH_SECONDS = 0.05
+_STEPS = 100  # timer steps that a sample should span, so that rounding is at most 1% of it
+_MOST_REPEATS = 4096
+_ENOUGH_TO_JUDGE, _FEWEST, _MOST = 30, 8, 100_000  # rounds; 8 are the fewest that give a 99% interval
 
 
-def _bad_options(expected: str, hint: str) -> TimingError:
-    return TimingError("invalid-timing-options", DOING, expected, hint)
+@dataclass(frozen=True)
+class Options:
+    samples: int | None = None
+    warmup: int = 3
+    budget: float = 2.0
+    precision: float = 0.01
+    repeats: int | None = None
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        for name, least in (("samples", 1), ("warmup", 0), ("repeats", 1)):
+            if getattr(self, name) is not None or not least:
+                object.__setattr__(self, name, check_count(name, getattr(self, name), least))
+        check_positive("budget", self.budget)
+        check_positive("precision", self.precision, 1)
 
 
-def check_timestamps(device: Device) -> float:
-    """The device's tick period in nanoseconds."""
-    period = device.caps.timestamp_period_nanoseconds
-    if period is None:
-        if device.caps.stub or device.caps.backend_kind == "null":
-            hint = f"the {'stub' if device.caps.stub else 'null'} backend runs nothing, so it has no time to give"
-        elif "timestamp-query" in device.adapter.features:
-            hint = "use fx.device(), or request_device(required_features=['timestamp-query'])"
-        else:
-            hint = f"{device.adapter.summary} has no timestamps"
-        raise TimingError("timestamp-query-unsupported", DOING, "caps.timestamp_query", hint)
-    return period
+class Rounds:
+    """`ns` has a row for each round and a column for each case. A rejected sample is NaN."""
 
+    def __init__(self, sampler: Sampler, cases: Mapping[str, Case], options: Options) -> None:
+        self._sampler, self._cases, self._options = sampler, cases, options
+        self._repeats = np.full(len(cases), options.repeats or 1)
+        self._batches: list[tuple[NDArray[Any], ...]] = []
+        self._random = np.random.default_rng() if len(cases) > 1 else None
+        self._fit = 1  # how many rounds the next submit may have
+        self.stopped: Stopped = "count"
 
-class Sampler:
-    """Takes batches of samples of one piece of work."""
+    def _take(self, rounds: int) -> tuple[NDArray[Any], ...]:
+        """Ticks, faults and recording times, each by round and case."""
+        started, plan = time.perf_counter(), list(zip(self._cases.values(), self._repeats.tolist(), strict=True))
+        order = np.tile(np.arange(len(plan)), (rounds, 1))
+        order = self._random.permuted(order, axis=1) if self._random else order
+        taken = self._sampler.run([plan[index] for index in order.ravel().tolist()])
+        self._fit = max(1, min(CAPACITY // len(plan), int(_BATCH_SECONDS * rounds / (time.perf_counter() - started))))
+        back = order.argsort(axis=1) + len(plan) * np.arange(rounds)[:, None]
+        return tuple(column[back] for column in taken)
 
-    def __init__(self, device: Device, work: Callable[[Any], object], capacity: int) -> None:
-        self._device, self._work = device, work
-        self._queries = device.create_query_set(label="timestamps (internal)", type="timestamp", count=2 * capacity)
-        self._resolved = device.create_buffer(label="ticks (internal)", size=16 * capacity, usage=f.QUERY_RESOLVE)
-        self.record_seconds: list[float] = []
+    def _warm_up(self) -> None:
+        for label, case in self._cases.items():
+            if case.check is not None:
+                self._sampler.run([(case, 1)])
+                case._verify(label)
+        left, free = self._options.warmup, np.array([case.setup is None for case in self._cases.values()])
+        while left > 0:
+            ticks, faults, _ = self._take(rounds := min(left, self._fit))
+            left -= rounds
+            if not left and self._options.repeats is None:
+                steps = np.diff(ticks[-1])[:, 0] / self._sampler.counter.step
+                # Repeats would skip the setup, and so time other work.
+                if (short := free & (faults[-1] == 0) & (steps < _STEPS) & (self._repeats < _MOST_REPEATS)).any():
+                    factors = np.ceil(np.minimum(1.2 * _STEPS / np.maximum(steps[short], 1), 16)).astype(int)
+                    self._repeats[short] = np.minimum(self._repeats[short] * factors, _MOST_REPEATS)
+                    left, self._fit = 1, 1
 
-    def ticks(self, count: int) -> NDArray[np.uint64]:
-        """Run the work `count` times, and return a row of (begin, end) for each."""
-        device, encoder = self._device, self._device.create_command_encoder(label="measure")
+    def _joined(self) -> list[NDArray[Any]]:
+        self._batches = [tuple(map(np.concatenate, zip(*self._batches, strict=True)))]
+        return list(self._batches[0])
+
+    @property
+    def ns(self) -> NDArray[np.float64]:
+        ticks, faults, _ = self._joined()
+        return np.where(faults == 0, np.diff(ticks)[..., 0] * self._sampler.period / self._repeats, np.nan)
+
+    def run(self, is_precise: Callable[[NDArray[np.float64], float], bool]) -> None:
+        options, done, started = self._options, 0, time.perf_counter()
         try:
-            started = time.perf_counter()
-            for sample in range(count):
-                start, submits = len(encoder._commands), thread_submits()
-                self._work(encoder)
-                if encoder._recording.state != "open":
-                    raise _bad_options("work that only records", "it finished the encoder; leave that to measure")
-                if len(encoder._commands) == start or thread_submits() != submits:
-                    hint = "what runs by itself is not timed; pass encoder=enc to every call"
-                    raise _bad_options("work that records all its commands into the encoder that it is given", hint)
-                encoder._time_since(start, self._queries, 2 * sample)
-            self.record_seconds.append((time.perf_counter() - started) / count)
-            self._queries._record_write(encoder._recording, (1 << 2 * count) - 1)
-            encoder.resolve_query_set(self._queries, 0, 2 * count, self._resolved, 0)
-            device.queue.submit([encoder.finish()])
-        except BaseException:
-            encoder._discard()
-            raise
-        out = np.empty((count, 2), np.uint64)
-        device._core.reader.read_buffer(self._resolved, 0, out.reshape(-1).view(np.uint8), DOING)
-        return out
+            with Progress("measuring", options.progress) as progress:
+                self._warm_up()
+                while done != options.samples:
+                    wanted = (
+                        max(_ENOUGH_TO_JUDGE - done, done // 2) if options.samples is None else options.samples - done
+                    )
+                    self._batches.append(self._take(rounds := min(self._fit, wanted)))
+                    done += rounds
+                    spent = (time.perf_counter() - started) / options.budget
+                    progress.show(done / options.samples if options.samples else min(spent, done / _FEWEST))
+                    if options.samples is None:
+                        if done >= _ENOUGH_TO_JUDGE and is_precise(self.ns, options.precision):
+                            self.stopped = "converged"
+                            return
+                        if done >= _MOST or (spent >= 1 and done >= _FEWEST):
+                            self.stopped = "budget"
+                            return
+        except KeyboardInterrupt:
+            if not self._batches:
+                raise
+            self.stopped = "interrupted"
+
+    def timings(self) -> dict[str, Timing]:
+        sampler, ns, found = self._sampler, self.ns, {}
+        ticks, faults, seconds = self._joined()
+        origin = ticks[faults == 0].min(initial=2**64 - 1)
+        for column, (label, case) in enumerate(self._cases.items()):
+            good, repeats = faults[:, column] == 0, int(self._repeats[column])
+            rejected = dict(Counter(FAULTS[fault] for fault in faults[~good, column].tolist()))
+            if not good.any():
+                hint = f"every sample was rejected: {rejected}; fx.diagnose_counters(dev) shows the raw ticks"
+                raise TimingError(
+                    "timestamp-range-invalid", DOING, "timestamps that run forwards", hint, rejected=rejected
+                )
+            found[label] = Timing(
+                ns=ns[good, column],
+                rejected=rejected,
+                adapter=sampler.device.adapter_info,
+                period=sampler.period,
+                record_ns=float(np.median(seconds[:, column])) * 1e9 / repeats,
+                label=label,
+                stopped=self.stopped,
+                repeats=repeats,
+                resolution_ns=sampler.resolution_ns,
+                floor_ns=sampler.floor_ns,
+                bytes=case.bytes,
+                items=case.items,
+                start_ns=(ticks[good, column, 0] - origin) * sampler.period,
+            )
+        return found
 
 
-def measure(device: Device, work: Callable[[Any], object], samples: int, warmup: int, label: str) -> Timing:
-    if not callable(work):
-        raise _bad_options(
-            "a function that takes an encoder", f"got {brief(work)}; write lambda enc: kernel(..., encoder=enc)"
-        )
-    for name, value, least in (("samples", samples, 1), ("warmup", warmup, 0)):
-        if not isinstance(value, (int, np.integer)) or value < least:
-            raise _bad_options(f"an integer of at least {least} for {name}", f"got {brief(value)}")
-    period = check_timestamps(device)
-    sampler = Sampler(device, work, min(_BATCH, samples + warmup))
-    taken: list[NDArray[np.float64]] = []
-    rejected: Counter[str] = Counter()
-    done, batch, latest, interrupted = -int(warmup), 1, 0, False
-    try:
-        while done < samples:
-            count, started = min(batch, int(samples) - done), time.perf_counter()
-            ticks = sampler.ticks(count)
-            cold = min(count, max(0, -done))
-            latest = durations(ticks[:cold], period, latest).latest if cold == count else latest
-            ns, refused, latest = durations(ticks[cold:], period, latest)
-            taken.append(ns)
-            rejected += refused
-            done += count
-            batch = max(1, min(_BATCH, int(_BATCH_SECONDS * count / (time.perf_counter() - started))))
-    except KeyboardInterrupt:
-        if not sum(map(len, taken)):
-            raise
-        interrupted = True
-    ns = np.concatenate(taken)
-    if not ns.size:
-        hint = f"every sample was rejected: {dict(rejected)}"
-        raise TimingError(
-            "timestamp-range-invalid", DOING, "timestamps that run forwards", hint, rejected=dict(rejected)
-        )
-    record_ns = float(np.median(sampler.record_seconds)) * 1e9
-    return Timing(ns, dict(rejected), device.adapter_info, period, record_ns, str(label), interrupted)
+def is_narrow(values: NDArray[np.float64], precision: float, confidence: float = 0.95) -> bool:
+    values = values[~np.isnan(values)]
+    low, high = statistics.median_interval(values, confidence)
+    return math.isfinite(high) and bool(high - low <= 2 * precision * np.median(values))
+
+
+def measure(device: Device, case: Case, label: str, options: Options) -> Timing:
+    rounds = Rounds(Sampler.of(device), {label: case}, options)
+    rounds.run(lambda ns, precision: is_narrow(ns[:, 0], precision) and not statistics.drift(ns[~np.isnan(ns)]))
+    return rounds.timings()[label]

@@ -39,7 +39,9 @@ class NativeAdapter(BackendAdapter):
                 device = self._adapter.request_device_sync(label=label, **options)
                 # OpenGL has one context, and wgpu gives up on a thread that waits long for it.
                 core = self.kind == "wgpu-native"
-                return NativeBackend(device, serial=core and self.info.software, threads=core)
+                backend = NativeBackend(device, serial=core and self.info.software, threads=core)
+                backend.compatibility = not core
+                return backend
             except RuntimeError as error:
                 doing = f"opening a device on {self.info.summary}"
                 raise RhiError("webgpu-runtime-error", doing, "the driver to grant one", str(error)) from None

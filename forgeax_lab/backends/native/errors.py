@@ -19,6 +19,8 @@ def native_error(kind: str, text: str, doing: str, code: ErrorCode) -> RhiError:
         return RhiError("device-lost", doing, "a working device", message, reason="unknown", message=message)
     if flags := re.search(r"DownlevelFlags\((.*?)\)", text):
         return RhiError("feature-not-enabled", doing, "an adapter that is fully WebGPU", f"this one lacks {flags[1]}")
+    if "due to downlevel restrictions" in text:
+        return RhiError("feature-not-enabled", doing, "an adapter that is fully WebGPU", message)
     if "Internal" in kind:
         return RhiError("internal-error", doing, "the driver to succeed", message)
     return RhiError(code, doing, "a call that WebGPU allows", message)

@@ -4,6 +4,7 @@ import contextvars
 import inspect
 import os
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import ipywidgets
@@ -29,6 +30,7 @@ from .live import LivePicture
 from .painter import painter
 from .saving import save
 from .still import opaque_png
+from .timeline import Timeline
 
 Draw = TypeVar("Draw", bound=Callable[..., object])
 DOING = "making a canvas"
@@ -76,6 +78,7 @@ class Canvas(LivePicture):
         self._time, self._index, self._index_kept = 0.0, 0, 0
         self._controls: dict[str, Controls] = {}
         self._panel: Any = None
+        self._timeline: Timeline | None = None
         self.error: Exception | None = None
         pace = _pace(update_mode, max_fps)
         super().__init__(overlay)
@@ -123,9 +126,21 @@ class Canvas(LivePicture):
             if controls[name] is not self._controls[name]:
                 controls[name]._continue_from(self._controls[name])
         self._controls = dict(controls)
-        if self._panel is not None:
-            self._panel.children = [self, *controls.values()]
+        self._arrange()
         cells.observe_inputs()
+
+    def timeline(self) -> Timeline:
+        """Time each frame's passes on the GPU, and show them beside the canvas."""
+        if self._timeline is None:
+            self._timeline = Timeline(self.device)
+            self._arrange()
+            self._poke()
+        return self._timeline
+
+    def _arrange(self) -> None:
+        if self._panel is not None:
+            self._panel.children[0].children = [self, *[self._timeline] * bool(self._timeline)]
+            self._panel.children = [self._panel.children[0], *self._controls.values()]
 
     def reset(self) -> None:
         """Start accumulating again from the next frame."""
@@ -248,7 +263,7 @@ class Canvas(LivePicture):
         """Draw one frame, and say whether it depends on the clock."""
         assert self._function is not None
         self._process_events()
-        with self.device._core.lock:
+        with self.device._core.lock, self._timeline.timer.frame() if self._timeline else nullcontext() as receipt:
             self.device._core.check("drawing a canvas")
             timed = True
             if self._takes_frame:
@@ -266,6 +281,8 @@ class Canvas(LivePicture):
             else:
                 self._function()
             self._drawn = self._context.get_current_texture()
+        if self._timeline and receipt:
+            self._timeline._note(receipt)
         self._time, self._index = self._time + dt, self._index + 1
         return timed
 
@@ -363,7 +380,8 @@ class Canvas(LivePicture):
         if self.get_closed():
             return {"text/plain": repr(self)}
         if self._panel is None:
-            self._panel = ipywidgets.VBox([self, *self._controls.values()])
+            self._panel = ipywidgets.VBox([ipywidgets.HBox(layout={"flex_flow": "row wrap"})])
+            self._arrange()
         data = self._panel._repr_mimebundle_(**options)
         if not cells.show(self) and (pixels := self._snapshot()) is not None:
             data["image/png"] = opaque_png(pixels)

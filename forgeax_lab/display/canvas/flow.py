@@ -8,6 +8,7 @@ import math
 import time
 
 _QUEUE_SECONDS = 0.02  # how much longer than the shortest a round trip may be
+_STALL_SECONDS = 0.05  # one trip may be this late from a delayed TCP acknowledgement alone
 _MOST_UNCONFIRMED = 24
 
 
@@ -20,7 +21,7 @@ class Flow:
         """Forget the frames in flight: a page that was reloaded never confirms them."""
         self._confirmed = self._asked = self.sent
         self._asked_at: dict[int, float] = {}
-        self._window, self._shortest = 2, math.inf
+        self._window, self._shortest, self._slow = 2, math.inf, False
         self._gap = self._last = 0.0
 
     def send(self, started: float) -> bool:
@@ -35,9 +36,10 @@ class Flow:
             return
         self._confirmed, trip = max(self._confirmed, index), time.monotonic() - asked_at
         self._shortest = min(self._shortest, trip)
-        if trip < self._shortest + _QUEUE_SECONDS:
+        was_slow, self._slow = self._slow, trip > self._shortest + _QUEUE_SECONDS
+        if not self._slow:
             self._gap, self._window = self._gap * 0.8, min(self._window + 4, _MOST_UNCONFIRMED)
-        else:
+        elif was_slow or trip > self._shortest + _STALL_SECONDS:
             self._gap = min(max(self._gap, 1 / 60) * 1.15, trip / 2)
             self._window = max(2, self._window * 3 // 4)
 

@@ -106,7 +106,7 @@ class LivePicture(Stream, Live):
 
     def _paint_frame(self, started: float) -> None:
         due = self._next_draw()
-        unseen, self._unseen, timed = self._unseen, False, False
+        unseen, self._unseen, timed, asked = self._unseen, False, False, False
         if draws := due is not None and due <= started and not unseen:
             asked = self._pacing.begin_frame()
             dt = self._pacing.interval if self._painted_at is None else min(started - self._painted_at, _LONGEST_STEP)
@@ -119,7 +119,7 @@ class LivePicture(Stream, Live):
         if box is not None:
             same_size = self._shown is not None and self._shown.shape == pixels.shape
             self._shown, self._lossy = pixels, box.around(self._lossy if same_size else None)
-            self._send_patch(pixels, box, False, started)
+            self._send_patch(pixels, box, False, started, asked)
             self._changed_at = time.monotonic()
         elif self._lossy and started >= self._changed_at + _LOSSLESS_AFTER:
             strip, self._lossy = self._lossy.split(_LOSSLESS_PIXELS)
@@ -127,9 +127,13 @@ class LivePicture(Stream, Live):
         if draws:
             self._pacing.note_frame(started, asked, box is not None, timed)
 
-    def _send_patch(self, pixels: NDArray[np.uint8], box: Box, lossless: bool, started: float) -> None:
+    def _send_patch(
+        self, pixels: NDArray[np.uint8], box: Box, lossless: bool, started: float, urgent: bool = False
+    ) -> None:
         header, data = patch(pixels, box, lossless)
-        self._send_frame({**header, "overlay": self._caption() if self.overlay else ""}, data, started)
+        self._send_frame(
+            {**header, "urgent": urgent, "overlay": self._caption() if self.overlay else ""}, data, started
+        )
 
     def _caption(self) -> str:
         return f"{time_text(self._cost * 1e9)} to draw and read back (wall clock)"

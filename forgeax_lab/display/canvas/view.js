@@ -115,18 +115,22 @@ class Stream {
   }
 
   // A frame is a patch on the ones before it, so they decode side by side and paint in order.
-  receive ({ index, confirm, type, at, size, overlay }, [data]) {
+  receive ({ index, confirm, type, at, size, overlay, urgent }, [data]) {
     if (index !== this.index + 1 && this.index !== undefined) this.report()
     this.index = index
     if (!this.visible) return
     this.expectNext()
     const decoding = createImageBitmap(new Blob([data], { type }))
+    if (urgent) this.urgent = index
     this.painted = this.painted.then(async () => {
       if (confirm) this.send({ type: 'shown', index })
       const image = await decoding
+      // Two frames that come together get a screen refresh each, unless they are far behind or input is waiting.
+      if (this.index - index < 2 && !(this.urgent >= index)) await this.refreshed
       const caption = this.caption(overlay)
       this.views.forEach(view => view.paint(image, at, size, caption))
       image.close()
+      this.refreshed = new Promise(resolve => { requestAnimationFrame(resolve); setTimeout(resolve, 40) })
     }).catch(error => console.error(error))
   }
 }

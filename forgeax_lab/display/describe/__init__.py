@@ -1,6 +1,18 @@
 """A document for each kind of object. Importing the modules registers their descriptions."""
 
-from . import commands, devices, diffs, resources, results, shaders, structures, worlds
+from . import commands, devices, diffs, evidence, resources, results, shaders, structures, timings, worlds
 from .base import describe
 
-__all__ = ["commands", "describe", "devices", "diffs", "resources", "results", "shaders", "structures", "worlds"]
+__all__ = [
+    "commands",
+    "describe",
+    "devices",
+    "diffs",
+    "evidence",
+    "resources",
+    "results",
+    "shaders",
+    "structures",
+    "timings",
+    "worlds",
+]

@@ -1,0 +1,85 @@
+"""The membership matrix, conformance reports and counter diagnoses."""
+
+import numpy as np
+
+from ...workloads.clustered import Matrix, Verdict, validate
+from ...workloads.clustered.validator import NEEDED
+from ...workloads.conformance import Report
+from ...workloads.counters import Diagnosis
+from ..document import Document, Note, Section, Strong, facts, table
+from ..units import count_text, time_text
+from .base import describe
+from .devices import adapter_marks
+
+
+@describe.register
+def _(verdict: Verdict) -> Document:
+    document = Document(
+        "Verdict", "", f"{'accepted' if verdict else 'blocked'}, with {verdict.accepted_gpu} of {NEEDED} GPU records"
+    )
+    if blocker := verdict.blocker:
+        document.marks.append(blocker.code)
+        document.blocks.append(facts(expected=blocker.expected, hint=blocker.hint))
+    return document
+
+
+@describe.register
+def _(matrix: Matrix) -> Document:
+    document = describe(verdict := validate(matrix))
+    rows = (
+        (
+            record.name,
+            record.workload.frames,
+            time_text(float(np.median(record.ns))) if record.ticks else record.reason or "",
+            f"{len(record.profile.events):,}",
+            record.membership_sha256[:8] + " overflow" * record.overflow,
+            verdict.rejected.get(record.name) or (Strong("accepted") if record.kind == "gpu" else "sound"),
+        )
+        for record in matrix.records
+    )
+    document.kind = "Matrix"
+    for first in matrix.records[:1]:
+        document.blocks.append(facts(adapter=first.carrier.adapter.summary, commit=first.source.commit or "unknown"))
+    document.blocks.append(table(("record", "frames", "median GPU time", "events", "membership", ""), rows))
+    return document
+
+
+@describe.register
+def _(report: Report) -> Document:
+    counts, adapter = report.counts, report.carrier.adapter
+    verdict = (
+        f"qualifies {report.platform}" if report else "qualifies nothing" + ", being partial" * (not report.complete)
+    )
+    document = Document(
+        "Report",
+        "",
+        f"{verdict}: {counts['pass']} pass, {counts['fail']} fail, {counts['unsupported']} unsupported",
+        [],
+        adapter_marks(adapter),
+    )
+    document.blocks.append(facts(adapter=adapter.summary, driver=adapter.description or None, defect=adapter.defect))
+    for status, title in (("fail", "Failed"), ("pass", "Passed"), ("unsupported", "Unsupported")):
+        if status == "unsupported":
+            needs = [case.detail for case in report.cases if case.status == status]
+            listed = table((), ((detail, count_text(needs.count(detail), "case")) for detail in dict.fromkeys(needs)))
+        else:
+            listed = table((), ((c.name, c.sha256[:8], c.detail) for c in report.cases if c.status == status), most=24)
+        document.blocks.append(Section(title, [listed], open=status != "pass"))
+    return document
+
+
+@describe.register
+def _(diagnosis: Diagnosis) -> Document:
+    summary = f"{'the counters work' if diagnosis else 'something is wrong'} on {diagnosis.adapter.device}"
+    rows = (
+        (
+            row.name,
+            ", ".join(map(str, row.raw)),
+            row.problem
+            or (time_text((row.raw[1] - row.raw[0]) * (diagnosis.period or 0)) if len(row.raw) == 2 else "right"),
+        )
+        for row in diagnosis.rows
+    )
+    document = Document("Diagnosis", "", summary, [table(("probe", "raw", ""), rows)], adapter_marks(diagnosis.adapter))
+    document.blocks += [Note(error, warning=True) for error in diagnosis.errors[:5]]
+    return document

@@ -1,0 +1,84 @@
+"""What every timing result can be saved as."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..spec.caps import AdapterInfo
+from ..spec.presentation import Presentable, present
+from ..spec.records import save_record
+from ..spec.storage import replacing, save_text
+
+FORMAT, VERSION = "forgeax-timing", 1
+Span = tuple[str, str, float, float]  # a track, a name, and a start and a length in nanoseconds
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run a cell that begins like a formula."""
+    risky = isinstance(value, str) and (value.lstrip()[:1] in ("=", "+", "-", "@") or value[:1] in ("\t", "\r"))
+    return "'" + value if risky else value
+
+
+def where(adapter: AdapterInfo | None) -> dict[str, Any]:
+    return {
+        "adapter": adapter and adapter.device,
+        "backend": adapter and adapter.backend_type,
+        "software": adapter and adapter.software,
+    }
+
+
+class Exportable(Presentable):
+    def _table(self) -> Iterable[dict[str, Any]]:
+        raise NotImplementedError
+
+    def _spans(self) -> Iterator[Span]:
+        raise NotImplementedError
+
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw this with matplotlib, and return the axes."""
+        return present("plot", self, ax=ax, **options)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write all of it as versioned JSON, which `fx.load_timing` reads with no GPU."""
+        save_record(path, FORMAT, VERSION, self)
+
+    def to_dataframe(self) -> Any:
+        """The rows of `to_csv`, as a pandas DataFrame."""
+        import pandas
+
+        return pandas.DataFrame(list(self._table()))
+
+    def to_csv(self, path: str | os.PathLike[str] | None = None) -> str | None:
+        """Write a table, or return it as text. Text that begins like a formula gains an apostrophe."""
+        rows, text = list(self._table()), io.StringIO()
+        names = list({name: None for row in rows for name in row})
+        lines: list[list[Any]] = [names, *([row.get(name) for name in names] for row in rows)]
+        csv.writer(text).writerows(map(_as_text, line) for line in lines)
+        if path is None:
+            return text.getvalue()
+        with replacing(path) as file:
+            file.write(text.getvalue().encode(errors="replace"))
+        return None
+
+    def to_perfetto(self, path: str | os.PathLike[str]) -> None:
+        """Write a trace in Chrome's JSON format, which Perfetto opens."""
+        tracks: dict[str, int] = {}
+        events: list[dict[str, Any]] = [
+            {
+                "ph": "X",
+                "name": name,
+                "pid": 1,
+                "tid": tracks.setdefault(track, len(tracks) + 1),
+                "ts": start / 1000,
+                "dur": ns / 1000,
+            }
+            for track, name, start, ns in self._spans()
+        ]
+        events += [
+            {"ph": "M", "name": "thread_name", "pid": 1, "tid": tid, "args": {"name": track}}
+            for track, tid in tracks.items()
+        ]
+        save_text(path, json.dumps({"traceEvents": events, "displayTimeUnit": "ns"}))

@@ -1,0 +1,118 @@
+"""Time recorded work, many samples to a submit."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..rhi.device import Device
+from ..rhi.queue import thread_submits
+from ..spec import flags as f
+from ..spec.errors import brief, refused
+from .errors import DOING, bad_options, check_positive, why_untimed
+from .ticks import UNWRITTEN, Counter
+
+CAPACITY = 512  # samples in a submit
+_FLOOR_SUBMITS, _FLOOR_PASSES = 3, 8
+
+
+@dataclass(frozen=True)
+class Case:
+    """Work to time. `record(encoder)` is timed, and `setup(encoder)` runs untimed before each sample.
+
+    `check()` is called after the first run, and fails by raising or by returning something false other than None.
+    `bytes` and `items` are what one run moves or makes, for rates.
+    """
+
+    record: Callable[[Any], object]
+    setup: Callable[[Any], object] | None = None
+    check: Callable[[], Any] | None = None
+    bytes: float | None = None
+    items: float | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.record):
+            hint = f"got {brief(self.record)}; write lambda enc: kernel(..., encoder=enc)"
+            raise bad_options("a function that takes an encoder", hint)
+        for name in ("setup", "check"):
+            if (given := getattr(self, name)) is not None and not callable(given):
+                raise bad_options(f"a function for {name}", f"got {brief(given)}")
+        for name in ("bytes", "items"):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, check_positive(name, given))
+
+    def _verify(self, label: str) -> None:
+        if self.check is not None and (result := self.check()) is not None and not np.all(result):
+            hint = "it returned " + repr(result).split("\n")[0][:200]
+            raise refused(f"{DOING} of {label!r}" if label else DOING, "the case's check to pass", hint)
+
+
+def as_case(work: Any) -> Case:
+    return work if isinstance(work, Case) else Case(work)
+
+
+class Sampler:
+    """One device's queries for `measure`, and what is known of its timer."""
+
+    def __init__(self, device: Device) -> None:
+        if error := why_untimed(device):
+            raise error
+        self.device, self.period, self.counter = device, float(device.caps.timestamp_period_nanoseconds or 0), Counter()
+        self._queries = device.create_query_set(label="timestamps (internal)", type="timestamp", count=2 * CAPACITY)
+        self._resolved = device.create_buffer(label="ticks (internal)", size=16 * CAPACITY, usage=f.QUERY_RESOLVE)
+        self._blank = np.full(2 * CAPACITY, UNWRITTEN, np.uint64).view(np.uint8)
+        empty = [(Case(lambda encoder: encoder.begin_compute_pass().end()), 1)] * _FLOOR_PASSES
+        batches = [self.run(empty) for _ in range(_FLOOR_SUBMITS)]
+        spans = np.concatenate([np.diff(ticks[faults == 0])[:, 0] for ticks, faults, _ in batches])
+        self.floor_ns = float(np.median(spans)) * self.period if spans.size else None
+
+    @staticmethod
+    def of(device: Device) -> "Sampler":
+        device._core.check(DOING)
+        if device._core.sampler is None:
+            device._core.sampler = Sampler(device)
+        return device._core.sampler
+
+    @property
+    def resolution_ns(self) -> float:
+        return self.counter.step * self.period
+
+    def run(
+        self, order: Sequence[tuple[Case, int]]
+    ) -> tuple[NDArray[np.uint64], NDArray[np.intp], NDArray[np.float64]]:
+        """One sample of each case, of so many runs. Gives each one's ticks, fault, and CPU seconds to record."""
+        encoder, count, seconds = self.device.create_command_encoder(), len(order), []
+        commands, queries, submits, clock = encoder._commands, self._queries, thread_submits(), time.perf_counter
+        try:
+            for sample, (case, repeats) in enumerate(order):
+                if case.setup is not None:
+                    case.setup(encoder)
+                    encoder._check_open("timing commands")
+                start, began = len(commands), clock()
+                for _ in range(repeats):
+                    case.record(encoder)
+                seconds.append(clock() - began)
+                if encoder._recording.state != "open":
+                    raise bad_options("work that only records", "it finished the encoder; leave that to measure")
+                if len(commands) == start or thread_submits() != submits:
+                    hint = "what runs by itself is not timed, nor in its turn; pass encoder=enc to every call"
+                    raise bad_options("work that records all its commands into the encoder that it is given", hint)
+                encoder._time_since(start, queries, 2 * sample)
+            queries._record_write(encoder._recording, (1 << 2 * count) - 1)
+            encoder.resolve_query_set(queries, 0, 2 * count, self._resolved, 0)
+            finished = encoder.finish()
+            self.device._core.backend.write_buffer(self._resolved._id, 0, self._blank[: 16 * count])
+            self.device.queue.submit([finished])
+        except BaseException:
+            encoder._discard()
+            raise
+        ticks = self._read(count)
+        return ticks, self.counter.judge(ticks), np.array(seconds)
+
+    def _read(self, count: int) -> NDArray[np.uint64]:
+        ticks = np.empty((count, 2), np.uint64)
+        self.device._core.reader.read_buffer(self._resolved, 0, ticks.reshape(-1).view(np.uint8), DOING)
+        return ticks

@@ -1,0 +1,112 @@
+"""The result of a sweep: a row for each point of a grid."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ..spec.caps import AdapterInfo
+from ..spec.errors import brief, invalid, suggest
+from .export import Exportable, Span, where
+from .result import Timing
+
+# The columns beside a point's own.
+COLUMNS = (
+    "median_ns",
+    "ci_low_ns",
+    "ci_high_ns",
+    "min_ns",
+    "samples",
+    "rejected",
+    "repeats",
+    "bytes_per_second",
+    "items_per_second",
+    "adapter",
+    "backend",
+    "software",
+    "worker",
+    "error",
+)
+Value = None | bool | int | float | str | tuple[bool | int | float | str | None, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """One point. It has a `timing` or an `error`; `worker` names the machine and the process that ran it."""
+
+    point: dict[str, Value]
+    timing: Timing | None
+    error: str | None
+    adapter: AdapterInfo | None
+    worker: str
+
+    def __getitem__(self, name: str) -> Any:
+        return self.point[name] if name in self.point else self._cells()[name]
+
+    def __repr__(self) -> str:
+        return f"Row({self.point}, " + (
+            f"median {self.timing.median:g} ns)" if self.timing else f"error {self.error!r})"
+        )
+
+    def _cells(self) -> dict[str, Any]:
+        return {
+            **self.point,
+            **(self.timing._summary() if self.timing else where(self.adapter)),
+            "worker": self.worker,
+            "error": self.error,
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Exportable):
+    """Rows in the grid's order."""
+
+    rows: tuple[Row, ...]
+    interrupted: bool = False
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def __getitem__(self, index: int) -> Row:
+        return self.rows[index]
+
+    @property
+    def parameters(self) -> dict[str, list[Value]]:
+        """Each parameter's values, in the order of the grid."""
+        names = {name: None for row in self.rows for name in row.point}
+        return {name: list({row.point.get(name): None for row in self.rows}) for name in names}
+
+    def where(self, **fixed: Any) -> "Sweep":
+        """The rows at which the parameters have these values."""
+        known = self.parameters
+        for name, value in fixed.items():
+            if name not in known or value not in known[name]:
+                hint = (
+                    f"got {name}={brief(value)}; "
+                    f"{suggest(value, known[name]) if name in known else suggest(name, known)}"
+                )
+                raise invalid("choosing rows of a sweep", "its own parameters and values", hint)
+        return Sweep(
+            tuple(row for row in self.rows if all(row.point.get(k) == v for k, v in fixed.items())), self.interrupted
+        )
+
+    def best(self, **fixed: Any) -> Row:
+        """The row with the least median, among those with these values."""
+        rows = self.where(**fixed).rows
+        if not (timed := [(row.timing.median, number) for number, row in enumerate(rows) if row.timing]):
+            raise invalid(
+                "choosing the best row",
+                "one that has a time",
+                f"all failed: {rows[0].error}" if rows else "there are none",
+            )
+        return rows[min(timed)[1]]
+
+    def _table(self) -> Iterator[dict[str, Any]]:
+        return (row._cells() for row in self.rows)
+
+    def _spans(self) -> Iterator[Span]:
+        for row in self.rows:
+            for track, *rest in row.timing._spans() if row.timing else ():
+                yield f"{row.point} on {track}", *rest  # type: ignore[misc]

@@ -1,0 +1,6 @@
+"""Cases that qualify a platform, each against numpy. Each also runs with a planted fault, which it must notice."""
+
+from .report import CaseReport, Report, load_report
+from .runner import CASES, run
+
+__all__ = ["CASES", "CaseReport", "Report", "load_report", "run"]
