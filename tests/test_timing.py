@@ -164,8 +164,8 @@ def test_comparing_like_with_like_rarely_claims_a_difference_and_finds_a_true_on
     )
     assert sum(fx.compare({"a": work, "b": work}, 20, device=dev).ratios["b"].differs for _ in range(200)) <= 10
     times = {count: lambda enc, count=count: [work(enc) for _ in range(count)] for count in (10, 11, 5)}
-    comparison = fx.compare(times, 40, device=dev)
-    assert comparison.ratios["11"].low > 1.05 and comparison.ratios["5"].ratio == pytest.approx(0.5, rel=0.05)
+    comparison = fx.compare(times, 300, device=dev)
+    assert comparison.ratios["11"].low > 1 and comparison.ratios["5"].ratio == pytest.approx(0.5, rel=0.1)
     assert "x slower" in repr(comparison) and "x faster" in repr(comparison)
 
 

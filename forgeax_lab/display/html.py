@@ -41,7 +41,15 @@ def _cell(value: object) -> Markup:
         return Markup('<td><div class="fx-bar"><div style="margin-left:{:.1%};width:{:.1%}"></div></div></td>').format(
             value.start, value.length
         )
-    return Markup("<td><b>{}</b></td>" if isinstance(value, Strong) else "<td>{}</td>").format(clip(value))
+    text = clip(value)
+    cell = (
+        "<td><b>{}</b></td>"
+        if isinstance(value, Strong)
+        else '<td class="fx-long">{}</td>'
+        if len(text) > 30
+        else "<td>{}</td>"
+    )
+    return Markup(cell).format(text)
 
 
 def _table(table: Table) -> Markup:

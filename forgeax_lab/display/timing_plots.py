@@ -67,7 +67,7 @@ def _distribution(ax: Axes, timing: Timing, kind: str, name: str = "") -> None:
     ] * bool(timing.rejected)
     for note in notes + [f"each the mean of {timing.repeats} runs"] * (timing.repeats > 1):
         ax.plot([], [], " ", label=note)
-    ax.legend(frameon=False, fontsize=9)
+    ax.legend(fontsize=8, loc="lower right" if kind == "ecdf" else "upper right", edgecolor="none")
 
 
 @plot.register

@@ -193,11 +193,11 @@ class CommandEncoder(Recorder):
             self._device.queue._write(source, 0, memory, None)
         self.copy_buffer_to_buffer(source._internal(), start, destination, offset, memory.size)
 
-    def _time_since(self, start: int, queries: QuerySet, first: int) -> None:
+    def _time_since(self, start: int, queries: QuerySet, first: int, made: dict[int, Command]) -> None:
         """Have queries `first` and `first + 1` bracket the commands from index `start` on.
 
         The first and last pass write them. Where the span begins or ends with something else, an empty pass does.
-        The caller notes the writes on the query set.
+        The caller notes the writes on the query set, and keeps `made`, where the usual begin commands are reused.
         """
         self._check_open("timing commands")
         commands = self._commands
@@ -209,9 +209,12 @@ class CommandEncoder(Recorder):
         if not _can_stamp(commands[last]):
             commands += _marker(queries, beginning_of_pass_write_index=first + 1)
         elif last == start:
-            commands[last] = stamped(
-                commands[last], queries, beginning_of_pass_write_index=first, end_of_pass_write_index=first + 1
-            )
+            plain = commands[last][1] is _PLAIN_PASS
+            if not plain or (begin := made.get(first)) is None:
+                begin = stamped(
+                    commands[last], queries, beginning_of_pass_write_index=first, end_of_pass_write_index=first + 1
+                )
+            commands[last] = made.setdefault(first, begin) if plain else begin
             return
         else:
             commands[last] = stamped(commands[last], queries, end_of_pass_write_index=first + 1)

@@ -88,7 +88,8 @@ class Texture(Resource):
         hidden = self._usage | f.TEXTURE_BINDING
         hidden |= f.TEXTURE_COPY_SRC | f.TEXTURE_COPY_DST if checked["sample_count"] == 1 else 0
         if checked["sample_count"] > 1 and device._core.backend.compatibility:
-            if (hidden := self._usage) != f.RENDER_ATTACHMENT:
+            hidden = self._usage
+            if hidden != f.RENDER_ATTACHMENT:
                 hint = "on OpenGL a multisampled texture can only be a RENDER_ATTACHMENT; resolve it into another"
                 raise RhiError("feature-not-enabled", rules.doing, "an adapter that is fully WebGPU", hint)
         raw = device._core.backend.create("texture", fields(d.TEXTURE, **{**checked, "usage": hidden}))

@@ -44,6 +44,7 @@ class Fields(dict[str, Any]):
     """A checked descriptor. It holds only the keys that were given; reading an absent one gives its default."""
 
     schema: Schema
+    lowered: Any = None  # a backend's own form of it, for one that is used again and again
 
     def __missing__(self, key: str) -> Any:
         return self.schema[key][1]

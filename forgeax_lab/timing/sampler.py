@@ -15,7 +15,8 @@ from ..spec.errors import brief, refused
 from .errors import DOING, bad_options, check_positive, why_untimed
 from .ticks import UNWRITTEN, Counter
 
-CAPACITY = 512  # samples in a submit
+CAPACITY = 512  # samples between two reads
+_PART = 48
 _FLOOR_SUBMITS, _FLOOR_PASSES = 3, 8
 
 
@@ -63,6 +64,7 @@ class Sampler:
         self.device, self.period, self.counter = device, float(device.caps.timestamp_period_nanoseconds or 0), Counter()
         self._queries = device.create_query_set(label="timestamps (internal)", type="timestamp", count=2 * CAPACITY)
         self._resolved = device.create_buffer(label="ticks (internal)", size=16 * CAPACITY, usage=f.QUERY_RESOLVE)
+        self._begins: dict[int, Any] = {}
         self._blank = np.full(2 * CAPACITY, UNWRITTEN, np.uint64).view(np.uint8)
         empty = [(Case(lambda encoder: encoder.begin_compute_pass().end()), 1)] * _FLOOR_PASSES
         batches = [self.run(empty) for _ in range(_FLOOR_SUBMITS)]
@@ -84,10 +86,20 @@ class Sampler:
         self, order: Sequence[tuple[Case, int]]
     ) -> tuple[NDArray[np.uint64], NDArray[np.intp], NDArray[np.float64]]:
         """One sample of each case, of so many runs. Gives each one's ticks, fault, and CPU seconds to record."""
-        encoder, count, seconds = self.device.create_command_encoder(), len(order), []
+        count, seconds = len(order), list[float]()
+        # A GPU runs one part while the next is recorded. On a CPU the recording would be in the samples.
+        part = count if self.device.caps.software else _PART
+        self.device._core.backend.write_buffer(self._resolved._id, 0, self._blank[: 16 * count])
+        for first in range(0, count, part):
+            self._submit(order[first : first + part], first, seconds, resolve=first + part >= count)
+        ticks = self._read(count)
+        return ticks, self.counter.judge(ticks), np.array(seconds)
+
+    def _submit(self, order: Sequence[tuple[Case, int]], first: int, seconds: list[float], resolve: bool) -> None:
+        encoder = self.device.create_command_encoder()
         commands, queries, submits, clock = encoder._commands, self._queries, thread_submits(), time.perf_counter
         try:
-            for sample, (case, repeats) in enumerate(order):
+            for sample, (case, repeats) in enumerate(order, first):
                 if case.setup is not None:
                     case.setup(encoder)
                     encoder._check_open("timing commands")
@@ -100,17 +112,14 @@ class Sampler:
                 if len(commands) == start or thread_submits() != submits:
                     hint = "what runs by itself is not timed, nor in its turn; pass encoder=enc to every call"
                     raise bad_options("work that records all its commands into the encoder that it is given", hint)
-                encoder._time_since(start, queries, 2 * sample)
-            queries._record_write(encoder._recording, (1 << 2 * count) - 1)
-            encoder.resolve_query_set(queries, 0, 2 * count, self._resolved, 0)
-            finished = encoder.finish()
-            self.device._core.backend.write_buffer(self._resolved._id, 0, self._blank[: 16 * count])
-            self.device.queue.submit([finished])
+                encoder._time_since(start, queries, 2 * sample, self._begins)
+            queries._record_write(encoder._recording, (1 << 2 * len(order)) - 1 << 2 * first)
+            if resolve:
+                encoder.resolve_query_set(queries, 0, 2 * (first + len(order)), self._resolved, 0)
+            self.device.queue.submit([encoder.finish()])
         except BaseException:
             encoder._discard()
             raise
-        ticks = self._read(count)
-        return ticks, self.counter.judge(ticks), np.array(seconds)
 
     def _read(self, count: int) -> NDArray[np.uint64]:
         ticks = np.empty((count, 2), np.uint64)

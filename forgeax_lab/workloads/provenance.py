@@ -38,12 +38,14 @@ class Carrier:
         return not self.stub and self.backend_kind != "null"
 
 
+def _git(*arguments: str) -> str:
+    return subprocess.run(["git", *arguments], cwd=_PACKAGE, capture_output=True, text=True, check=True).stdout.strip()
+
+
 def _commit() -> str | None:
     with suppress(OSError, subprocess.SubprocessError, PackageNotFoundError):
         if (_PACKAGE.parent / ".git").exists():
-            return subprocess.run(
-                ["git", "rev-parse", "HEAD"], cwd=_PACKAGE, capture_output=True, text=True, check=True
-            ).stdout.strip()
+            return _git("rev-parse", "HEAD") + "-dirty" * bool(_git("status", "--porcelain", "."))
         return (
             json.loads(distribution("forgeax-lab").read_text("direct_url.json") or "{}")
             .get("vcs_info", {})

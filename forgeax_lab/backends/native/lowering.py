@@ -22,6 +22,7 @@ from .private import enum_values, ffi
 logging.getLogger("wgpu").addFilter(lambda record: not str(record.msg).startswith("Depth slice on color attachments"))
 
 NULL = ffi.NULL
+_COMPUTE_PASS = ffi.typeof("WGPUComputePassDescriptor *")
 _UNDEFINED = 0xFFFFFFFF
 _LOAD, _STORE, _ASPECT = enum_values("LoadOp"), enum_values("StoreOp"), enum_values("TextureAspect")
 _INDEX, _FORMAT = enum_values("IndexFormat"), enum_values("TextureFormat")
@@ -205,9 +206,12 @@ class Lowering:
     def _begin(self, encoder: Any, code: str, descriptor: Fields) -> tuple[Any, _Functions]:
         if not descriptor:
             return self._lib.wgpuCommandEncoderBeginComputePass(encoder, NULL), self._compute
-        label, timestamps = _text(descriptor["label"]), _timestamps(descriptor["timestamp_writes"])
-        if code is op.BEGIN_COMPUTE_PASS:
-            return self._lib.wgpuCommandEncoderBeginComputePass(encoder, [(NULL, label, timestamps)]), self._compute
+        if (lowered := descriptor.lowered) is None:
+            label, timestamps = _text(descriptor["label"]), _timestamps(descriptor["timestamp_writes"])
+            if code is op.BEGIN_COMPUTE_PASS:  # with what it points to
+                lowered = descriptor.lowered = ffi.new(_COMPUTE_PASS, (NULL, label, timestamps)), label, timestamps
+        if lowered is not None:
+            return self._lib.wgpuCommandEncoderBeginComputePass(encoder, lowered[0]), self._compute
         colors = ffi.new(
             "WGPURenderPassColorAttachment[]", [_color_attachment(c) for c in descriptor["color_attachments"]]
         )

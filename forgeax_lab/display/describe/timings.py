@@ -22,7 +22,7 @@ from .devices import adapter_marks
 _STOPPED = {
     "count": None,
     "converged": "once the median was precise",
-    "budget": "at its time budget, before the median was precise and steady",
+    "budget": "at its time budget",
     "interrupted": "by Ctrl-C",
 }
 
