@@ -2,6 +2,7 @@
 
 from .backends.null import Null
 from .backends.stub import Profile, Stub
+from .interop.video import Video
 from .lab.buffer import Buffer
 from .lab.device import Device
 from .lab.diff import Diff, diff
@@ -12,6 +13,7 @@ from .lab.pipeline import Pipeline
 from .lab.sessions import Session, default_session, device, enumerate_adapters, request_adapter, request_adapter_async
 from .lab.structures import Blas, Tlas
 from .lab.sweep import sweep
+from .lab.tapes import Tape, load_tape
 from .lab.texture import Texture
 from .lab.world import World
 from .mesh.camera import OrbitCamera
@@ -26,6 +28,7 @@ from .rhi.bind_group import BindGroup
 from .rhi.bundle import RenderBundle, RenderBundleEncoder
 from .rhi.compute_pass import ComputePassEncoder
 from .rhi.encoder import CommandBuffer, CommandEncoder
+from .rhi.imports import ExternalTexture
 from .rhi.instances import Instance
 from .rhi.layout import BindGroupLayout, PipelineLayout
 from .rhi.pipeline import ComputePipeline
@@ -67,8 +70,19 @@ from .spec.enums import (
     VertexFormat,
     VertexStepMode,
 )
-from .spec.errors import ErrorCode, Outcome, RhiError, RhiWarning, SessionError, TimingError, attempt
+from .spec.errors import (
+    ErrorCode,
+    Outcome,
+    RhiError,
+    RhiWarning,
+    SessionError,
+    TapeError,
+    TimingError,
+    VideoError,
+    attempt,
+)
 from .spec.flags import BufferUsage, ColorWrite, MapMode, ShaderStage, TextureUsage
+from .tape.replay import Replay
 from .timing.compare import Comparison
 from .timing.frames import FrameTiming
 from .timing.observer import observer_cost
@@ -77,7 +91,7 @@ from .timing.result import Timing
 from .timing.sampler import Case
 from .timing.sweep import Sweep
 from .wgsl.reflection import reflect
-from .workloads import clustered, conformance, illumination
+from .workloads import clustered, conformance, illumination, splats
 from .workloads.counters import diagnose_counters
 
 __all__ = [
@@ -108,6 +122,7 @@ __all__ = [
     "Diff",
     "Encoder",
     "ErrorCode",
+    "ExternalTexture",
     "FeatureName",
     "Fence",
     "FilterMode",
@@ -139,6 +154,7 @@ __all__ = [
     "RenderBundleEncoder",
     "RenderPassEncoder",
     "RenderPipeline",
+    "Replay",
     "RhiError",
     "RhiWarning",
     "Sampler",
@@ -152,6 +168,8 @@ __all__ = [
     "StoreOp",
     "Stub",
     "Sweep",
+    "Tape",
+    "TapeError",
     "Texture",
     "TextureAspect",
     "TextureDimension",
@@ -165,6 +183,8 @@ __all__ = [
     "Tlas",
     "VertexFormat",
     "VertexStepMode",
+    "Video",
+    "VideoError",
     "World",
     "WorldHits",
     "attempt",
@@ -179,6 +199,7 @@ __all__ = [
     "enumerate_adapters",
     "illumination",
     "load_mesh",
+    "load_tape",
     "load_timing",
     "look_at",
     "measure",
@@ -189,6 +210,7 @@ __all__ = [
     "request_adapter_async",
     "rotation",
     "scaling",
+    "splats",
     "sweep",
     "translation",
     "world_traversal_wgsl",

@@ -19,5 +19,9 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
 
 
 def test_every_error_code_is_in_the_manual():
-    codes = [code for closed in (errors.ErrorCode, errors.SessionCode, errors.TimingCode) for code in get_args(closed)]
+    codes = [
+        code
+        for closed in (errors.ErrorCode, errors.SessionCode, errors.TimingCode, errors.TapeCode, errors.VideoCode)
+        for code in get_args(closed)
+    ]
     assert [code for code in codes if f"`{code}`" not in (ROOT / "docs/errors.md").read_text()] == []

@@ -140,6 +140,14 @@ class Backend(ABC):
         """The wgpu-py device, if there is one."""
         return None
 
+    def lend(self, raw: Any) -> Any:
+        """The wgpu-py object behind a buffer or a texture, made safe from a borrower's `destroy`."""
+        raise NotImplementedError
+
+    def borrow(self, texture: Any, on_destroy: Callable[[], None]) -> Any:
+        """Another library's texture as one of this backend's. `on_destroy` is called before its owner destroys it."""
+        return self.create("texture", Fields())
+
     @abstractmethod
     def close(self) -> None:
         """Let go of the device. It never blocks, even behind work that never ends."""

@@ -53,6 +53,7 @@ def _parser(with_commands: bool) -> argparse.ArgumentParser:
     matrix.add_argument("--check", metavar="FILE", help="only validate this file, which needs no GPU")
     matrix.add_argument("--commit", help="the source's commit, where it cannot be found")
     command("counters", "evidence.run_counters", "diagnose the timestamps, and measure the pass timer's cost")
+    command("tape", "tapes.summarize", "print what a tape holds, with no GPU", False).add_argument("file")
     return parser
 
 

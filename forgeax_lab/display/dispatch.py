@@ -56,6 +56,12 @@ def explore(texture: Any) -> Any:
     return TextureExplorer(texture)
 
 
+def inspect(replay: Any) -> Any:
+    from .inspector import Inspector
+
+    return Inspector(replay)
+
+
 def show(texture: Any, mip: int, layer: int) -> None:
     from IPython.display import display
 

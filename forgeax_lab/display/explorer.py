@@ -1,6 +1,7 @@
 """A widget to look into a texture."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import ipywidgets
@@ -29,11 +30,17 @@ class TextureExplorer(ipywidgets.VBox):
     `readout` shows the texel under the pointer. The picture follows the texture as cells change it.
     """
 
-    def __init__(self, texture: Texture) -> None:
+    def __init__(
+        self,
+        texture: Texture,
+        on_click: Callable[[int, int], None] | None = None,
+        before_drawing: Callable[[], None] = lambda: None,
+    ) -> None:
         texture._check_live(f"exploring {texture._name}")
         if not texture._core.backend.executes:
             raise refused(f"exploring {texture._name}", "a backend with pixels", "this one runs nothing")
-        self.texture = texture
+        self.texture, self._on_click, self._before_drawing = texture, on_click, before_drawing
+        self._pressed: tuple[float, float] | None = None
         narrow = {"layout": {"width": "20em"}}
         self.mip = ipywidgets.IntSlider(0, max=texture.mip_level_count - 1, description="mip", **narrow)
         self.layer = ipywidgets.IntSlider(0, max=texture.size[2] - 1, description="layer", **narrow)
@@ -51,7 +58,9 @@ class TextureExplorer(ipywidgets.VBox):
             update_mode="ondemand",
         )
         self.canvas._buttons = False
-        self.canvas.add_event_handler(self._handle, "pointer_move", "pointer_down", "wheel", "double_click")
+        self.canvas.add_event_handler(
+            self._handle, "pointer_move", "pointer_down", "pointer_up", "wheel", "double_click"
+        )
         self.canvas.draw(self._draw)
         side = ipywidgets.VBox([self.mip, self.layer, self.channel, self.exposure])
         super().__init__(
@@ -79,12 +88,23 @@ class TextureExplorer(ipywidgets.VBox):
             self._zoom = 1.0
         self._centre = np.clip(self._centre + anchor - self._place(at), 0.5 / self._zoom, 1 - 0.5 / self._zoom)
         self._pointer = at
+        if event["event_type"] == "pointer_down":
+            self._pressed = event["x"], event["y"]
+        elif (
+            event["event_type"] == "pointer_up"
+            and self._pressed
+            and math.dist(at, self._pressed) < 3
+            and self._on_click
+        ):
+            size = np.array(self.texture.size[:2])
+            self._on_click(*(self._place(at.astype(int) + 0.5) * size).astype(int).clip(0, size - 1).tolist())
 
     def _sample(self, window: tuple[int, int, int, int]) -> tuple[NDArray[Any], Any, int]:
         layer = min(self.layer.value, self.texture._mip_size(self.mip.value)[2] - 1)
         return texture_sample(self.texture, self.mip.value, layer, max(self.canvas.size), _PATIENCE, window)
 
     def _draw(self, frame: Frame) -> None:
+        self._before_drawing()
         *size, self.layer.max = np.array(self.texture._mip_size(self.mip.value)) - (0, 0, 1)
         x, y = (
             (self._place(np.arange(frame.size[axis])[:, None] + 0.5)[:, axis] * size[axis])

@@ -13,7 +13,6 @@ from ..lab.texels import decode
 from ..lab.texture import Texture
 from ..rhi.arguments import parse
 from ..spec import descriptors as d
-from ..spec import flags as f
 from ..spec.formats import Format
 
 PATIENCE = 0.25  # seconds
@@ -50,7 +49,8 @@ def texture_sample(
     info["origin"], whole = (x, y, info["origin"][2]), (width, height) == texture._mip_size(mip)[:2]
     step = math.ceil(max(width, height) / side) if side else 1
     has_bytes = (
-        texture.sample_count == 1
+        texture._can_copy
+        and texture.sample_count == 1
         and format.block == (1, 1)
         and format.name != "depth24plus"
         and (whole or format.is_color)
@@ -79,10 +79,8 @@ def _through_a_shader(
     source = files(__package__).joinpath("sample.wgsl").read_text("utf-8")
     source += f"@group(0) @binding(0) var source: texture_{kind}<{scalar}>;\n"
     source += f"fn texel(at: vec2u) -> vec4<{scalar}> {{ return textureLoad(source, {place}, 0); }}"
-    readable = object.__new__(Texture)
-    readable.__dict__.update(texture.__dict__, _usage=texture._usage | f.TEXTURE_BINDING, _groups=None)
     part = {"base_mip_level": info["mip_level"], "mip_level_count": 1, "base_array_layer": layer * (kind != "3d")}
-    view = readable.create_view(dimension=texture.dimension, aspect=info["aspect"], **part)
+    view = texture._bindable().create_view(dimension=texture.dimension, aspect=info["aspect"], **part)
     out = device.zeros((*grid[::-1], 4), "u4", label="texture sample (internal)")
     device.kernel(source, label="texture sample (internal)")(
         source=view,

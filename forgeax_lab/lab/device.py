@@ -3,8 +3,10 @@
 import weakref
 from collections import deque
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
+from ..interop.video import Video
 from ..mesh.mesh import Mesh
 from ..rays.provider import ComputeRays
 from ..rhi import device as rhi
@@ -21,6 +23,7 @@ from .encoder import Encoder
 from .kernel import Kernel
 from .pipeline import Pipeline
 from .structures import Blas, Tlas, blas_of, tlas_of
+from .tapes import Tape
 from .texture import Texture, texture_of
 from .vertices import MeshBuffers, upload_mesh
 from .world import World
@@ -134,6 +137,20 @@ class Device(rhi.Device):
     def encoder(self, label: str = "") -> Encoder:
         """An encoder for a `with` block, which submits on exit."""
         return Encoder(self, {"label": label} if label else {})
+
+    def capture(self) -> AbstractContextManager[Tape]:
+        """For a `with` block: a tape of all that is written and submitted in it."""
+        return Tape._capturing(self)
+
+    def attach(self, library: Any) -> Any:
+        """Let "pygfx", or an onnxruntime session, work with this device's data. The result's `mode` says how."""
+        from ..interop.attachments import attach
+
+        return attach(self, library)
+
+    def video(self, source: Any, *, fps: float = 30, loop: bool = True) -> Video:
+        """Frames for a `texture_external`, from a file or an iterable of images. `fps` is for those with no times."""
+        return Video(self, source, parse(d.REAL, fps, "opening a video", "fps"), loop)
 
     def blas(
         self,

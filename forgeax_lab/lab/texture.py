@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..rhi import copies
 from ..rhi import texture as rhi
 from ..rhi.arguments import parse
+from ..rhi.blit import drawn_copy, layer_view
 from ..rhi.texture import full_mip_count
 from ..spec import descriptors as d
 from ..spec import flags as f
@@ -37,7 +38,10 @@ class Texture(rhi.Texture):
 
     def _read(self, info: dict[str, Any], size: tuple[int, int, int], timeout: float | None = None) -> NDArray[Any]:
         doing = f"reading {self._name}"
-        source = parse(d.TEXEL_TEXTURE, info, doing, "", self._core)
+        if not self._can_copy:
+            view = layer_view(self, info["mip_level"], 0)
+            return drawn_copy(self._device, view, view.size, self.format)._read({**info, "mip_level": 0}, size, timeout)  # type: ignore[attr-defined]
+        source = parse(d.TEXEL_TEXTURE, {**info, "texture": self}, doing, "", self._core)
         format = copies.check_linear(source, size, False, doing, "it")
         return texels.decode(self._core.reader.read_texture(source, format, size, doing, timeout), format)
 

@@ -146,11 +146,15 @@ class Builder:
 
     def _sort(self, encoder: CommandEncoder, values: dict[str, int], buffers: dict[str, Buffer]) -> int:
         """Sort the items along a Morton curve, and say which half of `keys` has the result."""
-        count, source, run = values["count"], 1, _FIRST_RUN
-        self._kernels.run(encoder, "codes", count, build=values, **buffers)
-        self._kernels.run(encoder, "runs", count, build=values, **buffers)
+        self._kernels.run(encoder, "codes", values["count"], build=values, **buffers)
+        return self.sort(encoder, buffers["keys"], values["count"])
+
+    def sort(self, encoder: CommandEncoder, keys: Buffer, count: int) -> int:
+        values = {"count": count, **dict.fromkeys(("header", "items", "item_size", "leaf_kind", "step", "source"), 0)}
+        source, run = 1, _FIRST_RUN
+        self._kernels.run(encoder, "runs", count, build=values, keys=keys)
         while run < count:
-            self._kernels.run(encoder, "merge", count, build={**values, "step": run, "source": source}, **buffers)
+            self._kernels.run(encoder, "merge", count, build={**values, "step": run, "source": source}, keys=keys)
             source, run = 1 - source, run * _FAN
         return source
 

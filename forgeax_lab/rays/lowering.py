@@ -3,7 +3,7 @@
 from ..rhi.shader import RAY_QUERY
 from ..spec.errors import compile_failed
 from ..wgsl.reflection import Reflection
-from ..wgsl.rewrite import Edit, Rewritten, rewrite
+from ..wgsl.rewrite import Edit
 from .kernels import shader_source
 
 # The last binding number that every device allows. The arena is bound there, in a group that holds a TLAS.
@@ -22,7 +22,7 @@ def _directive_edits(shader: Reflection) -> list[Edit]:
     return edits
 
 
-def lower(shader: Reflection, group: int) -> Rewritten:
+def lower(shader: Reflection, group: int) -> tuple[list[Edit], str]:
     """Each acceleration structure becomes a uniform that holds its root, and the traversal is appended."""
     edits = _directive_edits(shader)
     for binding in shader.bindings.values():
@@ -32,4 +32,4 @@ def lower(shader: Reflection, group: int) -> Rewritten:
             message = f"ray queries use @binding({ARENA_BINDING}) of this group"
             raise compile_failed("compiling a shader", shader.source, message, shader.offset_of(binding.name))
     arena = f"@group({group}) @binding({ARENA_BINDING}) var<storage, read> fxrq_arena: array<vec4u>;\n"
-    return rewrite(shader.source, edits, arena + shader_source("query"))
+    return edits, arena + shader_source("query")

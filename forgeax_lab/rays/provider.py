@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..rhi.acceleration import Blas, RayProvider, Tlas
 from ..rhi.buffer import Buffer
@@ -18,7 +19,7 @@ from ..spec.caps import RayQueryCaps
 from ..spec.commands import Command
 from ..spec.descriptors import Fields
 from ..wgsl.reflection import Reflection
-from ..wgsl.rewrite import Rewritten
+from ..wgsl.rewrite import Edit
 from . import format, lowering
 from .arena import Arena, arena_cells
 from .builder import Builder
@@ -67,8 +68,18 @@ class ComputeRays(RayProvider):
         self._arena = weakref.ref(arena)
         return arena.allocate(plan, doing), plan.cells * format.CELL
 
-    def lower(self, shader: Reflection, group: int) -> Rewritten:
+    def lower(self, shader: Reflection, group: int) -> tuple[list[Edit], str]:
         return lowering.lower(shader, group)
+
+    def triangles(self, blas: Blas) -> NDArray[np.float32]:
+        cells, place = np.empty((blas.triangle_count, format.TRIANGLE, 4), np.float32), blas._place
+        self._device._core.reader.read_buffer(
+            place.arena.buffer, place.items * format.CELL, cells.reshape(-1).view(np.uint8), f"reading {blas._name}"
+        )
+        return cells[..., :3].copy()
+
+    def sort(self, encoder: CommandEncoder, keys: Buffer, count: int) -> int:
+        return self._builder.sort(encoder, keys, count)
 
     def layout_entries(self, entries: Sequence[Fields]) -> tuple[Any, ...]:
         lowered: list[Any] = []

@@ -4,6 +4,9 @@ import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..spec import commands as op
 from ..spec import descriptors as d
 from ..spec import flags as f
@@ -13,7 +16,7 @@ from ..spec.descriptors import Fields, Many
 from ..spec.errors import invalid
 from ..spec.formats import INDEX_BYTES
 from ..wgsl.reflection import Reflection
-from ..wgsl.rewrite import Rewritten
+from ..wgsl.rewrite import Edit
 from .arguments import Rules, parse
 from .buffer import Buffer
 from .handle import Resource, own
@@ -43,9 +46,17 @@ class RayProvider:
         """Room for a structure, which is freed when the first result is dropped, and its size in bytes."""
         return object(), 0
 
-    def lower(self, shader: Reflection, group: int) -> Rewritten:
-        """A shader that enables ray queries, as plain WGSL that finds the structures' data in `group`."""
-        return Rewritten(shader.source)
+    def lower(self, shader: Reflection, group: int) -> tuple[list[Edit], str]:
+        """The edits and the appendix that make ray queries plain WGSL, which finds the structures' data in `group`."""
+        return [], ""
+
+    def triangles(self, blas: "Blas") -> NDArray[np.float32]:
+        """A built BLAS's corners, (triangles, 3, 3), in the order given. An inactive one begins with NaN."""
+        return np.full((blas.triangle_count, 3, 3), np.nan, np.float32)
+
+    def sort(self, encoder: Any, keys: Buffer, count: int) -> int:
+        """Record a sort of `count` u64 in a buffer of twice that many, and say which half will have the result."""
+        raise NotImplementedError
 
     def layout_entries(self, entries: Sequence[Fields]) -> tuple[Any, ...]:
         return tuple(entries)

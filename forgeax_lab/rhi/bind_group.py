@@ -94,6 +94,8 @@ def check_resource(rules: Rules, slot: Slot, resource: Any, where: str) -> Any:
     """What `resource` binds at `slot`: a buffer range, a view, a sampler or a TLAS."""
     if slot.kind == "acceleration_structure":
         return own(rules.core, resource, "Tlas", rules.doing, where)
+    if slot.kind == "external_texture" and getattr(resource, "_kind", "") == "ExternalTexture":
+        return own(rules.core, resource, "ExternalTexture", rules.doing, where)
     return {"buffer": _bind_buffer, "sampler": _bind_sampler}.get(slot.kind, _bind_view)(rules, slot, resource, where)
 
 
@@ -126,7 +128,8 @@ class BindGroup(Handle):
         for binding, slot in layout._slots.items():
             self._bound[binding] = check_resource(rules, slot, given[binding], layout._where(binding))
             self._note_use(rules, slot, self._bound[binding], layout._where(binding))
-        self._held = (*(use.resource for use in self._uses), *self._structures)
+        frames = (bound for bound in self._bound.values() if getattr(bound, "_kind", "") == "ExternalTexture")
+        self._held = (*(use.resource for use in self._uses), *self._structures, *frames)
         self._touched = frozenset(use.resource._serial for use in self._uses)
         self._written = frozenset(use.resource._serial for use in self._uses if use.writes)
         super().__init__(device, checked)

@@ -153,7 +153,22 @@ class Buffer(Resource):
         with self._core.lock:
             target = self._mapped(MapMode.WRITE, buffer_offset, round_up(memory.size, 4), doing)
             np.frombuffer(target, np.uint8)[: memory.size] = memory
+            if (capture := self._core.capture) is not None and self._serial in capture.references:
+                capture.writing_buffer(self, buffer_offset or self._mapping.offset, bytes(target))  # type: ignore[union-attr]
             self._note_write(buffer_offset or 0, memory, content)
+
+    def export(self) -> Any:
+        """The wgpu-py buffer, for a library that borrows the device. It outlives `destroy` for as long as that holds
+        it.
+        """
+        doing = f"exporting {self._name}"
+        self._check_readable(doing)
+        if self._usage & (f.MAP_READ | f.MAP_WRITE):
+            raise invalid(
+                doing, "a buffer that cannot be mapped", "a borrower's submit would end the process while it is"
+            )
+        self._note_gpu_write()
+        return self._export(doing)
 
     def _mapped(self, mode: MapMode, offset: int | None, size: int | None, doing: str) -> Any:
         self._check_live(doing)

@@ -88,6 +88,7 @@ class Core:
         self.good_targets: set[Any] = set()
         self.free_chunks: list[Buffer] = []
         self.warned: set[str] = set()
+        self.capture: Any = None  # hears of each write and submit, while a tape is captured
         self.sampler: Any = None  # what `timing` keeps for this device
         self.encode: Callable[[Recording, Sequence[Command]], Any] | None = None  # the pass timer's, inside a frame
         self._interrupted: Answer[None] | None = None

@@ -20,6 +20,7 @@ from .bundle import RenderBundleEncoder
 from .core import Core
 from .encoder import CommandEncoder
 from .handle import Resource, own
+from .imports import ExternalTexture, import_texture
 from .layout import BindGroupLayout, PipelineLayout
 from .library import PipelineLibrary
 from .memory import Memory
@@ -98,8 +99,8 @@ class Device(Presentable):
             rg11b10ufloat_renderable="rg11b10ufloat-renderable" in features,
             float32_filterable="float32-filterable" in features,
             max_color_attachments=limits.max_color_attachments,
-            texture_import=kind == "null",
-            external_texture=kind == "null",
+            texture_import=kind == "null" or core.backend.native() is not None,
+            external_texture=kind in ("null", "webgpu"),
             ray_query=core.rays.caps,
         )
 
@@ -208,6 +209,15 @@ class Device(Presentable):
                 "feature-not-enabled", doing, "a backend on wgpu-native", f"{self.adapter_info.summary} has none"
             )
         return native
+
+    def import_texture(self, texture: Any, label: str = "") -> Texture:
+        """Borrow a wgpu-py texture of this device: 2d, of one sample, and bindable. `destroy` drops only our handle."""
+        return import_texture(self, texture, label)
+
+    @takes(d.EXTERNAL_TEXTURE)
+    def import_external_texture(self, /, **descriptor: Any) -> ExternalTexture:
+        """One video frame for a `texture_external` binding, with no copy. It expires with that frame."""
+        return ExternalTexture(self, descriptor)
 
     @takes(d.BUFFER)
     def create_buffer(self, /, **descriptor: Any) -> Buffer:

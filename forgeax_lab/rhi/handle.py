@@ -84,6 +84,7 @@ class Resource(Handle):
     """A handle that owns memory. Dropping it frees the memory too, once no recorded work needs it."""
 
     _destroyed = False
+    _shared = False  # with another library, whose submits we cannot check
     _groups: "Members[BindGroup] | None" = None
 
     def __init__(self, device: "Device", descriptor: Fields, raw: Any, nbytes: int) -> None:
@@ -117,7 +118,17 @@ class Resource(Handle):
         own(self._core, self, self._kind, doing, "it")
 
     def _free(self) -> None:
-        self._core.backend.destroy(self._raw)
+        if self._shared:
+            self._raw = None  # it goes when its last holder lets go
+        else:
+            self._core.backend.destroy(self._raw)
+
+    def _export(self, doing: str) -> Any:
+        self._device.native_device()
+        with self._core.lock:
+            self._check_live(doing)
+            self._shared = True
+            return self._core.backend.lend(self._raw)
 
     def _changed(self) -> None:
         """Make the bind groups that hold this resource go through their checks again."""
@@ -139,6 +150,12 @@ def own(core: "Core", value: Any, kind: str, doing: str, path: str) -> Any:
             "rhi-not-available", doing, "handles of one device", hint, devices=(core.device, value._core.device)
         )
     for resource in value._resources:
+        if resource._destroyed and resource._kind == "ExternalTexture":
+            raise invalid(
+                doing,
+                "an external texture of the present frame",
+                f"{resource._name} expired with its frame; import the next",
+            )
         if resource._destroyed:
             through = "" if resource is value else f"{value._name}, which holds "
             hint = f"{path} is {through}{resource._name}, which was destroyed; create a new one"

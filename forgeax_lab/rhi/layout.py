@@ -79,8 +79,6 @@ def _slot(device: "Device", rules: Rules, entry: Fields) -> Slot:
             check_ability(rules, FORMATS[options["format"]], "w", "a read-write storage texture")
     elif slot.kind == "acceleration_structure":
         device._need_ray_query(rules.doing, "an acceleration structure binding")
-    elif slot.kind == "external_texture" and not device.caps.external_texture:
-        raise RhiError("feature-not-enabled", rules.doing, "caps.external_texture", f"{where} needs it; use texture_2d")
     return slot
 
 
@@ -116,6 +114,13 @@ class BindGroupLayout(Handle):
         _check_counts(device, rules, [list(self._slots.values())])
         self._key = freeze(tuple(entries))
         self._names: dict[int, str] = {}  # the shader's names, where the layout was derived from one
+        if not device.caps.external_texture:  # the shader's type is lowered too
+            entries = [
+                {"binding": e["binding"], "visibility": e["visibility"], "texture": {}}
+                if "external_texture" in e
+                else e
+                for e in entries
+            ]
         native = fields(d.BIND_GROUP_LAYOUT, label=checked["label"], entries=device._core.rays.layout_entries(entries))
         super().__init__(device, checked, device._core.backend.create("bind_group_layout", native))
 

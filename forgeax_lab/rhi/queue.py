@@ -115,6 +115,8 @@ class Queue(Handle):
                 if recording.uses_rays and recording.ray_version != core.rays.version:
                     recording.lower()
                 recordings[recording] = None
+            if core.capture is not None:
+                core.capture.submitting(list(recordings))
             core.take_turn("submitting")
             raws = [recording.raw for recording in recordings]
             for recording in recordings:  # first, so that an interrupt cannot lead to a second submit
@@ -171,6 +173,8 @@ class Queue(Handle):
             submits, start, stop = buffer._last_write
             if submits == core.submit_count and start < end and offset < stop:
                 self._warn_of_overwrite(buffer)
+            if core.capture is not None:
+                core.capture.writing_buffer(buffer, offset, memory)
             core.backend.write_buffer(buffer._id, offset, memory)
             buffer._last_write = core.submit_count, offset, end
             buffer._note_write(offset, memory, content)
@@ -225,6 +229,8 @@ class Queue(Handle):
             memory = _texel_bytes(data, format, doing)
             layout = copies.check_layout(layout, format, size, memory.size, False, doing)
             if all(size):
+                if self._core.capture is not None:
+                    self._core.capture.writing_texture(info, memory, layout, size)
                 self._core.backend.write_texture(info, memory, layout, size)
 
     def read_texture(self, source: dict[str, Any], data_layout: dict[str, Any], size: Any) -> memoryview:

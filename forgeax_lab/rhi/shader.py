@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 from ..spec import descriptors as d
 from ..spec.descriptors import fields
 from ..spec.errors import RhiError, compile_failed
+from ..wgsl.external import external_edits
 from ..wgsl.hazards import check_uniform_loads
 from ..wgsl.reflection import Binding, EntryPoint, Reflection, reflect
-from ..wgsl.rewrite import Rewritten
+from ..wgsl.rewrite import Rewritten, rewrite
 from .arguments import Rules
 from .handle import Handle
 from .identity import Frozen
@@ -72,13 +73,15 @@ class ShaderModule(Handle):
 
     @property
     def lowered_code(self) -> str:
-        """The WGSL that the driver gets. It differs from `code` only where ray queries were lowered."""
+        """The WGSL that the driver gets. It differs from `code` only where ray queries or video were lowered."""
         return self._lowered(self._ray_group).code
 
     def _lowered(self, group: int) -> Rewritten:
-        if RAY_QUERY not in self._reflection.enables:
-            return Rewritten(self._reflection.source)
-        return self._core.rays.lower(self._reflection, group)
+        edits = [] if self._device.caps.external_texture else external_edits(self._reflection)
+        more, appendix = (
+            self._core.rays.lower(self._reflection, group) if RAY_QUERY in self._reflection.enables else ([], "")
+        )
+        return rewrite(self._reflection.source, [*edits, *more], appendix)
 
     def _variant(self, group: int) -> Compiled:
         """The module compiled to find the shared ray data in this bind group."""

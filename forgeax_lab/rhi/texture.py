@@ -1,6 +1,6 @@
 """Textures, their views, and samplers."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from ..spec import descriptors as d
 from ..spec import flags as f
@@ -78,6 +78,7 @@ class Texture(Resource):
     """An image on the device, perhaps with mip levels and layers."""
 
     _kind = "Texture"
+    _can_copy = True  # from it, behind its declared usage; an imported one may not allow that
 
     def __init__(self, device: "Device", descriptor: dict[str, Any]) -> None:
         rules = Rules(device._core, "a texture", descriptor)
@@ -138,6 +139,18 @@ class Texture(Resource):
     def create_view(self, /, **descriptor: Any) -> "TextureView":
         """A way to look at the texture, or at some of its mips and layers, from a shader or a pass."""
         return TextureView(self, descriptor)
+
+    def export(self) -> Any:
+        """The wgpu-py texture, for a library that borrows the device. It outlives `destroy` for as long as that
+        holds it.
+        """
+        return self._export(f"exporting {self._name}")
+
+    def _bindable(self) -> Self:
+        """This texture with the TEXTURE_BINDING that it has behind its declared usage."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, _usage=self._usage | f.TEXTURE_BINDING, _groups=None)
+        return twin
 
     def _mip_size(self, level: int) -> Extent:
         return mip_size(self.size, self.dimension, level)

@@ -115,6 +115,7 @@ SAMPLER = Schema(
     max_anisotropy=(U32, 1),
 )
 SHADER_MODULE = Schema(label=_LABEL, code=(TEXT, REQUIRED), compilation_hints=(ANY, ()))
+EXTERNAL_TEXTURE = Schema(label=_LABEL, source=(ANY, REQUIRED), color_space=(("srgb", "display-p3"), "srgb"))
 QUERY_SET = Schema(label=_LABEL, type=(e.QueryType, REQUIRED), count=(U32, REQUIRED))
 
 BINDING_LAYOUTS = {

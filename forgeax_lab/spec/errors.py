@@ -43,6 +43,17 @@ TimingCode = Literal[
     "timing-device-generation-stale",
     "timing-session-disposed",
 ]
+TapeCode = Literal[
+    "capture-busy",
+    "capture-unavailable",
+    "tape-invalid",
+    "tape-version-unsupported",
+    "replay-capability-mismatch",
+    "replay-event-failed",
+    "replay-position-invalid",
+    "readback-unsupported",
+]
+VideoCode = Literal["video-upload-unsupported", "video-decode-failed"]
 
 
 class Record(dict[str, Any]):
@@ -101,6 +112,24 @@ class TimingError(RhiError):
     __module__ = "forgeax_lab"
 
     def __init__(self, code: TimingCode, doing: str, expected: str, hint: str, **detail: Any) -> None:
+        super().__init__(cast(Any, code), doing, expected, hint, **detail)
+
+
+class TapeError(RhiError):
+    """A capture, a tape's file or a replay that is refused."""
+
+    __module__ = "forgeax_lab"
+
+    def __init__(self, code: TapeCode, doing: str, expected: str, hint: str, **detail: Any) -> None:
+        super().__init__(cast(Any, code), doing, expected, hint, **detail)
+
+
+class VideoError(RhiError):
+    """A video that cannot be decoded, or a frame that cannot reach the device."""
+
+    __module__ = "forgeax_lab"
+
+    def __init__(self, code: VideoCode, doing: str, expected: str, hint: str, **detail: Any) -> None:
         super().__init__(cast(Any, code), doing, expected, hint, **detail)
 
 

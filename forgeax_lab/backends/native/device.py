@@ -203,6 +203,28 @@ class NativeBackend(Backend):
     def native(self) -> Any:
         return self._wgpu_device
 
+    def lend(self, raw: Any) -> Any:
+        lent = _plain(raw)
+        lent.destroy = lambda: None  # our next submit would end the process
+        return lent
+
+    def borrow(self, texture: Any, on_destroy: Callable[[], None]) -> Any:
+        if not isinstance(texture, wgpu.GPUTexture) or private.device_of(texture) is not self._wgpu_device:
+            hint = "make it on dev.native_device(), or read it and upload it with dev.texture(array)"
+            raise RhiError("rhi-not-available", "importing a texture", "a texture of this device", hint)
+        if private.is_destroyed(texture):
+            raise RhiError(
+                "destroy-after-destroy", "importing a texture", "a live texture", "its owner has destroyed it"
+            )
+        theirs = texture.destroy
+
+        def destroy() -> None:
+            on_destroy()
+            theirs()
+
+        texture.destroy = destroy
+        return Guarded(texture, self._activity) if self._serial else texture
+
     def close(self) -> None:
         self._activity.idle = self.work_done()
         close_when_idle(self._activity, self.poll)

@@ -18,6 +18,19 @@ def address(wgpu_object: Any) -> Any:
     return wgpu_object._internal
 
 
+def device_of(wgpu_object: Any) -> Any:
+    return wgpu_object._device
+
+
+def is_destroyed(texture: Any) -> bool:
+    """wgpu-py does not remember, but a destroyed texture gives no view."""
+    try:
+        texture.create_view()
+    except _api.classes.GPUValidationError:
+        return True
+    return False
+
+
 def enum_values(name: str) -> dict[str | None, int]:
     """The C values of one WebGPU enum, with None for its undefined value."""
     return {None: 0} | {key.split(".")[1]: value for key, value in enummap.items() if key.startswith(name + ".")}

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...lab.device import Device
+from ...lab.tapes import Tape
 from ...lab.texture import Texture
 from ...mesh.camera import OrbitCamera
 from ...rhi.arguments import parse
@@ -186,6 +187,12 @@ class Canvas(LivePicture):
             self._unseen, self._painted_at, self._used_by_cell = True, None, True
         painter.wake(self)
 
+    def capture(self) -> Tape:
+        """Draw the next frame, and return it as a tape."""
+        with self._lock, self.device._core.lock, self.device.capture() as tape:
+            self.step()
+        return tape
+
     def force_draw(self) -> None:
         self.step()
 
@@ -292,6 +299,8 @@ class Canvas(LivePicture):
 
     def _render_live(self, dt: float) -> bool:
         self._process_events()
+        if self.device._core.capture is not None:  # a cell is capturing its own work
+            return True
         return False if self._mean and self._mean.is_done(self.camera) else self._render(dt)
 
     def _pixels(self) -> NDArray[np.uint8] | None:

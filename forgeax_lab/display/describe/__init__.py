@@ -1,6 +1,6 @@
 """A document for each kind of object. Importing the modules registers their descriptions."""
 
-from . import commands, devices, diffs, evidence, resources, results, shaders, structures, timings, worlds
+from . import commands, devices, diffs, evidence, resources, results, shaders, structures, tapes, timings, worlds
 from .base import describe
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "results",
     "shaders",
     "structures",
+    "tapes",
     "timings",
     "worlds",
 ]

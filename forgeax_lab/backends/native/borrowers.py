@@ -1,0 +1,47 @@
+"""Lend the device to pygfx. Its private names are all here; its version is pinned, and a test guards them."""
+
+from typing import Any
+
+from ...spec.errors import RhiError
+
+
+def import_pygfx() -> Any:
+    """`import pygfx` raises once wgpu has a default device, so that is set aside meanwhile."""
+    from wgpu.utils.device import helper
+
+    default, helper._the_device = helper._the_device, None
+    try:
+        import pygfx
+    except ImportError:
+        raise RhiError(
+            "feature-not-enabled", "attaching pygfx", "pygfx to be installed", "pip install 'forgeax-lab[sharing]'"
+        ) from None
+    finally:
+        helper._the_device = default or helper._the_device
+    return pygfx
+
+
+def offer(device: Any) -> None:
+    """Make this wgpu's default device, unless there is one."""
+    from wgpu.utils.device import helper
+
+    helper._the_device = helper._the_device or device
+
+
+def pygfx_device() -> Any:
+    """The device that pygfx has, or will take at its first use."""
+    from pygfx.renderers.wgpu import Shared
+    from wgpu.utils.device import helper
+
+    return shared.device if (shared := Shared.get_instance()) else helper._the_device
+
+
+def backed(resource: Any, raw: Any) -> Any:
+    """A pygfx buffer or texture that uses this wgpu-py object and makes none of its own."""
+    resource._wgpu_object = raw
+    return resource
+
+
+def pygfx_pixels(texture: Any) -> Any:
+    raw = texture._wgpu_object
+    return pygfx_device().queue.read_texture({"texture": raw}, {"bytes_per_row": 4 * raw.width}, raw.size)

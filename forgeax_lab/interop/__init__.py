@@ -1,0 +1,1 @@
+"""Sharing the device with other libraries, and bringing video in."""

@@ -1,0 +1,150 @@
+"""Other libraries at work on our data. Each says whether it shares the device's memory or goes through the CPU."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from ..backends.native import borrowers
+from ..rhi.handle import own
+from ..spec import flags as f
+from ..spec.errors import brief, invalid, refused, suggest
+from ..spec.presentation import Presentable
+
+Mode = Literal["shared", "download-outputs"]
+
+
+class Attachment(Presentable):
+    """`mode` is "shared" or "download-outputs", and `reason` says why."""
+
+    library: str
+    mode: Mode
+    reason: str
+
+
+class Pygfx(Attachment):
+    """pygfx on our device, if it has not taken another yet. It keeps its first device for good."""
+
+    library = "pygfx"
+
+    def __init__(self, device: Any) -> None:
+        self._device, self._gfx = device, borrowers.import_pygfx()
+        self._native = device._core.backend.native()
+        if self._native is not None and device.caps.float32_filterable:  # which pygfx needs
+            borrowers.offer(self._native)
+        self._copies: list[tuple[Any, Any]] = []
+        self._renderer: Any = None
+        self._target: Any = None
+
+    @property
+    def mode(self) -> Mode:  # type: ignore[override]
+        return "shared" if self._native is not None and borrowers.pygfx_device() is self._native else "download-outputs"
+
+    @property
+    def reason(self) -> str:  # type: ignore[override]
+        if self.mode == "shared":
+            return "pygfx's device is this very one"
+        return (
+            "pygfx has a device of its own; to share, restart the kernel and attach it to fx.device() before it draws"
+        )
+
+    def buffer(self, buffer: Any) -> Any:
+        """A `pygfx.Buffer` of a buffer's rows, which are up to four 32-bit numbers each."""
+        doing, gfx = "giving pygfx a buffer", self._gfx
+        layout = own(self._device._core, buffer, "Buffer", doing, "buffer")._layout
+        width = layout.shape[1] if len(layout.shape) == 2 else 1
+        if (
+            not layout.element.is_tight
+            or layout.dtype.names
+            or layout.dtype.itemsize != 4
+            or len(layout.shape) not in (1, 2)
+            or width > 4
+        ):
+            hint = (
+                f"{buffer._name} is {layout.dtype} of shape {layout.shape}; "
+                "pygfx reads vec3 unpadded, so write it as array<f32>"
+            )
+            raise invalid(doing, "tightly packed rows of 1 to 4 numbers of 32 bits", hint)
+        if self.mode != "shared":
+            self._copies.append((made := gfx.Buffer(buffer.read()), buffer))
+            return made
+        format = f"{width}x" * (width > 1) + layout.dtype.str[1:]
+        return borrowers.backed(gfx.Buffer(nbytes=buffer.size, nitems=layout.shape[0], format=format), buffer.export())
+
+    def texture(self, texture: Any) -> Any:
+        """A `pygfx.Texture` of a 2d texture, to use as a map."""
+        own(self._device._core, texture, "Texture", "giving pygfx a texture", "texture")
+        space = "tex-srgb" if texture.format.endswith("-srgb") else "srgb"
+        if self.mode != "shared":
+            self._copies.append((made := self._gfx.Texture(texture.read(), dim=2, colorspace=space), texture))
+            return made
+        return borrowers.backed(
+            self._gfx.Texture(dim=2, size=texture.size, format=texture.format, colorspace=space), texture.export()
+        )
+
+    def sync(self) -> None:
+        """Bring pygfx's copies up to date. `render` does this, and when sharing there is nothing to do."""
+        for copy, source in self._copies:
+            copy.set_data(source.read())
+
+    def render(self, scene: Any, camera: Any, size: tuple[int, int] = (640, 480)) -> Any:
+        """Draw a pygfx scene, and return one of our textures with the picture. The next call of this size reuses it."""
+        gfx, device = self._gfx, self._device
+        if self._renderer is None or self._target.size[:2] != tuple(size) or self._target.is_destroyed:
+            self._target = device.texture(size=size, format="rgba8unorm-srgb", label="pygfx")
+            theirs = (
+                self.texture(self._target)
+                if self.mode == "shared"
+                else gfx.Texture(dim=2, size=self._target.size, format=self._target.format, usage=f.TEXTURE_COPY_SRC)
+            )
+            self._renderer = gfx.renderers.WgpuRenderer(theirs, pixel_ratio=1)
+        with device._core.lock:
+            device._core.check("rendering with pygfx")
+            self.sync()
+            self._renderer.render(scene, camera)
+        if self.mode != "shared":
+            self._target.write(borrowers.pygfx_pixels(self._renderer.target))
+        return self._target
+
+
+class Onnx(Attachment):
+    """An onnxruntime session, whose outputs are uploaded into buffers."""
+
+    library, mode = "onnxruntime", "download-outputs"
+    reason = "onnxruntime cannot be given a wgpu device, so its outputs pass through the CPU"
+
+    def __init__(self, device: Any, session: Any) -> None:
+        self._device, self.session = device, session
+        self._buffers: dict[str, Any] = {}
+
+    def run(self, feeds: Mapping[str, Any]) -> dict[str, Any]:
+        """A buffer for each output. Feeds are arrays or buffers, and the next run reuses the buffers."""
+        doing, wanted = "running an ONNX model", {given.name: given.type for given in self.session.get_inputs()}
+        for name in feeds.keys() ^ wanted.keys():
+            raise invalid(
+                doing,
+                f"the inputs {', '.join(wanted)}",
+                f"{name!r} is " + ("missing" if name in wanted else f"unknown; {suggest(name, wanted)}"),
+            )
+        arrays = {
+            name: np.asarray(value, "f4" if wanted[name] == "tensor(float)" else None) for name, value in feeds.items()
+        }
+        try:
+            results = self.session.run(None, arrays)
+        except Exception as error:
+            raise refused(doing, "onnxruntime to accept the inputs", str(error), error=error) from None
+        for output, values in zip(self.session.get_outputs(), results, strict=True):
+            kept = self._buffers.get(output.name)
+            if kept is not None and not kept.is_destroyed and kept.shape == values.shape:
+                kept.write(values)
+            else:
+                self._buffers[output.name] = self._device.buffer(values, label=output.name)
+        return dict(self._buffers)
+
+
+def attach(device: Any, library: Any) -> Any:
+    if getattr(library, "__name__", library) == "pygfx":
+        return Pygfx(device)
+    if hasattr(library, "get_outputs") and hasattr(library, "run"):
+        return Onnx(device, library)
+    raise invalid("attaching a library", '"pygfx", or an onnxruntime.InferenceSession', f"got {brief(library)}")

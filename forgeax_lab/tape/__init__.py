@@ -1,0 +1,1 @@
+"""Frame tapes: capture, the file, and replay through the public RHI."""

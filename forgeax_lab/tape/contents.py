@@ -1,0 +1,74 @@
+"""Take a resource's bytes, and put them back."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..rhi.acceleration import Blas
+from ..rhi.blit import blit, drawn_copy, layer_view
+from ..rhi.copies import row_bytes
+from ..rhi.texture import Texture
+from ..spec import flags as f
+from ..spec.formats import FORMATS, Format
+
+Part = tuple[int, str]  # a mip and an aspect
+
+
+def parts(texture: Texture) -> Iterator[Part]:
+    format = texture._format
+    aspects = ["all"] if format.is_color else ["depth-only"] * format.has_depth + ["stencil-only"] * format.has_stencil
+    return ((mip, aspect) for mip in range(texture.mip_level_count) for aspect in aspects)
+
+
+def _extent(texture: Texture, mip: int, aspect: str) -> tuple[Format, tuple[int, int, int], dict[str, int]]:
+    """Depth is kept as float32, whatever its format."""
+    format = FORMATS[{"depth-only": "r32float", "stencil-only": "stencil8"}.get(aspect, texture.format)]
+    (width, height, layers), (across, down) = texture._mip_size(mip), format.block
+    size = -(-width // across) * across, -(-height // down) * down, layers
+    return format, size, {"bytes_per_row": row_bytes(format, size[0]), "rows_per_image": size[1] // down}
+
+
+def read_part(texture: Texture, mip: int, aspect: str) -> NDArray[np.uint8]:
+    device, (format, size, layout) = texture._device, _extent(texture, mip, aspect)
+    if aspect != "depth-only" and texture._can_copy:
+        return np.frombuffer(
+            device.queue.read_texture({"texture": texture, "mip_level": mip, "aspect": aspect}, layout, size), np.uint8
+        )
+    views = (layer_view(texture._bindable(), mip, layer, aspect) for layer in range(size[2]))
+    return np.concatenate([read_part(drawn_copy(device, view, size, format.name), 0, "all") for view in views])
+
+
+def write_part(texture: Texture, mip: int, aspect: str, data: bytes | None) -> None:
+    """None stands for zeros."""
+    device, (format, size, layout) = texture._device, _extent(texture, mip, aspect)
+    floats = (
+        device.create_texture(size=size, format=format.name, usage=f.TEXTURE_BINDING | f.TEXTURE_COPY_DST)
+        if aspect == "depth-only"
+        else None
+    )
+    if data is not None or floats is None:
+        place = {"texture": floats} if floats else {"texture": texture, "mip_level": mip, "aspect": aspect}
+        device.queue.write_texture(
+            place,
+            bytes(layout["bytes_per_row"] * layout["rows_per_image"] * size[2]) if data is None else data,
+            layout,
+            size,
+        )
+    for layer in range(size[2] if floats else 0):
+        blit(layer_view(floats, 0, layer), layer_view(texture, mip, layer))  # type: ignore[arg-type]
+
+
+def geometry_of(blas: Blas) -> Iterator[list[NDArray[Any]]]:
+    """Vertices, and indices where it has them, that build each geometry as it stands. Its own may be long gone."""
+    triangles = np.split(blas._core.rays.triangles(blas), np.cumsum(blas._counts)[:-1])
+    for sizes, corners in zip(blas._descriptor["geometries"], triangles, strict=True):
+        if sizes["index"] is None:
+            yield [corners]
+            continue
+        active, count, dtype = ~np.isnan(corners[:, 0, 0]), sizes["vertex_count"], np.dtype(sizes["index"]["format"])
+        distinct, which = np.unique(corners[active].view("V12").ravel(), return_inverse=True)
+        indices = np.full(corners.shape[:2], min(count, np.iinfo(dtype).max), dtype)  # past the end is inactive
+        indices[active] = which.reshape(-1, 3)
+        yield [np.append(distinct.view("f4"), np.zeros(3 * (count - len(distinct)), "f4")), indices]

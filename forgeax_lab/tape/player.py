@@ -1,0 +1,280 @@
+"""A tape's objects on one device, and its events played there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..rhi.device import Device
+from ..spec import commands as op
+from ..spec import flags as f
+from ..spec.errors import RhiError, TapeError
+from . import contents
+from .capture import INSTANCE
+from .file import Blobs
+from .index import Command, Entry, Index, Pass, Work
+
+MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError, RuntimeError)
+_METHODS = {
+    kind: "create_" + "".join(f"_{c.lower()}" if c.isupper() else c for c in kind)[1:]
+    for kind in (
+        "Buffer",
+        "Texture",
+        "Sampler",
+        "ShaderModule",
+        "BindGroupLayout",
+        "PipelineLayout",
+        "BindGroup",
+        "ComputePipeline",
+        "RenderPipeline",
+        "QuerySet",
+        "Blas",
+        "Tlas",
+    )
+}
+# Where each command has what it writes.
+_WRITTEN = {
+    op.CLEAR_BUFFER: 1,
+    op.COPY_BUFFER_TO_BUFFER: 3,
+    op.RESOLVE_QUERY_SET: 4,
+    op.COPY_BUFFER_TO_TEXTURE: 2,
+    op.COPY_TEXTURE_TO_BUFFER: 2,
+    op.COPY_TEXTURE_TO_TEXTURE: 2,
+    "write_buffer": 1,
+    "write_texture": 1,
+}
+
+
+def _with_ops(descriptor: dict[str, Any], **changes: str) -> dict[str, Any]:
+    """A pass whose attachments have these in place of their `load_op` or `store_op`."""
+
+    def changed(attachment: Any) -> Any:
+        return attachment and {
+            key: changes.get(key.removeprefix("depth_").removeprefix("stencil_"), value)
+            for key, value in attachment.items()
+        }
+
+    if "color_attachments" not in descriptor:
+        return descriptor
+    depth = changed(descriptor.get("depth_stencil_attachment"))
+    return {
+        **descriptor,
+        "color_attachments": list(map(changed, descriptor["color_attachments"])),
+        "depth_stencil_attachment": depth,
+    }
+
+
+class Player:
+    """A rehearsal uploads nothing."""
+
+    def __init__(self, index: Index, blobs: Blobs, device: Device, rehearsal: bool = False) -> None:
+        self._index, self._blobs, self._device, self._rehearsal = index, blobs, device, rehearsal
+        self.handles: list[Any] = []
+        self._where, self._fresh = "starting", True
+        self._calls: dict[int, tuple[Any, ...]] = {}
+        with self._blaming():
+            for entry in index.objects:
+                self._where = f"creating {entry._name}"
+                self.handles.append(self._create(entry))
+                self._restore(entry)
+            self._changing = self._find_changing()
+
+    @contextmanager
+    def _blaming(self) -> Iterator[None]:
+        try:
+            with self._device._core.lock:
+                yield
+        except RhiError as error:
+            if isinstance(error, TapeError) or error.code == "device-lost":
+                raise
+            lacks = self._rehearsal and error.code in ("feature-not-enabled", "limit-exceeded")
+            code: Any = "replay-capability-mismatch" if lacks else "replay-event-failed"
+            raise TapeError(code, f"replaying a tape, {self._where}", error.expected, error.hint, error=error) from None
+        except MALFORMED as error:
+            raise TapeError(
+                "replay-event-failed", f"replaying a tape, {self._where}", "well-formed data", repr(error)[:200]
+            ) from None
+
+    def _live(self, value: Any) -> Any:
+        if isinstance(value, Entry):
+            return self.handles[value.id]
+        if isinstance(value, dict):
+            return {key: self._live(item) for key, item in value.items()}
+        return tuple(map(self._live, value)) if isinstance(value, (tuple, list)) else value
+
+    def _create(self, entry: Entry) -> Any:
+        descriptor = self._live(entry.descriptor)
+        if entry.kind == "TextureView":
+            return self._live(entry.resource).create_view(**descriptor)
+        if entry.kind == "RenderBundle":
+            recorder = self._device.create_render_bundle_encoder(**descriptor)
+            self._record(recorder, entry.extras["commands"])
+            return recorder.finish()
+        if entry.kind == "Buffer":
+            usage = descriptor["usage"] & ~(f.MAP_READ | f.MAP_WRITE | f.BLAS_INPUT * (not self._device.caps.ray_query))
+            descriptor |= {
+                "usage": usage | f.COPY_SRC | f.COPY_DST,
+                "size": descriptor["size"] + 3 & -4,
+                "mapped_at_creation": False,
+            }
+        elif entry.kind == "Texture" and descriptor.get("sample_count", 1) == 1:
+            descriptor["usage"] |= (
+                f.TEXTURE_COPY_SRC
+                | f.TEXTURE_COPY_DST
+                | f.TEXTURE_BINDING
+                | f.RENDER_ATTACHMENT * descriptor["format"].startswith("depth")
+            )
+        return getattr(self._device, _METHODS[entry.kind])(**descriptor)
+
+    def _instances(self, given: Any) -> Any:
+        rows = np.frombuffer(self._blobs[given["rows"]], INSTANCE)
+        blases = [self._live(given["blases"][which]) for which in rows["blas"].tolist()]
+        return (
+            {"blas": blases, **{name: rows[name] for name in ("transform", "custom_index", "mask")}} if blases else []
+        )
+
+    def _geometry(self, blobs: Any) -> dict[str, Any]:
+        vertices, *indices = (
+            self._device.create_buffer_with_data(data=self._blobs[name], usage=f.BLAS_INPUT) for name in blobs
+        )
+        return {"vertex_buffer": vertices, "index": {"buffer": indices[0]} if indices else None}
+
+    def _restore(self, entry: Entry) -> None:
+        """Give a resource its first contents. A new one is zeros already."""
+        handle, start, encoder = self.handles[entry.id], entry.extras.get("start"), None
+        if entry.kind in ("Blas", "Tlas") and start:
+            encoder = self._device.create_command_encoder()
+            if entry.kind == "Blas":
+                encoder.build_acceleration_structures(
+                    [{"blas": handle, "geometries": list(map(self._geometry, start))}]
+                )
+            else:
+                encoder.build_acceleration_structures([], [{"tlas": handle, "instances": self._instances(start)}])
+        elif self._rehearsal or (self._fresh and not start):
+            return
+        elif entry.kind == "Buffer" and start:
+            self._device.queue.write_buffer(handle, 0, self._blobs[start])
+        elif entry.kind == "Buffer":
+            (encoder := self._device.create_command_encoder()).clear_buffer(handle)
+        elif entry.kind == "Texture" and handle.sample_count == 1:
+            for mip, aspect, name in start or [
+                (*part, None) for part in contents.parts(handle) if handle._format.is_color
+            ]:
+                if name or not self._fresh:
+                    contents.write_part(handle, mip, aspect, name and self._blobs[name])
+        if encoder is not None:
+            self._device.queue.submit([encoder.finish()])
+
+    def _find_changing(self) -> list[Entry]:
+        items = [item for event in self._index.events for item in (event if isinstance(event, list) else [event])]
+        places = [item[_WRITTEN[item[0]]] for item in items if isinstance(item, tuple) and item[0] in _WRITTEN]
+        found = {place.get("texture") or place["buffer"] if isinstance(place, dict) else place for place in places}
+        found |= {view.resource for one in self._index.passes for view in one.views}
+        written = {serial for handle in self.handles if handle._kind == "BindGroup" for serial in handle._written}
+        builds = any(isinstance(item, tuple) and item[0] == op.BUILD_ACCELERATION_STRUCTURES for item in items)
+        return [
+            entry
+            for entry, handle in zip(self._index.objects, self.handles, strict=True)
+            if entry in found or handle._serial in written or (builds and entry.kind in ("Blas", "Tlas"))
+        ]
+
+    def rewind(self) -> None:
+        with self._blaming():
+            for entry in () if self._fresh else self._changing:
+                self._where = f"restoring {entry._name}"
+                self._restore(entry)
+            self._fresh = False
+
+    def _record(self, recorder: Any, commands: Any) -> None:
+        for command in commands:
+            if (arguments := self._calls.get(id(command))) is None:
+                arguments = self._live(command[1:])
+                if command[0] == op.BUILD_ACCELERATION_STRUCTURES:
+                    arguments = (
+                        arguments[0],
+                        [
+                            {"tlas": self._live(e["tlas"]), "instances": self._instances(e["instances"])}
+                            for e in command[2]
+                        ],
+                    )
+                self._calls[id(command)] = arguments
+            getattr(recorder, command[0])(*arguments)
+
+    def _pass(self, encoder: Any, one: Pass, commands: Any, **ops: str) -> None:
+        self._where = one.label
+        opened = getattr(encoder, one.begin[0])(**_with_ops(self._live(one.begin[1]), **ops))
+        self._record(opened, commands)
+        if ops:
+            opened._unwind()
+        opened.end()
+
+    def _write(self, name: str, *arguments: Any) -> None:
+        self._where, given = name, list(self._live(arguments))
+        if not self._rehearsal:
+            blob = 2 if name == "write_buffer" else 1
+            given[blob] = self._blobs[given[blob]]
+            getattr(self._device.queue, name)(*given)
+
+    @contextmanager
+    def _encoder(self) -> Iterator[Any]:
+        encoder = self._device.create_command_encoder()
+        try:
+            yield encoder
+            while encoder._debug_depth:
+                encoder.pop_debug_group()
+            self._device.queue.submit([encoder.finish()])
+        except BaseException:
+            encoder._discard()
+            raise
+
+    def play(self, last: Work | None = None) -> None:
+        """Play from the start, to the end or up to and with one work."""
+        with self._blaming():
+            for event in self._index.events:
+                if isinstance(event, tuple):
+                    self._write(*event)
+                    continue
+                with self._encoder() as encoder:
+                    for item in event:
+                        if isinstance(item, tuple):
+                            self._where = item[0]
+                            self._record(encoder, [item])
+                        elif last is not None and item is last.in_pass:
+                            return self._pass(encoder, item, item.flat[: last.position + 1], store_op="store")
+                        else:
+                            self._pass(encoder, item, item.commands)
+
+    def steps(self) -> Iterator[Pass | Work]:
+        """Play with a pass and a submit for each work. It yields a pass once that has begun, and a work once it has
+        run.
+
+        Occlusion queries are left out, since they would span those passes.
+        """
+        for event in self._index.events:
+            for item in event if isinstance(event, list) else [event]:
+                if isinstance(item, tuple):
+                    self._between(item, isinstance(event, tuple))
+                    continue
+                steps: list[Pass | Work] = [item, *item.works]
+                for step in steps:
+                    with self._blaming(), self._encoder() as encoder:
+                        if isinstance(step, Work):
+                            self._pass(
+                                encoder,
+                                item,
+                                [*step.state.values(), item.flat[step.position]],
+                                load_op="load",
+                                store_op="store",
+                            )
+                        else:
+                            self._pass(encoder, item, (), store_op="store")
+                    yield step
+
+    def _between(self, command: Command, is_write: bool) -> None:
+        with self._blaming():
+            if is_write:
+                self._write(*command)
+            elif command[0] not in (op.RESOLVE_QUERY_SET, op.PUSH_DEBUG_GROUP, op.POP_DEBUG_GROUP):
+                with self._encoder() as encoder:
+                    self._record(encoder, [command])

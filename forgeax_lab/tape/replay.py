@@ -1,0 +1,223 @@
+"""A tape on a device, and the questions that can be put to it."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..rhi.arguments import parse
+from ..rhi.device import Device
+from ..rhi.manifest import rehearsal_device
+from ..spec import descriptors as d
+from ..spec.errors import RhiError, TapeError, brief, invalid
+from ..spec.presentation import Presentable
+from ..timing.errors import why_untimed
+from ..timing.frames import FrameTiming
+from ..timing.passes import PassTimer
+from ..wgsl.layout import Layout, layout_of_array, layout_of_type
+from ..wgsl.types import Array, Opaque, runtime_array
+from . import contents
+from .index import Entry, Pass, Work
+from .player import MALFORMED, Player
+
+if TYPE_CHECKING:
+    from .tape import Tape
+
+_END: Any = "end"
+
+
+class Change(NamedTuple):
+    work: Work
+    before: NDArray[Any]
+    after: NDArray[Any]
+
+
+@dataclass(frozen=True, repr=False)
+class Difference(Presentable):
+    """After `work`, `resource` holds `ours` in this replay and `theirs` in the other."""
+
+    work: Work
+    resource: Entry
+    ours: NDArray[Any]
+    theirs: NDArray[Any]
+
+
+def _unreadable(what: str, hint: str) -> TapeError:
+    return TapeError(
+        "readback-unsupported", f"reading {what} from a replay", "a buffer, or a texture of one sample", hint
+    )
+
+
+def _as_bound(type: Any, nbytes: int) -> Layout:
+    offset, array = runtime_array(type) or (0, Array(type, 1))
+    return layout_of_type(type, (max(0, nbytes - offset) // array.stride,))
+
+
+class Replay(Presentable):
+    """It stands at one point of its tape, at first the end. `after=` moves it to just after that work."""
+
+    def __init__(self, tape: "Tape", device: Device) -> None:
+        device._core.check("replaying a tape")
+        self.tape, self.device = tape, device
+        Player(tape._index, tape._blobs, rehearsal_device(device), rehearsal=True).play()
+        self._player = Player(tape._index, tape._blobs, device)
+        self._at: Any = None  # a work, the end, or None in between
+        self.seek(None)
+
+    def seek(self, work: Any) -> None:
+        """Play from the start up to and with this work, or with None to the end."""
+        last = None if work is None else self.tape._work(work)
+        with self.device._core.lock:
+            if self._at is not (last or _END):
+                self._at = None
+                self._player.rewind()
+                self._player.play(last)
+                self._at = last or _END
+
+    def _entry(self, resource: Any) -> Entry:
+        if resource is None and self.tape.output is None:
+            raise _unreadable("the output", "the tape draws and computes nothing")
+        return self.tape[self.tape.output if resource is None else resource].resource
+
+    def _layout(self, entry: Entry, size: int) -> Layout | None:
+        try:
+            if "dtype" in entry.extras:
+                descr = entry.extras["dtype"]
+                layout = layout_of_array(np.lib.format.descr_to_dtype(_listed(descr)), entry.extras["shape"])
+                return layout if layout.nbytes + 3 & -4 == size else None
+        except (*MALFORMED, SyntaxError, RhiError):
+            return None
+        distinct = {id(work.state): work for work in self.tape.works}.values()
+        types = (
+            b.type
+            for work in distinct
+            for b, bound, offset, length in work._bound()
+            if bound is entry and length == size
+        )
+        return next((_as_bound(type, size) for type in types), None)
+
+    def resource(self, resource: Any = None, after: Any = None) -> Any:
+        """The replay's own handle for a resource, by default the tape's output. It changes with the next seek."""
+        entry = self._entry(resource)
+        self.seek(after)
+        return self._typed(entry)
+
+    def _typed(self, entry: Entry) -> Any:
+        handle = self._player.handles[entry.id]
+        if entry.kind != "Buffer":
+            return handle
+        typed = handle._internal()
+        typed._content = self._layout(entry, handle.size)
+        return typed
+
+    def _read(self, entry: Entry, mip: int = 0) -> NDArray[Any]:
+        handle = self._typed(entry)
+        if not self.device._core.backend.executes:
+            raise _unreadable(entry._name, "this backend runs nothing")
+        if entry.kind not in ("Buffer", "Texture") or getattr(handle, "sample_count", 1) > 1:
+            raise _unreadable(
+                entry._name,
+                "it is multisampled; read what it resolves into" if entry.kind == "Texture" else "it has no bytes",
+            )
+        if entry.kind == "Buffer":
+            return handle.read()
+        if not handle._format.has_depth:
+            return handle.read(mip)
+        handle._region(mip, None, f"reading {entry._name}", None)
+        width, height, layers = handle._mip_size(mip)
+        return (
+            contents.read_part(handle, mip, "depth-only").view("f4").reshape((layers, height, width, 1)[layers == 1 :])
+        )
+
+    def read(self, resource: Any = None, after: Any = None, *, mip: int = 0) -> NDArray[Any]:
+        """A buffer's or a texture's values, by default those of the tape's output."""
+        with self.device._core.lock:
+            self.seek(after)
+            return self._read(self._entry(resource), mip)
+
+    def values(self, work: Any) -> dict[str, NDArray[Any]]:
+        """The uniforms of a work, by name."""
+        with self.device._core.lock:
+            self.seek(work)
+            found = {}
+            for binding, bound, offset, _ in self.tape._work(work)._bound():
+                if binding.kind == "uniform" and not isinstance(binding.type, Opaque):
+                    layout = _as_bound(binding.type, 0)
+                    found[binding.name] = self._player.handles[bound.id]._read_rows(
+                        layout, offset, np.empty(layout.shape, layout.dtype)
+                    )
+            return found
+
+    def _steps(self) -> Any:
+        self._at = None
+        self._player.rewind()
+        return self._player.steps()
+
+    def pixel_history(self, x: int, y: int, texture: Any = None) -> list[Change]:
+        """The works that changed this pixel of a texture's first mip, with its values before and after each."""
+        entry, doing, changes = self._entry(texture), "following a pixel", []
+        handle = self._player.handles[entry.id]
+        if entry.kind != "Texture" or handle.sample_count > 1 or not self.device._core.backend.executes:
+            raise _unreadable(entry._name, "a pixel's history needs such a texture, on a backend that runs shaders")
+        x, y = (parse(d.U32, value, doing, name) for name, value in (("x", x), ("y", y)))
+        if x >= handle.width or y >= handle.height:
+            raise invalid(doing, f"a pixel within {handle.width} x {handle.height}", f"got ({x}, {y})")
+        at = (*[slice(None)] * (handle.size[2] > 1 or handle.dimension == "3d"), y, x)
+        with self.device._core.lock:
+            before = None
+            for step in self._steps():
+                if (
+                    any(entry in work.outputs for work in step.works)
+                    if isinstance(step, Pass)
+                    else entry in step.outputs
+                ):
+                    now = handle[at] if handle._format.is_color else self._read(entry)[at]
+                    if isinstance(step, Work) and before is not None and now.tobytes() != before.tobytes():
+                        changes.append(Change(step, before, now))
+                    before = now
+        return changes
+
+    def first_difference(self, other: "Replay", atol: float = 0) -> Difference | None:
+        """The first work after which an output differs by more than `atol`, on another device or with an edited
+        shader.
+        """
+        doing = "comparing two replays"
+        if not isinstance(other, Replay) or other is self or other.tape._data["events"] != self.tape._data["events"]:
+            raise invalid(doing, "another replay of this tape, or of an edited one", f"got {brief(other)}")
+        atol = parse(d.REAL, atol, doing, "atol")
+        with self.device._core.lock:
+            for step, _ in zip_longest(self._steps(), other._steps()):
+                for entry in step.outputs if isinstance(step, Work) else ():
+                    if entry.descriptor.get("sample_count", 1) == 1:
+                        ours, theirs = self._read(entry), other._read(other.tape[entry])
+                        if _differ(ours, theirs, atol):
+                            return Difference(step, entry, ours, theirs)
+        return None
+
+    def times(self) -> FrameTiming:
+        """Each pass's GPU time on this device, in one replay."""
+        if error := why_untimed(self.device):
+            raise error
+        timer = PassTimer(self.device).enable(max_passes=2048)
+        with self.device._core.lock:
+            self._at = None
+            self._player.rewind()
+            with timer.frame() as receipt:
+                self._player.play()
+            self._at, frame = _END, receipt.wait()
+        timer.disable()
+        return frame
+
+
+def _listed(descr: Any) -> Any:
+    return descr if isinstance(descr, str) else [(name, _listed(kind), *shape) for name, kind, *shape in descr]
+
+
+def _differ(a: NDArray[Any], b: NDArray[Any], atol: float) -> bool:
+    if a.tobytes() == b.tobytes():
+        return False
+    if a.dtype.names:
+        return any(_differ(a[name], b[name], atol) for name in a.dtype.names)
+    return not np.allclose(a.astype("f8"), b, rtol=0, atol=atol, equal_nan=True)

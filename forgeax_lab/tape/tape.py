@@ -1,0 +1,183 @@
+"""The tape."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, Self
+
+from ..rhi.device import Device
+from ..rhi.handle import Handle
+from ..spec.caps import AdapterInfo
+from ..spec.errors import RhiError, TapeError, brief, invalid, suggest
+from ..spec.presentation import Presentable, present
+from ..spec.records import from_data
+from . import file
+from .capture import Capture
+from .index import Entry, Index, Pass, Work
+from .player import MALFORMED
+from .replay import Replay
+
+
+class Tape(Presentable):
+    """Captured GPU work, with the first contents of all that it needs. Reading it takes no GPU.
+
+    A work is a draw or a dispatch. Where a call takes a resource, that is one of `objects`, a label, or the captured
+    handle itself.
+    """
+
+    _default_device: Callable[[], Device]
+
+    def __init__(
+        self, data: dict[str, Any] | None = None, blobs: file.Blobs | None = None, max_bytes: int = 1 << 62
+    ) -> None:
+        self._given, self._blobs, self._max_bytes = data, blobs or file.Blobs(), max_bytes
+        self._references: dict[int, dict[str, int]] = {}
+
+    @classmethod
+    @contextmanager
+    def _capturing(cls, device: Device) -> Iterator[Self]:
+        core, tape, doing = device._core, cls(), "capturing a tape"
+        with core.lock:
+            if core.lost is not None:
+                raise TapeError("capture-unavailable", doing, "a device that is still open", core.lost.message)
+            if core.capture is not None:
+                raise TapeError("capture-busy", doing, "one capture at a time", "this device is capturing already")
+            core.capture = capture = Capture(device)
+        try:
+            yield tape
+        finally:
+            with core.lock:
+                core.capture = None
+            tape._given, tape._blobs, tape._references = capture.index(), capture.blobs, capture.references
+
+    @classmethod
+    def _load(cls, path: Any, max_bytes: int) -> Self:
+        try:
+            tape = cls(*file.read(path, max_bytes), max_bytes)
+            tape._check()
+            return tape
+        except (*MALFORMED, RhiError) as cause:
+            error = (
+                cause if isinstance(cause, TapeError) else file.bad_tape(f"its index is malformed: {repr(cause)[:200]}")
+            )
+            error.doing = f"reading {str(path)!r}"
+            raise error from None
+
+    def _check(self) -> None:
+        """Ask now for all that can be asked with no GPU, so that none of it fails later."""
+        self.adapter, self.missing, [one.views for one in self.passes]
+        for work in {tuple(map(id, work.state.values())): work for work in self.works}.values():
+            if not all(isinstance(entry, Entry) for entry in (*work.bindings.values(), *work.outputs)):
+                raise file.bad_tape(f"{work._name} binds something that is not an object")
+
+    @property
+    def _data(self) -> dict[str, Any]:
+        if self._given is None:
+            raise TapeError(
+                "capture-unavailable", "using a tape", "a capture that has ended", "use it after its with block"
+            )
+        return self._given
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self._data, self._blobs, self._max_bytes)
+
+    @property
+    def adapter(self) -> AdapterInfo:
+        """Where it was captured."""
+        return from_data(AdapterInfo, self._data["adapter"], "reading a tape")
+
+    @property
+    def missing(self) -> list[str]:
+        """What could not be captured. A replay has zeros there."""
+        return list(map(str, self._data["missing"]))
+
+    @property
+    def objects(self) -> list[Entry]:
+        return self._index.objects
+
+    @property
+    def passes(self) -> list[Pass]:
+        return self._index.passes
+
+    @property
+    def works(self) -> list[Work]:
+        return self._index.works
+
+    @cached_property
+    def output(self) -> Entry | None:
+        """The last picture that it draws or computes, or else the last buffer."""
+        written = [
+            entry
+            for one in self.passes[::-1]
+            for entry in (one.works[-1].outputs if one.works else [view.resource for view in one.views])
+        ]
+        pictures = (
+            e for e in written if e.kind == "Texture" and not e.descriptor["format"].startswith(("depth", "stencil"))
+        )
+        return next(pictures, written[0] if written else None)
+
+    def __getitem__(self, resource: Any) -> Entry:
+        doing = "looking up a resource in a tape"
+        if isinstance(resource, Handle) and resource._serial in self._references:
+            resource = self._references[resource._serial]["$"]
+        if (
+            isinstance(resource, Entry)
+            and resource.id < len(self.objects)
+            and self.objects[resource.id].kind == resource.kind
+        ):
+            resource = resource.id  # an edited tape has the same objects
+        if type(resource) is int and 0 <= resource < len(self.objects):
+            return self.objects[resource]
+        named = [entry for entry in self.objects if entry.kind in ("Buffer", "Texture", "Blas", "Tlas") and entry.label]
+        if len(found := [entry for entry in named if isinstance(resource, str) and entry.label == resource]) == 1:
+            return found[0]
+        hint = (
+            f"the objects {[entry.id for entry in found]} all have that label"
+            if found
+            else suggest(resource if isinstance(resource, str) else "", [entry.label for entry in named])
+        )
+        raise invalid(doing, "a label, an id or a handle that it captured", f"got {brief(resource)}; {hint}")
+
+    def _work(self, work: Any) -> Work:
+        index = work.index if isinstance(work, Work) else work
+        if (
+            isinstance(index, bool)
+            or not hasattr(index, "__index__")
+            or not -len(self.works) <= index < len(self.works)
+        ):
+            raise TapeError(
+                "replay-position-invalid",
+                "choosing a work",
+                f"one of the tape's {len(self.works):,} works, from 0",
+                f"got {brief(work)}",
+            )
+        return self.works[index]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the tape to one file, which replaces any old one only once it is whole."""
+        file.write(path, self._data, self._blobs)
+
+    def edit(self, work: Any, code: str, stage: str | None = None) -> Self:
+        """A tape in which a work's shader has this source, for every pipeline that uses that module. Its bindings must
+        stay within the pipeline's layout. `stage` defaults to the last.
+        """
+        shaders = self._work(work).shaders
+        if (module := shaders.get(stage or list(shaders)[-1])) is None or not isinstance(code, str):
+            raise invalid("editing a tape", f"WGSL for one of {', '.join(shaders)}", f"got {brief(code)} for {stage}")
+        objects = list(self._data["objects"])
+        objects[module.id] = {**objects[module.id], "descriptor": {**module.descriptor, "code": code}}
+        edited = type(self)({**self._data, "objects": objects}, self._blobs, self._max_bytes)
+        edited._references = self._references
+        return edited
+
+    def replay(self, device: Device | None = None) -> Replay:
+        """Play it on a device, by default `fx.device()`. The result can be asked about any point in it."""
+        if device is not None and not isinstance(device, Device):
+            raise invalid("replaying a tape", "a device", f"got {brief(device)}")
+        return Replay(self, device or type(self)._default_device())
+
+    def inspect(self, device: Device | None = None) -> Any:
+        """A widget to step through it."""
+        return present("inspect", self.replay(device))

@@ -1,0 +1,102 @@
+"""Sort and draw splats."""
+
+import math
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from ...lab.buffer import Buffer
+from ...lab.device import Device
+from ...mesh.camera import OrbitCamera
+from ...spec import flags as f
+from ...spec.errors import brief, invalid
+from ...spec.presentation import Presentable
+
+# The rotation is a quaternion with w last, and the colour's last number is the opacity.
+SPLAT = np.dtype([("position", "f4", 3), ("scale", "f4", 3), ("rotation", "f4", 4), ("color", "f4", 4)])
+
+
+def source(*names: str) -> str:
+    return "".join(files(__package__).joinpath(f"{name}.wgsl").read_text("utf-8") for name in names)
+
+
+@dataclass(frozen=True)
+class Support:
+    """Whether splats can be lifted and sorted on a device. Static ones draw either way."""
+
+    supported: bool
+    reason: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.supported
+
+
+def support(device: Device) -> Support:
+    if device.caps.compute and device._core.backend.executes:
+        return Support(True)
+    return Support(False, "backend-has-no-compute")
+
+
+class Splats(Presentable):
+    """Gaussians, from an array of `SPLAT` records or as a count for a kernel to fill in `buffer`.
+
+    With compute they are sorted on the device for each view; without it, by numpy.
+    """
+
+    def __init__(self, device: Device, splats: Any) -> None:
+        records = np.zeros(splats, SPLAT) if isinstance(splats, (int, np.integer)) and splats > 0 else splats
+        if not isinstance(records, np.ndarray) or records.dtype != SPLAT or records.ndim != 1 or not len(records):
+            raise invalid("making splats", "a count, or an array of fx.splats.SPLAT records", f"got {brief(splats)}")
+        self.device, self.sorts_on_device = device, bool(support(device))
+        usage = None if self.sorts_on_device else f.VERTEX | f.COPY_DST
+        self.buffer: Buffer = device.buffer(records, label="splats", usage=usage)
+        self._sorted = device.zeros(len(records), SPLAT, label="sorted splats", usage=usage)
+        self._draw = device.pipeline(
+            source("draw"),
+            topology="triangle-strip",
+            blend="alpha",
+            depth_write=False,
+            depth_compare="always",
+            label="splats",
+        )
+        if self.sorts_on_device:
+            self._keys = device.zeros((2 * len(records), 2), "u4", label="splat keys")
+            shared = {"splats": self.buffer, "keys": self._keys, "sorted": self._sorted}
+            self._measure, self._gather = (
+                device.kernel(source("splat", "order"), entry_point=name).bind(shared) for name in ("measure", "gather")
+            )
+        else:
+            self._records = records.copy()
+
+    def __len__(self) -> int:
+        return len(self.buffer)
+
+    def sort(self, camera: OrbitCamera, encoder: Any) -> None:
+        """Record the sort from back to front, before the pass that draws."""
+        row, count = camera.view[2], len(self)
+        if self.sorts_on_device:
+            self._measure(depth_row=row, threads=count, encoder=encoder)
+            half = self.device._core.rays.sort(encoder, self._keys, count)
+            self._gather(first=half * count, threads=count, encoder=encoder)
+        else:
+            self._sorted.write(
+                self._records[np.argsort(self._records["position"] @ row[:3], kind="stable")], encoder=encoder
+            )
+
+    def draw(self, render_pass: Any, camera: OrbitCamera, size: tuple[int, int]) -> None:
+        """Draw them as last sorted. Many faint layers add up better in rgba16float: use a canvas with `hdr=True`."""
+        focal = size[1] / 2 / math.tan(camera.fov_y / 2)
+        self._draw.draw(
+            render_pass,
+            vertices=4,
+            instances=self._sorted,
+            camera={"view": camera.view, "focal": (focal, focal), "size": size},
+        )
+
+    def __call__(self, frame: Any) -> None:
+        """Sort and draw one frame: `canvas.draw(splats)`."""
+        self.sort(frame.camera, frame.encoder)
+        with frame.render_pass() as drawing:
+            self.draw(drawing, frame.camera, frame.size)
