@@ -8,9 +8,17 @@ from .lab.device import Device
 from .lab.diff import Diff, diff
 from .lab.encoder import Encoder
 from .lab.kernel import Kernel
-from .lab.measure import compare, load_timing, measure
+from .lab.measure import compare, load_timing, measure, measure_async
 from .lab.pipeline import Pipeline
-from .lab.sessions import Session, default_session, device, enumerate_adapters, request_adapter, request_adapter_async
+from .lab.sessions import (
+    Session,
+    default_session,
+    device,
+    device_async,
+    enumerate_adapters,
+    request_adapter,
+    request_adapter_async,
+)
 from .lab.structures import Blas, Tlas
 from .lab.sweep import sweep
 from .lab.tapes import Tape, load_tape
@@ -194,6 +202,7 @@ __all__ = [
     "default_session",
     "derive_vertex_buffer_layout",
     "device",
+    "device_async",
     "diagnose_counters",
     "diff",
     "enumerate_adapters",
@@ -203,6 +212,7 @@ __all__ = [
     "load_timing",
     "look_at",
     "measure",
+    "measure_async",
     "observer_cost",
     "perspective",
     "reflect",

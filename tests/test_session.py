@@ -232,3 +232,12 @@ def test_a_canvas_as_the_surface():
     canvas.close()
     with raises("surface-failed", "closed"):
         session.start(canvas).wait()
+
+
+def test_with_no_page_the_browser_session_stays_pending_and_a_wait_says_so():
+    with fx.Session("browser") as session:
+        with raises("not-ready", "no page"):
+            session.start().wait()
+        assert session.state == "pending"
+    with raises("adapter-unavailable", "no page"):
+        fx.request_adapter(backend="browser")

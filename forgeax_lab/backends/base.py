@@ -57,11 +57,20 @@ def answered(work: Callable[[], T]) -> Answer[T]:
         return Answer[T]().settle(error=error)
 
 
+def request_threw(error: Exception) -> RhiError:
+    """The error for an adapter request that raised, which is not the same as one that found nothing."""
+    if isinstance(error, RhiError):
+        return error
+    cause = {"code": "request-adapter-threw", "message": str(error), "cause": error}
+    return RhiError("webgpu-runtime-error", "looking for an adapter", "the request to answer", repr(error), error=cause)
+
+
 class Backend(ABC):
     """One device. Call `on_error` for an error that belongs to no call, and `on_lost` with a reason and a message."""
 
     timestamp_period: float | None = None
     ledger: Any = None
+    page: str | None = None  # the id of the page that has the device, if one does
     # Whether shaders really run. If not, acceleration builds are passed on unexpanded.
     executes = True
     # OpenGL, where wgpu silently gives zeros for a multisampled texture that is more than an attachment, and for
@@ -136,6 +145,14 @@ class Backend(ABC):
     def poll(self) -> None:
         """Settle the answers that are ready. It never blocks."""
 
+    def check_surface(self, texture: Any) -> Answer[None]:
+        """Whether a canvas's texture can be shown."""
+        return Answer[None]().settle()
+
+    def present(self, texture: Any, canvas: str, header: dict[str, Any]) -> None:
+        """Show a texture in a canvas of the device's own `page`."""
+        raise NotImplementedError
+
     def native(self) -> Any:
         """The wgpu-py device, if there is one."""
         return None
@@ -177,6 +194,8 @@ class BackendAdapter(ABC):
 
 class Provider(ABC):
     """A source of adapters. Its `lanes` are tried in order, once each."""
+
+    patience: tuple[float, str] | None = None  # after how many seconds a wait for an adapter gives up, and why
 
     @property
     @abstractmethod

@@ -5,20 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..spec.descriptors import Fields
-from ..spec.errors import RhiError, brief, invalid, suggest
-from .base import Answer, BackendAdapter, Provider
+from ..spec.errors import brief, invalid, suggest
+from .base import Answer, BackendAdapter, Provider, request_threw
+from .browser.provider import Browser
 from .null import Null
 from .stub import Stub
 
 CORE, COMPATIBILITY = "wgpu-native", "wgpu-gl"
-
-
-def request_threw(error: Exception) -> RhiError:
-    """The error for an adapter request that raised, which is not the same as one that found nothing."""
-    if isinstance(error, RhiError):
-        return error
-    cause = {"code": "request-adapter-threw", "message": str(error), "cause": error}
-    return RhiError("webgpu-runtime-error", "looking for an adapter", "the request to answer", repr(error), error=cause)
 
 
 @dataclass(frozen=True)
@@ -53,19 +46,17 @@ AUTOMATIC = Native((CORE, COMPATIBILITY))
 NAMED: dict[str, Provider] = {
     "native": Native((CORE,)),
     "gl": Native((COMPATIBILITY,)),
+    "browser": Browser(),
     "null": Null(),
     "stub": Stub(),
 }
-_KINDS = {CORE: "native", COMPATIBILITY: "gl"}
+_KINDS = {CORE: "native", COMPATIBILITY: "gl", "webgpu": "browser"}
 
 
 def provider_for(backend: Any) -> Provider:
     if backend is None or isinstance(backend, Provider):
         return backend or AUTOMATIC
     name = _KINDS.get(backend, backend) if isinstance(backend, str) else brief(backend)
-    if name == "browser":
-        hint = "this version has no browser backend; leave backend out to use this machine's GPU or CPU"
-        raise RhiError("adapter-unavailable", "choosing a backend", f"one of {', '.join(NAMED)}", hint)
     if name not in NAMED:
         raise invalid(
             "choosing a backend", f"one of {', '.join(NAMED)}", f"got {brief(backend)}; {suggest(name, NAMED)}"

@@ -54,6 +54,9 @@ class Picture:
     width: int | None = None
     has_alpha: bool = False
 
+    def __str__(self) -> str:
+        return self.caption
+
 
 @dataclass(frozen=True)
 class Note:

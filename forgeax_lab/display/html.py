@@ -37,6 +37,8 @@ def _blocks(blocks: Iterable[Block]) -> Markup:
 
 
 def _cell(value: object) -> Markup:
+    if isinstance(value, Picture):
+        return Markup("<td>{}</td>").format(_block(value))
     if isinstance(value, Bar):
         return Markup('<td><div class="fx-bar"><div style="margin-left:{:.1%};width:{:.1%}"></div></div></td>').format(
             value.start, value.length

@@ -18,6 +18,7 @@ from ..wgsl.convert import as_array, is_bytes
 from ..wgsl.layout import Layout, element_of, layout_for, layout_of_array, layout_of_type
 from ..wgsl.reflection import Binding, reflect
 from ..wgsl.types import Array, DataType, Opaque, Struct, round_up, runtime_array
+from .awaiting import in_thread
 from .indexing import index_buffer
 
 if TYPE_CHECKING:
@@ -79,6 +80,10 @@ class Buffer(rhi.Buffer):
         else:
             self._read_rows(layout, 0, out)
         return out
+
+    async def read_async(self, *arguments: Any, **options: Any) -> NDArray[Any]:
+        """`read`, to `await`."""
+        return await in_thread(self.read, *arguments, **options)
 
     def _read_rows(self, layout: Layout, offset: int, out: NDArray[Any], timeout: float | None = None) -> NDArray[Any]:
         memory = np.empty(layout.nbytes, np.uint8)

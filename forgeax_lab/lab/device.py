@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
+from ..interop.page_video import PageVideo
 from ..interop.video import Video
 from ..mesh.mesh import Mesh
 from ..rays.provider import ComputeRays
@@ -150,7 +151,8 @@ class Device(rhi.Device):
 
     def video(self, source: Any, *, fps: float = 30, loop: bool = True) -> Video:
         """Frames for a `texture_external`, from a file or an iterable of images. `fps` is for those with no times."""
-        return Video(self, source, parse(d.REAL, fps, "opening a video", "fps"), loop)
+        fps = parse(d.REAL, fps, "opening a video", "fps")
+        return PageVideo.open(self, source, fps, loop) or Video(self, source, fps, loop)
 
     def blas(
         self,

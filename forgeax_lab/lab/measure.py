@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..spec.errors import RhiError, brief, invalid
@@ -17,6 +18,7 @@ from ..timing.result import Timing
 from ..timing.sampler import Case, as_case
 from ..timing.sweep import Sweep
 from . import sessions
+from .awaiting import in_thread
 from .device import Device, open_devices
 
 _MOST_CANDIDATES = 64
@@ -73,6 +75,21 @@ def measure(
     device = device_of(case, device)
     with device._core.lock:  # a live canvas waits, so that its frames are not in the samples
         return measuring.measure(device, case, str(label), options)
+
+
+async def measure_async(work: Any, *arguments: Any, **options: Any) -> Timing:
+    """`measure`, to `await`. Cancelling it stops the measurement."""
+    case, cancelled = as_case(work), False
+
+    def record(encoder: Any) -> None:
+        if cancelled:
+            raise TimeoutError("the measurement was cancelled")
+        case.record(encoder)
+
+    try:
+        return await in_thread(measure, replace(case, record=record), *arguments, **options)
+    finally:
+        cancelled = True
 
 
 def compare(

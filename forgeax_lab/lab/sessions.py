@@ -12,6 +12,8 @@ from ..rhi.arguments import parse, takes
 from ..rhi.promise import Promise
 from ..rhi.selection import find_adapter
 from ..spec import descriptors as d
+from ..spec.errors import RhiError
+from .awaiting import in_thread
 from .device import Device
 
 _FEATURES = {"timestamp-query", "float32-filterable"}
@@ -67,7 +69,7 @@ def device(backend: Any = None, *, ray_query: bool = True) -> Device:
     """The device to work with: the same one each time, and a new one if that was lost.
 
     It is the best GPU, or else a software adapter, with timestamps and the adapter's full buffer and workgroup sizes.
-    `backend` is "native", "gl", "null" or "stub". `ray_query=False` gives a view that withholds that capability.
+    `backend` is "native", "gl", "browser", "null" or "stub". `ray_query=False` gives a view with no ray queries.
     """
     ray_query = parse(d.BOOL, ray_query, "getting a device", "ray_query")
     with _lock:
@@ -81,6 +83,11 @@ def device(backend: Any = None, *, ray_query: bool = True) -> Device:
         return ready if ray_query else ready._without_ray_query()
 
 
+async def device_async(backend: Any = None, *, ray_query: bool = True) -> Device:
+    """`device`, to `await`."""
+    return await in_thread(device, backend, ray_query=ray_query)
+
+
 @takes(d.ADAPTER)
 def request_adapter_async(**options: Any) -> Promise[Adapter[Device]]:
     doing = "looking for an adapter"
@@ -92,7 +99,13 @@ def request_adapter_async(**options: Any) -> Promise[Adapter[Device]]:
 @takes(d.ADAPTER)
 def request_adapter(**options: Any) -> Adapter[Device]:
     """The best adapter: one on Vulkan, Metal or DX12, or else one on OpenGL. A named `backend` never falls back."""
-    return request_adapter_async(**options).sync_wait()
+    promise, patience = request_adapter_async(**options), provider_for(options.get("backend")).patience
+    try:
+        return promise.sync_wait(patience and patience[0])
+    except TimeoutError:
+        raise RhiError(
+            "adapter-unavailable", "looking for an adapter", "an answer", patience[1] if patience else ""
+        ) from None
 
 
 def enumerate_adapters() -> list[Adapter[Device]]:

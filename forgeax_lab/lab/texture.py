@@ -20,6 +20,7 @@ from ..spec.formats import FORMATS, Format
 from ..spec.presentation import present
 from ..wgsl.convert import is_bytes
 from . import texels
+from .awaiting import in_thread
 
 if TYPE_CHECKING:
     from .device import Device
@@ -35,6 +36,10 @@ class Texture(rhi.Texture):
         info, size, layered = self._region(mip, layer, f"reading {self._name}", aspect)
         image = self._read(info, size)
         return image if layered else image[0]
+
+    async def read_async(self, *arguments: Any, **options: Any) -> NDArray[Any]:
+        """`read`, to `await`."""
+        return await in_thread(self.read, *arguments, **options)
 
     def _read(self, info: dict[str, Any], size: tuple[int, int, int], timeout: float | None = None) -> NDArray[Any]:
         doing = f"reading {self._name}"

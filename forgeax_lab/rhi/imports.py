@@ -73,6 +73,8 @@ class ExternalTexture(Resource):
             "a decoded frame that is still open",
             f"got {brief(source)}",
         )
+        in_page = device._core.backend.page is None or hasattr(source, "_raw")
+        rules.need(in_page, "the `frame` of a video in the page", f"got {brief(source)}")
         self.size: Any = size
         super().__init__(device, checked, device._core.backend.create("external_texture", checked), 0)
         getattr(source, "_importers", []).append(self)

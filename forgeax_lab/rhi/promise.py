@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Generator
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from ..backends.base import Answer
@@ -9,6 +10,11 @@ from ..spec.presentation import Presentable
 from .core import Core, wait_for
 
 T = TypeVar("T")
+
+
+def _time_out(doing: str, timeout: float | None, elapsed: float) -> None:
+    if timeout is not None and elapsed > timeout:
+        raise TimeoutError(f"{doing}: no answer after {timeout:g} s")
 
 
 class Promise(Presentable, Generic[T]):
@@ -44,7 +50,7 @@ class Promise(Presentable, Generic[T]):
                 self._source.check(self._doing)
                 value = self._source.wait(self._answer, self._doing, timeout)
             else:
-                value = wait_for(self._answer, self._source)
+                value = wait_for(self._answer, self._source, partial(_time_out, self._doing, timeout))
             self._value, self._finish = self._finish(value), None
         return self._value
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ..backends.base import Answer, BackendAdapter, Provider
-from ..backends.providers import Native, request_threw
+from ..backends.base import Answer, BackendAdapter, Provider, request_threw
+from ..backends.providers import Native
 from ..spec.descriptors import Fields
 from ..spec.errors import RhiError
 from . import core
@@ -32,6 +32,9 @@ def find_adapter(
         causes[provider.lanes[len(causes)]] = answer.error
         if len(causes) < len(provider.lanes) and wanted():
             ask()
+        elif all("error" in cause.detail for cause in causes.values()):  # every request threw
+            answer.error.detail["causes"] = causes
+            found.settle(error=answer.error)
         else:
             hint = "\n".join(f"{lane}: {cause.hint}" for lane, cause in causes.items())
             found.settle(

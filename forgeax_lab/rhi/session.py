@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import threading
+import time
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from typing import Any, Generic, Literal, Self
@@ -79,20 +80,27 @@ class Session(Presentable, Generic[D]):
     def wait(self, timeout: float | None = None) -> D:
         """Block until the session is ready, and return its device. After a timeout it is still pending."""
 
-        def give_up(elapsed: float) -> None:
-            if timeout is not None and elapsed > timeout:
-                raise SessionError(
-                    "not-ready", "waiting for a session", f"an answer within {timeout:g} s", "it is still pending"
-                )
-
         if self._state == "pending":
-            wait_for(self._started, self._poll, give_up)
+            wait_for(self._started, self._poll, self._impatience(timeout))
         if self.error is not None:
             raise self.error
         return self._ready("waiting for a session")
 
+    def _impatience(self, timeout: float | None) -> Callable[[float], None]:
+        most, why = self._provider.patience or (None, "")
+        most = most if timeout is None else timeout
+
+        def give_up(elapsed: float) -> None:
+            if most is not None and elapsed > most:
+                hint = "it is still pending" + f": {why}" * bool(why and self._source is None)
+                raise SessionError("not-ready", "waiting for a session", f"an answer within {most:g} s", hint)
+
+        return give_up
+
     def __await__(self) -> Generator[Any, None, D]:
+        give_up, started = self._impatience(None), time.monotonic()
         while self.state == "pending":
+            give_up(time.monotonic() - started)
             yield from asyncio.sleep(0.001).__await__()
         return self.wait()
 
@@ -200,13 +208,19 @@ class Session(Presentable, Generic[D]):
         self._device = device
         device._core.on_unheard = fail
         device.on_lost(lambda loss: self._lost(generation, loss))
+        checked = Answer[None]().settle()
         if context is not None:
             self._context = context
-            _on_surface(
-                "configuring", lambda: (context.configure(device=device), context.get_current_texture()), context
+            texture = _on_surface(
+                "configuring", lambda: (context.configure(device=device), context.get_current_texture())[1], context
             )
-        if generation == self._generation:
+            checked = device._core.backend.check_surface(texture)
+
+        def finish() -> None:
+            _on_surface("validating", lambda: wait_for(checked, self._poll), context)
             self._enter("ready", generation)
+
+        checked.then(lambda _: self._step(generation, finish))
 
     def _lost(self, generation: int, loss: Record) -> None:
         error = RhiError("device-lost", "using a session", "a device that is still open", loss.message, **loss)

@@ -126,7 +126,10 @@ def a_video_frame(dev):
 
 
 def the_tour(dev):
-    cells, names = json.loads((ROOT / "notebooks/00_tour.ipynb").read_text())["cells"], {"display": repr}
+    cells, names = (
+        json.loads((ROOT / "notebooks/00_tour.ipynb").read_text())["cells"],
+        {"display": lambda *shown: list(map(repr, shown))},
+    )
     with dev.capture() as tape:
         for cell in cells:
             if cell["cell_type"] == "code":

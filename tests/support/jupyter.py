@@ -7,8 +7,10 @@ import shutil
 import socket
 import subprocess
 import sys
+import textwrap
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 
 import nbformat
 
@@ -18,6 +20,13 @@ _QUIET = [
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",
+]
+_WEBGPU = [
+    "--enable-unsafe-webgpu",
+    "--enable-features=Vulkan",
+    "--use-vulkan=swiftshader",
+    "--use-angle=swiftshader",
+    "--use-webgpu-adapter=swiftshader",
 ]
 _SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -76,13 +85,19 @@ def launched(folder, command=(sys.executable, "-m", "forgeax_lab")):
 
 
 @contextmanager
-def browser():
+def browsers():
+    """Gives a function for a Chromium with WebGPU on the CPU, or for one with no adapter."""
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        instance = playwright.chromium.launch(executable_path=chromium(), args=_QUIET)
-        yield instance
-        instance.close()
+    with sync_playwright() as playwright, ExitStack() as opened:
+        launch = partial(playwright.chromium.launch, executable_path=chromium())
+        yield cache(lambda webgpu: opened.enter_context(launch(args=_QUIET + _WEBGPU * webgpu)))
+
+
+@contextmanager
+def browser(webgpu=False):
+    with browsers() as instances:
+        yield instances(webgpu)
 
 
 class Notebook:
@@ -118,6 +133,15 @@ class Notebook:
         self.command("notebook:run-all-cells")
         errors = self.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
         assert not errors, errors
+
+    def execute(self, code):
+        """Run code in the kernel as a cell would, and fail with its error."""
+        reply = self.page.evaluate(
+            """async code => (await jupyterapp.shell.currentWidget.sessionContext.session.kernel
+                .requestExecute({code}).done).content""",
+            textwrap.dedent(code),
+        )
+        assert reply["status"] == "ok", "\n".join(reply.get("traceback", ()))
 
     def run(self, index):
         self.page.evaluate("index => { jupyterapp.shell.currentWidget.content.activeCellIndex = index }", index)

@@ -303,12 +303,19 @@ class Canvas(LivePicture):
             return True
         return False if self._mean and self._mean.is_done(self.camera) else self._render(dt)
 
-    def _pixels(self) -> NDArray[np.uint8] | None:
+    def _picture(self) -> Texture | None:
         if self._context._configuration is None:
             return None
         if self._function and self.error is None and self._drawn is not self._context.get_current_texture():
             self._render(0.0 if self._paused else self._pacing.interval)  # a new size or function has no picture yet
-        return self._context.get_current_texture().read()
+        return self._context.get_current_texture()
+
+    def _pixels(self) -> NDArray[np.uint8] | None:
+        return None if (texture := self._picture()) is None else texture.read()
+
+    def _in_page(self) -> Texture | None:
+        configured = self._context._configuration is not None
+        return self._picture() if configured and self._watchers == {self.device._core.backend.page} else None
 
     def _caption(self) -> str:
         return super()._caption() + f"; mean of {self.accumulated:,}" * bool(self._mean and self._mean.limit)
@@ -337,7 +344,7 @@ class Canvas(LivePicture):
         # A cell may have changed the scene, unless it was there to step or read this canvas.
         used, live = self._used_by_cell, bool(self._watchers)
         self.reset() if live and not used else self._poke()
-        wanted = shown or (self._still.exists and (used or not live) and self._index != self._index_kept)
+        wanted = shown or (self._still.pixels is not None and (used or not live) and self._index != self._index_kept)
         if wanted and (pixels := self._snapshot()) is not None:
             self._still.publish(pixels, f"{self!r}\n{self._status}".strip(), new_output=shown)
             self._index_kept = self._index

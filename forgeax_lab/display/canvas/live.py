@@ -14,6 +14,7 @@ from ..units import time_text
 from .pacing import Pacing
 from .painter import painter
 from .patches import Box, changed_box, patch
+from .presenting import Presenting
 from .still import Still
 from .stream import Stream
 
@@ -36,6 +37,7 @@ class LivePicture(Stream, Live):
         self._lossy: Box | None = None
         self._painted_at: float | None = None
         self._changed_at = self._cost = 0.0
+        self._presenting = Presenting()
         super().__init__()
         self._still = Still(self._name)
         cells.live.add(self)
@@ -48,6 +50,10 @@ class LivePicture(Stream, Live):
         raise NotImplementedError
 
     def _pixels(self) -> NDArray[np.uint8] | None:
+        raise NotImplementedError
+
+    def _in_page(self) -> Any:
+        """The picture's texture, if its device is in the only page that is looking."""
         raise NotImplementedError
 
     def _obey(self, order: str, *arguments: Any) -> None:
@@ -76,8 +82,12 @@ class LivePicture(Stream, Live):
         times = [0.0 if self._unseen else None, self._next_draw(), self._lossy and self._changed_at + _LOSSLESS_AFTER]
         return min((max(due, room) for due in times if due is not None), default=None)
 
+    def _still_due(self) -> float | None:
+        behind = self._presenting.unread or (self._shown is not None and self._shown is not self._still.pixels)
+        return self._still.due(self._changed_at) if behind else None
+
     def _due(self) -> float | None:
-        times = [0.0 if self._orders else None, self._next_frame(), self._still.due(self._shown, self._changed_at)]
+        times = [0.0 if self._orders else None, self._next_frame(), self._still_due()]
         return None if self.get_closed() else min((due for due in times if due is not None), default=None)
 
     def _paint(self) -> None:
@@ -86,7 +96,7 @@ class LivePicture(Stream, Live):
                 if not self.get_closed():
                     self._cell.run(self._do_what_is_due)
             except Exception as error:
-                self._unseen = False
+                self._unseen = self._presenting.unread = False  # or it would be due again at once
                 self._fail(error)
 
     def _do_what_is_due(self) -> None:
@@ -98,9 +108,11 @@ class LivePicture(Stream, Live):
                 self._shown, self._lossy, self._painted_at, self._unseen = None, None, None, True
                 self._pacing.poke()
         now = time.monotonic()
-        if (due := self._still.due(self._shown, self._changed_at)) is not None and due <= now:
-            assert self._shown is not None
-            self._still.publish(self._shown, repr(self))
+        if (due := self._still_due()) is not None and due <= now:
+            if self._presenting.unread:
+                self._presenting.unread, self._shown = False, self._pixels()
+            if self._shown is not None:
+                self._still.publish(self._shown, repr(self), started=now)
         elif (due := self._next_frame()) is not None and due <= now:
             self._paint_frame(now)
 
@@ -111,6 +123,8 @@ class LivePicture(Stream, Live):
             asked = self._pacing.begin_frame()
             dt = self._pacing.interval if self._painted_at is None else min(started - self._painted_at, _LONGEST_STEP)
             timed, self._painted_at = self._render_live(dt), started
+        if (draws or unseen) and (texture := self._in_page()) is not None:
+            return self._present(texture, started, draws, asked or unseen, timed)
         if (pixels := self._pixels() if draws or unseen else self._shown) is None:
             return
         if draws:
@@ -127,6 +141,21 @@ class LivePicture(Stream, Live):
         if draws:
             self._pacing.note_frame(started, asked, box is not None, timed)
 
+    def _present(self, texture: Any, started: float, draws: bool, asked: bool, timed: bool) -> None:
+        confirm, presenting, self._lossy = self._flow.send(started), self._presenting, None
+        with texture._core.lock:
+            header = {"index": self._flow.sent, "confirm": confirm, "overlay": self._caption() if self.overlay else ""}
+            texture._core.backend.present(texture, self._name, header)
+            texture._core.backend.poll()
+        self._cost += (time.monotonic() - started - self._cost) * (0.2 if self._cost else 1)
+        if presenting.should_look(asked, timed):
+            before, self._shown = self._shown, texture.read()
+            presenting.saw(changed_box(self._shown, before) is not None)
+        if asked or timed or presenting.moves:
+            self._changed_at = time.monotonic()
+        if draws:
+            self._pacing.note_frame(started, asked, asked or presenting.moves, timed)
+
     def _send_patch(
         self, pixels: NDArray[np.uint8], box: Box, lossless: bool, started: float, urgent: bool = False
     ) -> None:
@@ -136,4 +165,4 @@ class LivePicture(Stream, Live):
         )
 
     def _caption(self) -> str:
-        return f"{time_text(self._cost * 1e9)} to draw and read back (wall clock)"
+        return f"{time_text(self._cost * 1e9)} a frame in the kernel (wall clock)"

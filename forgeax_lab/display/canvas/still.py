@@ -26,20 +26,17 @@ def opaque_png(pixels: NDArray[np.uint8]) -> bytes:
 class Still:
     def __init__(self, name: str) -> None:
         self._name = f"fx-still-{name}"
-        self._pixels: NDArray[np.uint8] | None = None
+        self.pixels: NDArray[np.uint8] | None = None
         self._not_before = 0.0
 
-    @property
-    def exists(self) -> bool:
-        return self._pixels is not None
+    def due(self, changed_at: float) -> float | None:
+        """When to renew it, if it is behind."""
+        return None if self.pixels is None else min(changed_at + _SETTLED_SECONDS, self._not_before)
 
-    def due(self, pixels: NDArray[np.uint8] | None, changed_at: float) -> float | None:
-        if pixels is None or self._pixels is None or pixels is self._pixels:
-            return None
-        return min(changed_at + _SETTLED_SECONDS, self._not_before)
-
-    def publish(self, pixels: NDArray[np.uint8], text: str, new_output: bool = False) -> None:
-        started, before, self._pixels = time.monotonic(), self._pixels, pixels
+    def publish(
+        self, pixels: NDArray[np.uint8], text: str, new_output: bool = False, started: float | None = None
+    ) -> None:
+        started, before, self.pixels = started or time.monotonic(), self.pixels, pixels
         if new_output or before is None or not np.array_equal(before, pixels):
             data = b64encode(opaque_png(pixels)).decode()
             html = Markup('<img class="{}" alt="{}" src="data:image/png;base64,{}">').format(

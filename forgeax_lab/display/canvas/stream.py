@@ -1,5 +1,6 @@
 """The widget: rendercanvas's canvas and events, with frames sent as fast as the page takes them."""
 
+import secrets
 from importlib.resources import files
 from typing import Any
 
@@ -35,8 +36,7 @@ class Stream(BaseRenderCanvas, anywidget.AnyWidget):
     def __init__(self) -> None:
         self._watchers: set[str] = set()
         self._flow = Flow()
-        super().__init__(size=None, title=None)
-        self._name = self.model_id
+        super().__init__(size=None, title=None, _name=secrets.token_hex(8))
         self.on_msg(lambda widget, message, buffers: widget._receive(message, buffers))
         divert(self.model_id, self._receive)
 

@@ -64,7 +64,7 @@ class View extends BaseRenderView {
 class Stream {
   constructor (model) {
     this.model = model
-    this.page = Math.random().toString(36).slice(2)
+    this.page = globalThis.forgeaxPage ??= Math.random().toString(36).slice(2)
     this.views = new Set()
     this.painted = Promise.resolve()
     this.rate = { since: 0, frames: 0, text: '' }
@@ -74,6 +74,7 @@ class Stream {
     for (const name of ['_page_size', '_cursor', '_status', '_paused', '_buttons']) {
       model.on(`change:${name}`, () => this.views.forEach(view => view.update()))
     }
+    window.addEventListener(`fx-present-${model.get('_name')}`, ({ detail }) => this.present(detail), options)
     document.addEventListener('visibilitychange', () => this.report(), options)
     window.addEventListener('pagehide', () => this.send({ type: 'views', page: this.page, visible: false }), options)
     // The kernel sees a widget's value change by itself. A button has none, but its handler may change the picture.
@@ -112,6 +113,14 @@ class Stream {
     this.received = now
     clearTimeout(this.overdue)
     if (gap < 100) this.overdue = setTimeout(() => this.send({ type: 'nudge' }), this.usual + 10)
+  }
+
+  // A frame from the browser backend, which never left the page.
+  present ({ image, index, confirm, overlay, done }) {
+    const caption = this.caption(overlay)
+    this.index = undefined
+    this.views.forEach(view => view.paint(image, [0, 0], [image.width, image.height], caption))
+    if (confirm) done().then(() => this.send({ type: 'shown', index }))
   }
 
   // A frame is a patch on the ones before it, so they decode side by side and paint in order.

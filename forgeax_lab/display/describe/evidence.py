@@ -1,12 +1,16 @@
 """The membership matrix, conformance reports and counter diagnoses."""
 
+from functools import partial
+
 import numpy as np
 
+from ...spec.formats import FORMATS
 from ...workloads.clustered import Matrix, Verdict, validate
 from ...workloads.clustered.validator import NEEDED
-from ...workloads.conformance import Report
+from ...workloads.conformance import CaseReport, Parity, Report
 from ...workloads.counters import Diagnosis
-from ..document import Document, Note, Section, Strong, facts, table
+from .. import pictures
+from ..document import Document, Note, Picture, Section, Strong, Table, facts, table
 from ..units import count_text, time_text
 from .base import describe
 from .devices import adapter_marks
@@ -65,6 +69,43 @@ def _(report: Report) -> Document:
         else:
             listed = table((), ((c.name, c.sha256[:8], c.detail) for c in report.cases if c.status == status), most=24)
         document.blocks.append(Section(title, [listed], open=status != "pass"))
+    return document
+
+
+def _result(case: CaseReport | None, difference: float | None) -> Picture | str:
+    if case is None or difference is None:
+        return case.status if case else ""
+    caption = f"{case.status}, {case.sha256[:8]}" + f", off by {difference:.3g}" * bool(difference)
+    if len(case.shape) != 3 or case.shape[0] != case.shape[1]:
+        return caption
+    picture = pictures.displayable(case.values, FORMATS["rgba8unorm" if case.values.itemsize == 1 else "rgba32float"])[
+        0
+    ]
+    return Picture(partial(pictures.png, picture, opaque=True), caption, 64)
+
+
+@describe.register
+def _(parity: Parity) -> Document:
+    rows = {
+        name: [
+            _result(case, parity.difference(name).get(backend))
+            for backend, case in zip(parity.reports, cases, strict=True)
+        ]
+        for name, cases in parity.cases.items()
+    }
+    same = sum(not any(parity.difference(name).values()) for name in rows if len(parity.difference(name)) > 1)
+    document = Document(
+        "Parity",
+        "",
+        f"{count_text(len(rows), 'case')}, {same} of them equal wherever they ran",
+        marks=["a case fails"] * (not parity),
+    )
+    document.blocks.append(
+        Table((), [(name, report.carrier.adapter.summary) for name, report in parity.reports.items()])
+    )
+    for title, is_format in (("Cases", False), ("Texture formats", True)):
+        listed = ((name, *cells) for name, cells in rows.items() if name.startswith("format") == is_format)
+        document.blocks.append(Section(title, [table(("", *parity.reports), listed, most=120)], open=not is_format))
     return document
 
 

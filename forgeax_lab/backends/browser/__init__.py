@@ -1,0 +1,1 @@
+"""The WebGPU of the page that shows the notebook. The kernel records commands, and `page.js` runs them."""

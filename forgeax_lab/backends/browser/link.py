@@ -1,0 +1,177 @@
+"""The way to the page: numbered batches of operations out, and answers back.
+
+One page owns the link at a time. Its messages arrive on the kernel's shell-channel thread, and take effect in `poll`.
+"""
+
+import itertools
+import json
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from importlib.resources import files
+from typing import Any
+
+import anywidget
+
+from ...spec.errors import RhiError
+from ..base import Answer
+from ..kernel_channel import divert
+
+# The server drops messages from about 1,000 a second, so only this many go out before the page has done one.
+_WINDOW, _WINDOW_BYTES = 32, 32 << 20
+BATCH_BYTES, _BATCH_OPERATIONS = 4 << 20, 4096
+_PING_SECONDS, SILENCE_SECONDS = 1.0, 15.0
+Outcome = Callable[[dict[str, Any], bytearray], None]
+
+
+def gone(message: str) -> RhiError:
+    return RhiError(
+        "device-lost", "waiting for the page", "a page that answers", message, reason="unknown", message=message
+    )
+
+
+class _Widget(anywidget.AnyWidget):
+    _esm = files(__package__).joinpath("page.js").read_text("utf-8")
+
+
+class Link:
+    def __init__(self) -> None:
+        self._widget = _Widget()
+        self.has_kernel = divert(self._widget.model_id, self._receive)
+        self._lock, self._tickets = threading.RLock(), itertools.count(1)
+        self._inbox: deque[tuple[dict[str, Any], list[memoryview]]] = deque()
+        self.released: deque[int] = deque()  # a finalizer may run at any moment, so it only appends
+        self.listeners: dict[int, Callable[[dict[str, Any]], None]] = {}  # each device's, for its errors and its loss
+        self.messages = self.bytes = 0
+        self._reset()
+
+    def _reset(self) -> None:
+        self.page: str | None = None
+        self._operations: list[Any] = []
+        self._data = bytearray()
+        self._waiting: dict[int, tuple[Outcome, bytearray]] = {}
+        self._unconfirmed: deque[tuple[int, int]] = deque()  # batches, with their sizes
+        self._sent, self._doubt = 0, False
+        self._pinged: float | None = None
+        self._heard = time.monotonic()
+
+    def _receive(self, message: dict[str, Any], buffers: list[memoryview]) -> None:
+        self._inbox.append((message, buffers))
+
+    def add(self, *operation: Any, data: Any = None) -> None:
+        """Queue an operation. With `data`, its last two arguments become that run's start and length."""
+        with self._lock:
+            if data is not None:
+                start = len(self._data)
+                self._data += memoryview(data)
+                operation = (*operation, start, len(self._data) - start)
+            self._operations.append(operation)
+
+    def ask(self, outcome: Outcome, name: str, *arguments: Any, data: Any = None) -> None:
+        """Queue an operation that the page answers. `outcome` gets the reply and its bytes."""
+        with self._lock:
+            self._waiting[ticket := next(self._tickets)] = outcome, bytearray()
+            self.add("ask", ticket, name, *arguments, data=data)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._data) >= BATCH_BYTES or len(self._operations) >= _BATCH_OPERATIONS
+
+    @property
+    def has_queue(self) -> bool:
+        return bool(self._operations)
+
+    def _has_room(self) -> bool:
+        return len(self._unconfirmed) < _WINDOW and sum(size for _, size in self._unconfirmed) < _WINDOW_BYTES
+
+    def flush(self) -> None:
+        """Send what is queued as one message, if a page has room for it."""
+        with self._lock:
+            if not (self._operations or self.released) or self.page is None or not self._has_room():
+                return
+            if self.released:
+                self._operations.append(("release", [self.released.popleft() for _ in range(len(self.released))]))
+            text, data = json.dumps(self._operations, separators=(",", ":")).encode(), self._data
+            self._operations, self._data, self._sent = [], bytearray(), self._sent + 1
+            self._unconfirmed.append((self._sent, size := len(text) + len(data)))
+            confirm = self._sent % (_WINDOW // 2) == 0 or size > _WINDOW_BYTES // _WINDOW
+            self.messages, self.bytes = self.messages + 1, self.bytes + size
+            self._widget.send(
+                {"page": self.page, "batch": self._sent, "confirm": confirm}, [text, data] if data else [text]
+            )
+
+    def poll(self) -> None:
+        with self._lock:
+            calls = [call for _ in range(len(self._inbox)) for call in self._handle(*self._inbox.popleft())]
+            calls += self._watch()
+            self.flush()
+        for call in calls:  # they take the locks of sessions and devices
+            call()
+
+    def _watch(self) -> list[Callable[[], None]]:
+        """Call for a page while there is none, and make sure that the owner is still there while it owes something."""
+        now = time.monotonic()
+        if not (self._waiting or self._doubt or not self._has_room()):
+            self._heard = now
+        elif self._pinged is not None and self.page and now > self._pinged + SILENCE_SECONDS:
+            return self._lose(f"the page has not answered for {SILENCE_SECONDS:g} s")
+        elif (self._pinged is None and (now > self._heard + _PING_SECONDS or self._doubt)) or (
+            self.page is None and now > (self._pinged or 0) + _PING_SECONDS
+        ):
+            self._pinged = now
+            self._widget.send({"page": self.page, "ping": True})
+        return []
+
+    def _handle(self, message: dict[str, Any], buffers: list[memoryview]) -> list[Callable[[], None]]:
+        kind = message.get("type")
+        if self.page is None and kind == "here" and self._waiting:
+            self.page = message["page"]
+        if message.get("page") != self.page or self.page is None:
+            self._doubt = self._doubt or (kind == "here" and self.page is not None)  # a second tab, or a reload
+            return []
+        self._heard, self._pinged, self._doubt = time.monotonic(), None, False
+        while self._unconfirmed and self._unconfirmed[0][0] <= message.get("done", 0):
+            self._unconfirmed.popleft()
+        if kind == "bye":
+            return self._lose(message["why"])
+        if kind in ("part", "reply") and (waiting := self._waiting.get(message["ticket"])):
+            waiting[1].extend(buffers[0] if buffers else b"")
+            if kind == "reply":
+                outcome, data = self._waiting.pop(message["ticket"])
+                return [lambda: outcome(message, data)]
+        if kind in ("error", "lost") and (listener := self.listeners.get(message["device"])):
+            return [lambda: listener(message)]
+        return []
+
+    def _lose(self, why: str) -> list[Callable[[], None]]:
+        news = {"type": "lost", "reason": "unknown", "message": f"{why}. fx.device('browser') opens a new device"}
+        calls = [partial(listener, news) for listener in self.listeners.values()]
+        calls += [
+            partial(outcome, {"error": {"kind": "gone", "message": news["message"]}}, bytearray())
+            for outcome, _ in self._waiting.values()
+        ]
+        self._widget.send({"page": self.page, "dismiss": True})
+        self.listeners.clear()
+        self._reset()
+        return calls  # type: ignore[return-value]
+
+
+def settling(
+    answer: Answer[Any], value: Callable[[Any, bytearray], Any], failure: Callable[[dict[str, Any]], RhiError]
+) -> Outcome:
+    """An outcome that settles `answer`."""
+
+    def outcome(reply: dict[str, Any], data: bytearray) -> None:
+        if error := reply.get("error"):
+            answer.settle(error=gone(error["message"]) if error["kind"] == "gone" else failure(error))
+        else:
+            try:
+                result = value(reply.get("value"), data)
+            except RhiError as refusal:
+                answer.settle(error=refusal)
+            else:
+                answer.settle(result)
+
+    return outcome

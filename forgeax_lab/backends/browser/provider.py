@@ -1,0 +1,119 @@
+"""Adapters from the page."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from ...spec.caps import AdapterInfo
+from ...spec.descriptors import Fields
+from ...spec.enums import FeatureName
+from ...spec.errors import RhiError
+from ...spec.limits import DEFAULT_LIMITS
+from ..base import Answer, Backend, BackendAdapter, Provider, request_threw
+
+if TYPE_CHECKING:
+    from .link import Link
+
+_PAGE_SECONDS = 20.0
+
+
+@cache
+def link() -> "Link":
+    from .link import Link
+
+    return Link()
+
+
+def _letters(name: str) -> str:
+    return name.replace("-", "").lower()
+
+
+class BrowserAdapter(BackendAdapter):
+    kind = "webgpu"
+
+    def __init__(self, found: Mapping[str, Any] | None, options: dict[str, Any]) -> None:
+        if found is None:
+            hint = (
+                "this browser offers none. WebGPU needs https or localhost, "
+                "and may be off in its settings; leave backend out to use the kernel's GPU or CPU"
+            )
+            raise RhiError("adapter-unavailable", "looking for an adapter", "one in the page", hint)
+        info, self._options = found["info"], options
+        name = (
+            info["description"] or " ".join(filter(None, (info["vendor"], info["architecture"]))) or "the browser's GPU"
+        )
+        self.info = AdapterInfo(
+            name,
+            info["vendor"],
+            info["architecture"],
+            found["agent"],
+            "CPU" if found["software"] else "Unknown",
+            "WebGPU",
+        )
+        self.features = frozenset(found["features"]) & frozenset(map(str, FeatureName)) - {"texture-component-swizzle"}
+        self._names = {_letters(key): key for key in found["limits"]}
+        self.limits = {
+            key: found["limits"].get(self._names.get(_letters(key)), default) for key, default in DEFAULT_LIMITS.items()
+        }
+
+    def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Answer[Backend]:
+        from .device import BrowserBackend, page_error
+        from .link import settling
+        from .wire import Remote
+
+        answer, device = Answer[Backend](), Remote(link().released)
+        wanted = {self._names[_letters(key)]: value for key, value in limits.items() if _letters(key) in self._names}
+        outcome = settling(
+            answer,
+            lambda *_: BrowserBackend(link(), device),
+            lambda error: page_error(error, "opening a device in the page"),
+        )
+        link().ask(
+            outcome,
+            "open",
+            device.number,
+            self._options,
+            {"label": label, "requiredFeatures": sorted(features), "requiredLimits": wanted},
+        )
+        return answer
+
+    def poll(self) -> None:
+        link().poll()
+
+
+class Browser(Provider):
+    """It asks the page for a core adapter, and then for a compatibility one."""
+
+    lanes = ("core", "compatibility")
+
+    @property
+    def patience(self) -> tuple[float, str]:  # type: ignore[override]
+        if not link().has_kernel:
+            return 0.5, "no page can answer, since this is not a notebook's kernel"
+        return _PAGE_SECONDS, "no page has answered; open this notebook in JupyterLab, and run the cell there"
+
+    def request_adapter(self, lane: str, options: Fields) -> Answer[BackendAdapter]:
+        from .link import settling
+
+        answer: Answer[BackendAdapter] = Answer()
+        asked = {
+            "featureLevel": lane,
+            "powerPreference": options["power_preference"],
+            "forceFallbackAdapter": options["force_fallback_adapter"],
+        }
+        link().ask(
+            settling(
+                answer,
+                lambda found, _: BrowserAdapter(found, asked),
+                lambda error: request_threw(RuntimeError(error["message"])),
+            ),
+            "adapter",
+            None,
+            asked,
+        )
+        link().poll()
+        return answer
+
+    def poll(self) -> None:
+        if link.cache_info().currsize:
+            link().poll()

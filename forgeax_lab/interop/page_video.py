@@ -1,0 +1,75 @@
+"""A video that the page decodes, whose frames are imported with no copy."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..rhi.imports import ExternalTexture
+from .video import Video
+
+_MOST_BYTES = 256 << 20
+_INTO_A_FRAME = 1e-3  # seconds; a seek to a frame's very start may round to the one before
+
+
+class PageFrame:
+    """A source for `import_external_texture`. It closes when its video moves on, and what was imported expires."""
+
+    def __init__(self, raw: Any, size: tuple[int, int]) -> None:
+        self._raw, self.size, self.closed = raw, size, False
+        self._importers: list[ExternalTexture] = []
+
+    def close(self) -> None:
+        self.closed = True
+        for texture in self._importers:
+            if not texture.is_destroyed:
+                texture.destroy()
+        self._importers.clear()
+
+    def __repr__(self) -> str:
+        return f"PageFrame: {self.size[0]} x {self.size[1]}" + ", closed" * self.closed
+
+
+class PageVideo(Video):
+    """`texture` is an external texture of `frame`, and expires at the next `at`."""
+
+    path = "zero-copy"
+
+    def __init__(self, device: Any, element: Any, facts: list[float], fps: float, loop: bool) -> None:
+        self._device, self._element, self._fps, self._loops = device, element, fps, loop
+        self._size, self.duration = (int(facts[0]), int(facts[1])), facts[2]
+        self.frame: PageFrame | None = None
+        self.at(0)
+
+    @classmethod
+    def open(cls, device: Any, source: Any, fps: float, loop: bool) -> "PageVideo | None":
+        """None where the copy path must serve: for arrays, a large file, or one that the page cannot play."""
+        path = Path(source).expanduser() if isinstance(source, (str, os.PathLike)) else None
+        if (
+            device._core.backend.page is None
+            or path is None
+            or not os.access(path, os.R_OK)
+            or not path.is_file()
+            or not 0 < path.stat().st_size <= _MOST_BYTES
+        ):
+            return None
+        element, answer = device._core.backend.open_video(path.read_bytes())
+        facts = device._core.wait(answer, "opening a video")
+        return cls(device, element, facts, fps, loop) if facts and fps > 0 else None
+
+    def at(self, seconds: float) -> Any:
+        seconds = min(max(seconds % self.duration if self._loops else seconds, 0), self.duration)
+        with self._device._core.lock:
+            if self.frame is None or self.frame.closed or seconds != self.time:
+                if self.frame is not None:
+                    self.frame.close()
+                self.frame = PageFrame(
+                    self._device._core.backend.video_frame(self._element, seconds + _INTO_A_FRAME), self._size
+                )
+                self.texture = self._device.import_external_texture(source=self.frame, label="video")
+                self.time, self.index = seconds, int(seconds * self._fps + 1e-6)
+        return self.texture
+
+    def __iter__(self) -> Iterator[Any]:
+        """A page does not tell its frames' times, so this steps by `fps`."""
+        return (self.at(number / self._fps) for number in range(max(1, round(self.duration * self._fps))))
