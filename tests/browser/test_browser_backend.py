@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ..support.checks import ROOT
-from .test_canvas_in_a_page import CANVAS, animates
+from .test_canvas_in_a_page import CANVAS, animates, exported_pictures
 
 START = f"""import sys, time; sys.path.insert(0, r"{ROOT}")
 import ipywidgets, numpy as np, forgeax_lab as fx
@@ -158,7 +158,12 @@ def test_the_canvas_presents_in_the_page_and_a_reload_is_device_loss(page):
     notebook.execute("del canvas.send; moving = False; display(canvas)")
     notebook.slide(0.8)
     notebook.until(lambda: notebook.evaluate("canvas.read()[..., :3].tolist()") == notebook.pixels().tolist())
-    notebook.until(lambda: notebook.evaluate("int(canvas._still.pixels[0, 0, 0])") > 190)
+    notebook.until(
+        lambda: (
+            notebook.command("docmanager:save")
+            or np.array_equal(exported_pictures(notebook.path)[-1][..., :3], notebook.pixels())
+        )
+    )
     notebook.until(
         lambda: (
             [notebook.evaluate("len(draws)"), notebook.page.wait_for_timeout(900)][0] == notebook.evaluate("len(draws)")

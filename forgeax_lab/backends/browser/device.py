@@ -161,6 +161,9 @@ class BrowserBackend(Backend):
         self._add("present", texture._raw.number, canvas, header)
         self._send()
 
+    def png(self, texture: Any) -> Answer[bytes]:
+        return self.ask("png", texture._raw.number, value=lambda _, data: bytes(data))
+
     def open_video(self, data: bytes) -> tuple[Remote, Answer[Any]]:
         """A video element for these bytes. The answer is its width, height and length, or None if it cannot play."""
         video = Remote(self._link.released)

@@ -229,6 +229,13 @@ class Page {
     return texture.surface.canvas.transferToImageBitmap()
   }
 
+  async png (device, _, number) {
+    const image = this.picture(device, this.objects.get(number))
+    const canvas = new OffscreenCanvas(image.width, image.height)
+    canvas.getContext('bitmaprenderer').transferFromImageBitmap(image)
+    return (await canvas.convertToBlob()).arrayBuffer()
+  }
+
   async surface (device, _, number) {
     device.pushErrorScope('validation')
     this.picture(device, this.objects.get(number)).close()

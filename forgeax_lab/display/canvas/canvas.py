@@ -310,9 +310,6 @@ class Canvas(LivePicture):
             self._render(0.0 if self._paused else self._pacing.interval)  # a new size or function has no picture yet
         return self._context.get_current_texture()
 
-    def _pixels(self) -> NDArray[np.uint8] | None:
-        return None if (texture := self._picture()) is None else texture.read()
-
     def _in_page(self) -> Texture | None:
         configured = self._context._configuration is not None
         return self._picture() if configured and self._watchers == {self.device._core.backend.page} else None

@@ -5,6 +5,7 @@ from typing import Any
 from ...lab.device import Device
 from ...lab.texture import Texture
 from ...rhi.arguments import parse, takes
+from ...rhi.texture import TextureView
 from ...spec import descriptors as d
 from ...spec import flags as f
 from ...spec.descriptors import Fields
@@ -18,6 +19,7 @@ class CanvasContext:
         self.physical_size = size
         self._configuration: Fields | None = None
         self._textures: dict[str, Texture] = {}
+        self._last_view: TextureView | None = None
 
     def __repr__(self) -> str:
         state = self._configuration["format"] if self._configuration else "not configured"
@@ -47,7 +49,7 @@ class CanvasContext:
             raise
 
     def unconfigure(self) -> None:
-        self._configuration, self._textures = None, {}
+        self._configuration, self._textures, self._last_view = None, {}, None
 
     @property
     def _configured(self) -> Fields:
@@ -62,6 +64,12 @@ class CanvasContext:
         return self._texture(
             "canvas", usage=self._configured["usage"] | f.TEXTURE_BINDING | f.TEXTURE_COPY_SRC, **options
         )
+
+    def _view(self, texture: Texture) -> TextureView:
+        """The same view for each frame, so that its bind groups are cached too."""
+        if self._last_view is None or self._last_view.texture is not texture:
+            self._last_view = texture.create_view()
+        return self._last_view
 
     def _texture(self, label: str, **descriptor: Any) -> Texture:
         texture = self._textures.get(label)

@@ -1,6 +1,5 @@
 """What a draw function is given."""
 
-from functools import cached_property
 from typing import Any
 
 from ...lab.encoder import Encoder
@@ -59,10 +58,10 @@ class Frame:
         """How many frames an accumulating canvas has so far: a seed for this one's random numbers."""
         return self._clock[3]
 
-    @cached_property
+    @property
     def view(self) -> TextureView:
         """The canvas's texture, as an attachment or, unless it is sRGB, as a storage texture."""
-        return self.texture.create_view()
+        return self._context._view(self.texture)
 
     def render_pass(self, clear: Any = (0, 0, 0, 1), **descriptor: Any) -> RenderPassEncoder:
         """Begin a pass into the canvas, with its depth buffer and samples. `clear=None` draws over what is there."""

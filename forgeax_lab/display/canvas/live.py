@@ -49,8 +49,11 @@ class LivePicture(Stream, Live):
         """Draw one frame, and say whether the next may differ even if this one looks like the last."""
         raise NotImplementedError
 
-    def _pixels(self) -> NDArray[np.uint8] | None:
+    def _picture(self) -> Any:
         raise NotImplementedError
+
+    def _pixels(self) -> NDArray[np.uint8] | None:
+        return None if (texture := self._picture()) is None else texture.read()
 
     def _in_page(self) -> Any:
         """The picture's texture, if its device is in the only page that is looking."""
@@ -109,12 +112,18 @@ class LivePicture(Stream, Live):
                 self._pacing.poke()
         now = time.monotonic()
         if (due := self._still_due()) is not None and due <= now:
-            if self._presenting.unread:
-                self._presenting.unread, self._shown = False, self._pixels()
-            if self._shown is not None:
-                self._still.publish(self._shown, repr(self), started=now)
+            self._renew_still()
         elif (due := self._next_frame()) is not None and due <= now:
             self._paint_frame(now)
+
+    def _renew_still(self) -> None:
+        if self._presenting.unread and (texture := self._picture()) is not None:
+            self._presenting.unread, core = False, texture._core
+            self._still.pixels = self._shown = np.empty((0, 0, 4), np.uint8)  # the kernel never sees these
+            self._still.publish_png(lambda: core.wait(core.backend.png(texture), "keeping a picture"), repr(self))
+        elif self._shown is not None:
+            self._still.publish(self._shown, repr(self))
+        self._presenting.unread = False
 
     def _paint_frame(self, started: float) -> None:
         due = self._next_draw()

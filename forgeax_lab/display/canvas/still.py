@@ -5,6 +5,7 @@ It is an output of its own, which a live canvas hides. Replacing the widget's ou
 
 import time
 from base64 import b64encode
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -33,15 +34,19 @@ class Still:
         """When to renew it, if it is behind."""
         return None if self.pixels is None else min(changed_at + _SETTLED_SECONDS, self._not_before)
 
-    def publish(
-        self, pixels: NDArray[np.uint8], text: str, new_output: bool = False, started: float | None = None
-    ) -> None:
-        started, before, self.pixels = started or time.monotonic(), self.pixels, pixels
+    def publish(self, pixels: NDArray[np.uint8], text: str, new_output: bool = False) -> None:
+        before, self.pixels = self.pixels, pixels
         if new_output or before is None or not np.array_equal(before, pixels):
-            data = b64encode(opaque_png(pixels)).decode()
+            self.publish_png(lambda: opaque_png(pixels), text, new_output)
+
+    def publish_png(self, encode: Callable[[], bytes], text: str, new_output: bool = False) -> None:
+        started = time.monotonic()
+        try:
+            data = b64encode(encode()).decode()
             html = Markup('<img class="{}" alt="{}" src="data:image/png;base64,{}">').format(
                 self._name, text, Markup(data)
             )
             bundle: dict[str, Any] = {"text/html": str(html), "image/png": data, "text/plain": text}
             display(bundle, raw=True, display_id=self._name, update=not new_output)
-        self._not_before = started + max(_MOVING_SECONDS, _REST * (time.monotonic() - started))
+        finally:
+            self._not_before = started + max(_MOVING_SECONDS, _REST * (time.monotonic() - started))
