@@ -99,7 +99,7 @@ from .timing.result import Timing
 from .timing.sampler import Case
 from .timing.sweep import Sweep
 from .wgsl.reflection import reflect
-from .workloads import clustered, conformance, illumination, splats
+from .workloads import clustered, conformance, course, illumination, splats
 from .workloads.counters import diagnose_counters
 
 __all__ = [
@@ -199,6 +199,7 @@ __all__ = [
     "clustered",
     "compare",
     "conformance",
+    "course",
     "default_session",
     "derive_vertex_buffer_layout",
     "device",

@@ -1,4 +1,5 @@
 import re
+import runpy
 from typing import get_args
 
 import pytest
@@ -25,3 +26,8 @@ def test_every_error_code_is_in_the_manual():
         for code in get_args(closed)
     ]
     assert [code for code in codes if f"`{code}`" not in (ROOT / "docs/errors.md").read_text()] == []
+
+
+def test_the_api_reference_is_what_the_docstrings_say():
+    script = runpy.run_path(str(ROOT / "docs/make_api.py"))
+    assert script["PAGE"].read_text("utf-8") == script["reference"](), "run python docs/make_api.py"

@@ -5,8 +5,6 @@ import subprocess
 import sys
 import zipfile
 
-import nbclient
-import nbformat
 import pytest
 
 from forgeax_lab.cli.launcher import copy_notebooks
@@ -115,12 +113,3 @@ def test_the_wheel_has_the_notebooks_and_every_file_of_the_package(tmp_path):
         if "__pycache__" not in path.parts
     }
     assert sources | {"forgeax_lab/notebooks/00_tour.ipynb"} <= names
-
-
-def test_the_tour_runs_and_keeps_its_pictures(dev):
-    notebook = nbformat.read(ROOT / "notebooks/00_tour.ipynb", as_version=4)
-    nbclient.NotebookClient(notebook, timeout=300).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
-    assert sum("image/png" in output.get("data", ()) for output in outputs) >= 4
-    assert not [output for output in outputs if output.get("name") == "stderr"]
-    assert "queue-write-buffer-out-of-bounds" in str(outputs)

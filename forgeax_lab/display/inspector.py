@@ -37,7 +37,7 @@ class Inspector(ipywidgets.VBox):
             options=[(clip(e._name, 60), e.id) for e in resources[:2000]], description="resource"
         )
         self.history = ipywidgets.Select(rows=5, layout=_WIDE)
-        self.editor = ipywidgets.Textarea(rows=14, layout=_WIDE, style={"font_family": "monospace"})
+        self.editor = ipywidgets.Textarea(rows=14, layout=_WIDE).add_class("fx-editor")
         self.apply = ipywidgets.Button(description="Replay with this shader", layout={"width": "auto"})
         self._work, self._contents, self._times, self._outcome = (ipywidgets.HTML() for _ in range(4))
         self._pixel, self._picture = ipywidgets.Label("Click a pixel of the picture."), ipywidgets.Box()

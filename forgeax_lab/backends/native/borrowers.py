@@ -38,7 +38,7 @@ def pygfx_device() -> Any:
 
 def backed(resource: Any, raw: Any) -> Any:
     """A pygfx buffer or texture that uses this wgpu-py object and makes none of its own."""
-    resource._wgpu_object = raw
+    resource._wgpu_object, resource._wgpu_usage = raw, raw.usage
     return resource
 
 

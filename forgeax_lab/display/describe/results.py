@@ -1,7 +1,9 @@
-"""Errors and outcomes."""
+"""Errors, outcomes and exercises."""
 
 from ...spec.errors import Outcome, RhiError, brief
-from ..document import Code, Document, Table
+from ...spec.presentation import Presentable
+from ...workloads.course import Checked
+from ..document import Code, Document, Note, Table
 from ..notebook.lines import as_in_the_cell
 from .base import describe
 
@@ -31,4 +33,15 @@ def _(outcome: Outcome) -> Document:
         return Document("Outcome", "", f"ok: {brief(outcome.value)}")
     document = describe(outcome.error)
     document.kind = f"Outcome: {document.kind}"
+    return document
+
+
+@describe.register
+def _(checked: Checked) -> Document:
+    document, evidence = Document("Exercise", "", "passed" if checked else "not yet"), checked.evidence
+    if not checked and isinstance(evidence, (Presentable, RhiError)):
+        inner = describe(evidence)
+        document.blocks += [Note(inner.summary), *inner.blocks]
+    elif isinstance(evidence, Exception):
+        document.blocks.append(Note(f"{type(evidence).__name__}: {evidence}"))
     return document
