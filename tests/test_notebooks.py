@@ -40,7 +40,7 @@ def test_it_runs_draws_and_checks_its_exercise(path, tmp_path):
     ]
     assert int(shown(notebook.cells[-1])) < 1_500_000  # KiB, which leaves room for the server in Binder's 2 GB
     verdicts = [shown(cell).split("\n")[0] for cell in tagged(notebook, "check")]
-    assert verdicts == ["Exercise: not yet", "Exercise: passed"] * (path.stem[:2].isdigit() and path.stem != "00_tour")
+    assert verdicts == ["Exercise: not yet", "Exercise: passed"] * path.stem[:2].isdigit()
     assert path.stem != "17_browser" or "no page has answered" in str(outputs)
 
 

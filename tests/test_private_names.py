@@ -31,6 +31,14 @@ def test_only_one_module_imports_private_names():
     ("struct", "fields"),
     [
         ("PassTimestampWrites", "nextInChain querySet beginningOfPassWriteIndex endOfPassWriteIndex"),
+        (
+            "TextureDescriptor",
+            "nextInChain label usage dimension size format mipLevelCount sampleCount viewFormatCount viewFormats",
+        ),
+        (
+            "TextureViewDescriptor",
+            "nextInChain label format dimension baseMipLevel mipLevelCount baseArrayLayer arrayLayerCount aspect usage",
+        ),
         ("ComputePassDescriptor", "nextInChain label timestampWrites"),
         (
             "RenderPassDescriptor",

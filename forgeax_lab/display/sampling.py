@@ -46,7 +46,8 @@ def texture_sample(
     info, _, _ = texture._region(mip, layer, doing := f"looking at {texture._name}", None)
     format = texture._format.aspect(info["aspect"]) or texture._format
     x, y, width, height = window or (0, 0, *texture._mip_size(mip)[:2])
-    info["origin"], whole = (x, y, info["origin"][2]), (width, height) == texture._mip_size(mip)[:2]
+    info["origin"] = parse(d.ORIGIN, (x, y, info["origin"][2]), doing, "the window")
+    whole = (width, height) == texture._mip_size(mip)[:2]
     step = math.ceil(max(width, height) / side) if side else 1
     has_bytes = (
         texture._can_copy

@@ -54,11 +54,11 @@ class Kernel(Bindable, ComputePipeline):
         last, counts = self._last_size
         if threads.__class__ is not int or threads != last or workgroups is not None or indirect is not None:
             counts = self._counts(threads, workgroups, indirect)
+            if 0 in counts:
+                self._named.check_names({**self._bound, **bindings}, complete=True)
+                return
         if self._bound:
             bindings = {**self._bound, **bindings}
-        if 0 in counts:
-            self._named.check_names(bindings, complete=True)
-            return
         recorder = CommandEncoder(self._device, {}) if encoder is None else encoder
         if isinstance(recorder, CommandEncoder) and recorder._core is self._core:
             compute = recorder._shared_pass()
@@ -70,7 +70,8 @@ class Kernel(Bindable, ComputePipeline):
                 compute.set_pipeline(self)
             self._named.apply(compute, bindings)
             if counts:
-                compute.dispatch_workgroups(*counts)
+                x, y, z = counts
+                compute.dispatch_workgroups(x, y, z)
             else:
                 compute.dispatch_workgroups_indirect(*(indirect if isinstance(indirect, tuple) else (indirect,)))
             if encoder is None:
@@ -118,5 +119,5 @@ class Kernel(Bindable, ComputePipeline):
                 f"begin the shader with\nif ({guard}) {{ return; }}  // or arrayLength(&data)"
             )
             raise invalid(doing, f"a multiple of the workgroup size {group}, or a shader with a guard", hint)
-        self._last_size = threads if threads.__class__ is int else None, counts
+        self._last_size = threads if threads.__class__ is int and threads else None, counts
         return counts

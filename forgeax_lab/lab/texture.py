@@ -14,7 +14,7 @@ from ..rhi.blit import drawn_copy, layer_view
 from ..rhi.texture import full_mip_count
 from ..spec import descriptors as d
 from ..spec import flags as f
-from ..spec.enums import TextureFormat
+from ..spec.enums import TextureAspect, TextureFormat
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS, Format
 from ..spec.presentation import present
@@ -43,10 +43,11 @@ class Texture(rhi.Texture):
 
     def _read(self, info: dict[str, Any], size: tuple[int, int, int], timeout: float | None = None) -> NDArray[Any]:
         doing = f"reading {self._name}"
+        self._check_live(doing)
         if not self._can_copy:
             view = layer_view(self, info["mip_level"], 0)
             return drawn_copy(self._device, view, view.size, self.format)._read({**info, "mip_level": 0}, size, timeout)  # type: ignore[attr-defined]
-        source = parse(d.TEXEL_TEXTURE, {**info, "texture": self}, doing, "", self._core)
+        source = d.fields(d.TEXEL_TEXTURE, **{**info, "texture": self})
         format = copies.check_linear(source, size, False, doing, "it")
         return texels.decode(self._core.reader.read_texture(source, format, size, doing, timeout), format)
 
@@ -68,7 +69,7 @@ class Texture(rhi.Texture):
                 for span in spans
             ]
         )[::-1]
-        box = self._read({**info, "origin": ends[:, 0].tolist()}, tuple((ends[:, 1] - ends[:, 0] + 1).tolist()))
+        box = self._read({**info, "origin": tuple(ends[:, 0].tolist())}, tuple((ends[:, 1] - ends[:, 0] + 1).tolist()))
         return box[
             *(
                 0 if isinstance(span, int) else slice(None if span else 0, None if span else 0, span.step)
@@ -103,7 +104,10 @@ class Texture(rhi.Texture):
         width, height, layers = self._mip_size(mip)
         block = self._format.block
         size = (-(-width // block[0]) * block[0], -(-height // block[1]) * block[1], layers if layer is None else 1)
-        aspect = aspect or ("depth-only" if self._format.has_depth else "all")
+        if aspect is None:
+            aspect = "depth-only" if self._format.has_depth else "all"
+        else:
+            aspect = parse(TextureAspect, aspect, doing, "aspect")
         origin = (0, 0, 0 if layer is None else parse(d.U32, layer, doing, "layer"))
         if origin[2] >= layers:
             raise invalid(doing, f"a layer below {layers}", f"got {layer}")

@@ -38,6 +38,8 @@ def _inside(step: str | int, parser: Parser, core: Any, value: Any) -> Any:
 
 def _integer(low: int, high: int) -> Parser:
     def parse(_: Any, value: Any) -> int:
+        if value.__class__ is int and low <= value <= high:
+            return value
         try:
             number = operator.index(value)
         except TypeError:

@@ -16,8 +16,10 @@ def check_region(info: Fields, size: Extent, doing: str, path: str) -> Format:
         raise invalid(doing, f"an aspect that {texture.format} has, for {path}", f"got {info['aspect']}")
     if level >= texture.mip_level_count:
         raise refused(doing, f"a mip_level below {texture.mip_level_count} for {path}", f"got {level}")
-    block = (*format.block, 1)
-    whole = tuple(round_up(side, step) for side, step in zip(texture._mip_size(level), block, strict=True))
+    block, whole = (*format.block, 1), texture._mip_size(level)
+    if size == whole and block == (1, 1, 1) and not any(origin):
+        return format
+    whole = round_up(whole[0], block[0]), round_up(whole[1], block[1]), whole[2]
     if any(start + length > side for start, length, side in zip(origin, size, whole, strict=True)):
         hint = f"got origin {origin} + size {size}; sizes are (width, height, layers)"
         raise refused(doing, f"a region within the {whole} of {texture._name}, mip {level}", hint)

@@ -86,6 +86,7 @@ class Core:
         self.allocations: Members[Allocation] = Members()
         self.shapes: weakref.WeakValueDictionary[Any, Any] = weakref.WeakValueDictionary()
         self.good_targets: set[Any] = set()
+        self.good_textures: dict[tuple[Any, ...], Any] = {}  # what checking a texture or a view came to
         self.free_chunks: list[Buffer] = []
         self.warned: set[str] = set()
         self.capture: Any = None  # hears of each write and submit, while a tape is captured

@@ -49,7 +49,7 @@ class NamedBindings:
                 self._packers[binding.name] = value_packer(binding.type, binding.name)
             plans.setdefault(binding.group, []).append((binding.name, self._packers.get(binding.name)))
         self._plans = tuple(plans.items())
-        self._names = self.used.keys()
+        self._count = len(self.used)
         self._cache: dict[tuple[int, ...], tuple[BindGroup, list[Any]]] = {}
 
     def check_names(self, names: Any, complete: bool) -> None:
@@ -80,21 +80,25 @@ class NamedBindings:
 
     def apply(self, recorder: Binder, values: Mapping[str, Any]) -> None:
         """Set every bind group on a pass that has the pipeline set."""
-        if recorder._recording.thread != get_ident():
+        recording = recorder._recording
+        if recording.thread != get_ident():
             recorder._check_open("binding")
-        if values.keys() != self._names:
+        if len(values) != self._count:
             self.check_names(values, complete=True)
         for index, plan in self._plans:
-            key, offsets = [index], []
+            key: tuple[int, ...] = (index,)
+            offsets: tuple[int, ...] = ()
             for name, pack in plan:
+                if name not in values:
+                    self.check_names(values, complete=True)
                 value = values[name]
                 if pack is not None:
                     offset = 0
                     if (value.__class__ is dict and "buffer" not in value) or not _is_reference(value):
-                        value, offset = recorder._recording.stage(pack(value))
-                    offsets.append(offset)
-                key.append(id(value))
-            cached = self._cache.get(tuple(key))
+                        value, offset = recording.stage(pack(value))
+                    offsets += (offset,)
+                key += (id(value),)
+            cached = self._cache.get(key)
             group = (
                 cached[0]
                 if cached is not None and cached[0]._shape is not None
@@ -102,7 +106,7 @@ class NamedBindings:
             )
             if recorder._accepted.get(group._shape) is not index:
                 recorder._ready = False
-            recorder._use_group(index, group, tuple(offsets))
+            recorder._use_group(index, group, offsets)
 
     def _rules(self) -> Rules:
         return Rules(self._device._core, f"to {self._name}", {}, "binding")
@@ -128,7 +132,7 @@ class NamedBindings:
         self._device.queue._write(buffer, 0, memory, None)
         return buffer
 
-    def _group(self, recorder: Binder, key: list[int], plan: Any, values: Mapping[str, Any]) -> BindGroup:
+    def _group(self, recorder: Binder, key: tuple[int, ...], plan: Any, values: Mapping[str, Any]) -> BindGroup:
         rules, chunks = self._rules(), {id(chunk): chunk for chunk, _ in recorder._recording.chunks}
         entries, watched = [], []
         for (name, _), identity in zip(plan, key[1:], strict=True):
@@ -144,8 +148,8 @@ class NamedBindings:
             entries.append({"binding": binding.binding, "resource": resource})
         group = BindGroup(self._device, {"layout": self._layouts[key[0]], "entries": entries}, rules)
         if len(watched) == len(plan):
-            cache, frozen = self._cache, tuple(key)
+            cache = self._cache
             if len(cache) >= _CACHED_GROUPS:
                 cache.clear()
-            cache[frozen] = group, [weakref.ref(handle, lambda _: cache.pop(frozen, None)) for handle in watched]
+            cache[key] = group, [weakref.ref(handle, lambda _: cache.pop(key, None)) for handle in watched]
         return group

@@ -70,16 +70,17 @@ class Recording:
 
     def stage(self, data: bytes) -> tuple[Buffer, int]:
         """Give `data` its own slot in a uniform buffer, and return the buffer and the slot's offset."""
-        chunks, slot = self.chunks, data.ljust(len(data) + 255 & -256, b"\0")
+        chunks, size = self.chunks, len(data) + 255 & -256
+        slot = data.ljust(size, b"\0")
         if chunks:
             chunk, memory = chunks[-1]
-            if (offset := len(memory)) + len(slot) <= chunk._size:
+            if (offset := len(memory)) + size <= chunk._size:
                 memory += slot
                 return chunk, offset
         try:
             chunk = (self.core.free_chunks if self.chunk_bytes == CHUNK_BYTES else []).pop()
         except IndexError:
-            size = max(self.chunk_bytes, len(slot))
+            size = max(self.chunk_bytes, size)
             chunk = Buffer(self.device, {"label": "values (internal)", "size": size, "usage": f.UNIFORM})
         chunks.append((chunk, bytearray(slot)))
         return chunk, 0

@@ -1,6 +1,7 @@
 """Textures, their views, and samplers."""
 
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..spec import descriptors as d
 from ..spec import flags as f
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from .device import Device
 
 Extent = tuple[int, int, int]
+T = TypeVar("T")
+_REMEMBERED = 1024
 
 
 def mip_size(size: Extent, dimension: str, level: int) -> Extent:
@@ -26,7 +29,18 @@ def full_mip_count(size: Extent, dimension: str) -> int:
     return max(size[: {"1d": 0, "2d": 2, "3d": 3}[dimension]], default=1).bit_length()
 
 
-def _check_texture(rules: Rules, descriptor: Fields) -> None:
+def _remembered(rules: Rules, key: tuple[Any, ...], check: Callable[..., T], *arguments: Any) -> T:
+    """`check`'s result, which depends only on `key` and the device."""
+    known = rules.core.good_textures
+    if (found := known.get(key)) is None:
+        if len(known) >= _REMEMBERED:
+            known.clear()
+        found = known[key] = check(rules, *arguments)
+    return found
+
+
+def _check_texture(rules: Rules, descriptor: Fields) -> int:
+    """Gives its size in bytes."""
     size, dimension, usage, name = (descriptor[key] for key in ("size", "dimension", "usage", "format"))
     mips, samples, format = descriptor["mip_level_count"], descriptor["sample_count"], FORMATS[name]
     features = rules.core.features
@@ -61,6 +75,9 @@ def _check_texture(rules: Rules, descriptor: Fields) -> None:
     for other in descriptor["view_formats"]:
         same = other.removesuffix("-srgb") == name.removesuffix("-srgb")
         rules.need(same, f"view_formats that differ from {name} only in -srgb", f"got {other}")
+    sizes = [mip_size(size, dimension, level) for level in range(mips)]
+    blocks = sum(-(-w // format.block[0]) * -(-h // format.block[1]) * layers for w, h, layers in sizes)
+    return int(blocks * format.block_bytes * samples)
 
 
 def check_ability(rules: Rules, format: Format, ability: str, role: str) -> None:
@@ -83,8 +100,8 @@ class Texture(Resource):
     def __init__(self, device: "Device", descriptor: dict[str, Any]) -> None:
         rules = Rules(device._core, "a texture", descriptor)
         checked = rules.parse(d.TEXTURE, descriptor)
-        _check_texture(rules, checked)
-        self._format = format = FORMATS[checked["format"]]
+        nbytes = _remembered(rules, tuple(checked.items()), _check_texture, checked)
+        self._format = FORMATS[checked["format"]]
         self._usage: int = checked["usage"]
         hidden = self._usage | f.TEXTURE_BINDING
         hidden |= f.TEXTURE_COPY_SRC | f.TEXTURE_COPY_DST if checked["sample_count"] == 1 else 0
@@ -94,9 +111,7 @@ class Texture(Resource):
                 hint = "on OpenGL a multisampled texture can only be a RENDER_ATTACHMENT; resolve it into another"
                 raise RhiError("feature-not-enabled", rules.doing, "an adapter that is fully WebGPU", hint)
         raw = device._core.backend.create("texture", fields(d.TEXTURE, **{**checked, "usage": hidden}))
-        sizes = [mip_size(checked["size"], checked["dimension"], level) for level in range(checked["mip_level_count"])]
-        blocks = sum(-(-w // format.block[0]) * -(-h // format.block[1]) * layers for w, h, layers in sizes)
-        super().__init__(device, checked, raw, blocks * format.block_bytes * checked["sample_count"])
+        super().__init__(device, checked, raw, nbytes)
 
     @property
     def size(self) -> Extent:
@@ -166,6 +181,48 @@ def need_usage(subject: "Texture | TextureView", usage: int, doing: str, path: s
 _VIEWS = {"1d": ("1d",), "2d": ("2d", "2d-array", "cube", "cube-array"), "3d": ("3d",)}
 
 
+def _check_view(rules: Rules, texture: Texture, checked: Fields) -> tuple[dict[str, Any], range, range, int]:
+    """Gives the descriptor for the backend, and the view's mips, layers and usage."""
+    if checked["swizzle"] != "rgba":
+        rules.feature("texture-component-swizzle", "a swizzle")
+    aspect = texture._format.aspect(checked["aspect"])
+    rules.need(aspect, f"an aspect that {texture.format} has", f"got {checked['aspect']}")
+    assert aspect is not None
+    name = checked["format"] or aspect.name
+    allowed = (aspect.name, *(texture._descriptor["view_formats"] if aspect.is_color else ()))
+    rules.need(
+        name in allowed, f"the format {' or '.join(allowed)}", f"got {name}; list it in the texture's view_formats"
+    )
+
+    layers = 1 if texture.dimension == "3d" else texture.size[2]
+    dimension = checked["dimension"] or ("2d-array" if layers > 1 else texture.dimension)
+    fitting = ("2d",) if texture.sample_count > 1 else _VIEWS[texture.dimension]
+    rules.need(dimension in fitting, f"the dimension {' or '.join(fitting)}", f"got {dimension}")
+    mips = _part(rules, "mip_level", checked, texture.mip_level_count, None)
+    fixed = None if dimension.endswith("array") else 6 if dimension == "cube" else 1
+    picked = _part(rules, "array_layer", checked, layers, fixed)
+    count = len(picked)
+    fits = count == fixed if fixed else dimension != "cube-array" or count % 6 == 0
+    rules.need(fits, f"{fixed or 'a multiple of 6'} layers in a {dimension} view", f"got {count}")
+    rules.need(
+        "cube" not in dimension or texture.width == texture.height,
+        "square faces for a cube",
+        f"got {texture.size[:2]}",
+    )
+    format = FORMATS[name]
+    usage = checked["usage"] or texture._usage
+    rules.need(not usage & ~texture._usage, f"usages among the texture's: {flag_names(texture.usage)}", "got others")
+    if not format.can("s", texture._core.features) and not checked["usage"]:
+        usage &= ~f.STORAGE_BINDING
+    elif usage & f.STORAGE_BINDING:
+        check_ability(rules, format, "s", "a storage texture")
+    native = {**checked, "format": name, "dimension": dimension}
+    native.update(mip_level_count=len(mips), array_layer_count=count)
+    if usage != texture._usage:
+        native["usage"] = usage or f.TEXTURE_COPY_SRC
+    return native, mips, picked, usage
+
+
 class TextureView(Handle):
     """Some mips and layers of a texture, in one format."""
 
@@ -175,48 +232,11 @@ class TextureView(Handle):
         rules = Rules(texture._core, f"a view of {texture._name}", descriptor)
         checked = rules.parse(d.TEXTURE_VIEW, descriptor)
         own(texture._core, texture, "Texture", rules.doing, "the texture")
-        if checked["swizzle"] != "rgba":
-            rules.feature("texture-component-swizzle", "a swizzle")
-        aspect = texture._format.aspect(checked["aspect"])
-        rules.need(aspect, f"an aspect that {texture.format} has", f"got {checked['aspect']}")
-        assert aspect is not None
-        name = checked["format"] or aspect.name
-        allowed = (aspect.name, *(texture._descriptor["view_formats"] if aspect.is_color else ()))
-        rules.need(
-            name in allowed, f"the format {' or '.join(allowed)}", f"got {name}; list it in the texture's view_formats"
-        )
-
-        layers = 1 if texture.dimension == "3d" else texture.size[2]
-        dimension = checked["dimension"] or ("2d-array" if layers > 1 else texture.dimension)
-        fitting = ("2d",) if texture.sample_count > 1 else _VIEWS[texture.dimension]
-        rules.need(dimension in fitting, f"the dimension {' or '.join(fitting)}", f"got {dimension}")
-        self._mips = _part(rules, "mip_level", checked, texture.mip_level_count, None)
-        fixed = None if dimension.endswith("array") else 6 if dimension == "cube" else 1
-        self._layers = _part(rules, "array_layer", checked, layers, fixed)
-        count = len(self._layers)
-        fits = count == fixed if fixed else dimension != "cube-array" or count % 6 == 0
-        rules.need(fits, f"{fixed or 'a multiple of 6'} layers in a {dimension} view", f"got {count}")
-        rules.need(
-            "cube" not in dimension or texture.width == texture.height,
-            "square faces for a cube",
-            f"got {texture.size[:2]}",
-        )
-        self._format, self._dimension, self._texture = FORMATS[name], dimension, texture
-        self._usage: int = checked["usage"] or texture._usage
-        rules.need(
-            not self._usage & ~texture._usage, f"usages among the texture's: {flag_names(texture.usage)}", "got others"
-        )
-        if not self._format.can("s", texture._core.features) and not checked["usage"]:
-            self._usage &= ~f.STORAGE_BINDING
-        elif self._usage & f.STORAGE_BINDING:
-            check_ability(rules, self._format, "s", "a storage texture")
-        native = {**checked, "format": name, "dimension": dimension, "texture": texture}
-        native.update(mip_level_count=len(self._mips), array_layer_count=count)
-        if self._usage != texture._usage:
-            native["usage"] = self._usage or f.TEXTURE_COPY_SRC
-        super().__init__(
-            texture._device, checked, texture._core.backend.create("view", fields(d.TEXTURE_VIEW, **native))
-        )
+        key = (tuple(texture._descriptor.items()), texture._usage, *checked.items())
+        native, self._mips, self._layers, self._usage = _remembered(rules, key, _check_view, texture, checked)
+        self._format, self._dimension, self._texture = FORMATS[native["format"]], native["dimension"], texture
+        raw = texture._core.backend.create("view", fields(d.TEXTURE_VIEW, **native, texture=texture))
+        super().__init__(texture._device, checked, raw)
 
     @property
     def texture(self) -> Texture:

@@ -17,8 +17,10 @@ from .errors import native_error, shader_error
 from .lifetime import Activity, Guarded, close_when_idle
 from .lowering import NULL, Lowering, texel_layout, texel_texture
 from .private import address, capture_errors, captured_error, ffi
+from .textures import create_texture, create_view
 
 _CALL = "forgeax_lab"
+_SIMPLE = frozenset((int, str, float, bool))
 # A write keeps its staging memory and its target alive until the next submit, so one is made when this much waits.
 _PENDING_BYTES, _BYTES_PER_WRITE = 8 << 20, 16 << 10
 
@@ -26,9 +28,9 @@ _PENDING_BYTES, _BYTES_PER_WRITE = 8 << 20, 16 << 10
 def _plain(value: Any) -> Any:
     """A descriptor as wgpu-py takes it."""
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: item if item.__class__ in _SIMPLE else _plain(item) for key, item in value.items()}
     if isinstance(value, tuple):
-        return [_plain(item) for item in value]
+        return [item if item.__class__ in _SIMPLE else _plain(item) for item in value]
     raw = getattr(value, "_raw", value)
     return raw.inner if isinstance(raw, Guarded) else raw
 
@@ -59,20 +61,22 @@ class NativeBackend(Backend):
         if not self._activity.idle.done:
             self.wait(self._activity.idle)
 
-    def _refusal(self, kind: str, text: str, doing: str, code: ErrorCode = "webgpu-runtime-error") -> RhiError:
+    def _refusal(self, kind: str, text: str, doing: str, code: ErrorCode) -> RhiError:
         error = native_error(kind, text, doing, code)
         if error.code == "device-lost":
             self.on_lost("unknown", error.hint)
         return error
 
-    def _checked(self, doing: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    def _checked(
+        self, doing: str, function: Callable[..., Any], *arguments: Any, code: ErrorCode = "webgpu-runtime-error"
+    ) -> Any:
         capture_errors(_CALL)
         try:
             result = function(*arguments)
         finally:
             report = captured_error(_CALL)
         if report:
-            raise self._refusal(report[0], report[1], doing)
+            raise self._refusal(report[0], report[1], doing, code)
         return result
 
     def create(self, kind: str, descriptor: Fields) -> Any:
@@ -86,16 +90,18 @@ class NativeBackend(Backend):
         return Guarded(made, self._activity) if self._serial and kind != "buffer" else made
 
     def _create(self, kind: str, descriptor: Fields) -> Any:
-        arguments = _plain(descriptor)
+        doing = f"creating a {kind.replace('_', ' ')}"
+        code: ErrorCode = "rhi-descriptor-invalid"
+        if kind == "texture":
+            return self._checked(doing, create_texture, self._lib, self._wgpu_device, descriptor, code=code)
+        if kind == "view":
+            return self._checked(doing, create_view, self._lib, _plain(descriptor["texture"]), descriptor, code=code)
         try:
-            if kind == "view":
-                return arguments.pop("texture").create_view(**arguments)
-            return getattr(self._wgpu_device, f"create_{kind}")(**arguments)
+            return getattr(self._wgpu_device, f"create_{kind}")(**_plain(descriptor))
         except (wgpu.GPUError, wgpu.GPUPipelineError) as error:
             if kind == "shader_module" and isinstance(error, wgpu.GPUValidationError):
                 raise shader_error(error.message, descriptor["code"]) from None
-            doing = f"creating a {kind.replace('_', ' ')}"
-            raise self._refusal(type(error).__name__, str(error), doing, "rhi-descriptor-invalid") from None
+            raise self._refusal(type(error).__name__, str(error), doing, code) from None
 
     def compile(self, kind: str, descriptor: Fields) -> Answer[Any]:
         self._take_turn()

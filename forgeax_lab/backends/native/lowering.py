@@ -28,8 +28,8 @@ _LOAD, _STORE, _ASPECT = enum_values("LoadOp"), enum_values("StoreOp"), enum_val
 _INDEX, _FORMAT = enum_values("IndexFormat"), enum_values("TextureFormat")
 
 
-def _text(text: str) -> tuple[Any, int]:
-    data = text.encode()
+def text(label: str) -> tuple[Any, int]:
+    data = label.encode()
     return ffi.from_buffer(data) if data else NULL, len(data)
 
 
@@ -89,9 +89,9 @@ _CALLS: dict[str, tuple[str, Callable[..., tuple[Any, ...]]]] = {
     op.BEGIN_OCCLUSION_QUERY: ("BeginOcclusionQuery", lambda index: (index,)),
     op.END_OCCLUSION_QUERY: ("EndOcclusionQuery", tuple),
     op.EXECUTE_BUNDLES: ("ExecuteBundles", lambda bundles: (len(bundles), [bundle._id for bundle in bundles])),
-    op.PUSH_DEBUG_GROUP: ("PushDebugGroup", lambda label: (_text(label),)),
+    op.PUSH_DEBUG_GROUP: ("PushDebugGroup", lambda label: (text(label),)),
     op.POP_DEBUG_GROUP: ("PopDebugGroup", tuple),
-    op.INSERT_DEBUG_MARKER: ("InsertDebugMarker", lambda label: (_text(label),)),
+    op.INSERT_DEBUG_MARKER: ("InsertDebugMarker", lambda label: (text(label),)),
     op.CLEAR_BUFFER: ("ClearBuffer", lambda buffer, offset, size: (buffer._id, offset, size)),
     op.COPY_BUFFER_TO_BUFFER: ("CopyBufferToBuffer", lambda a, start, b, at, size: (a._id, start, b._id, at, size)),
     op.COPY_BUFFER_TO_TEXTURE: ("CopyBufferToTexture", lambda a, b, size: (_texel_buffer(a), texel_texture(b), [size])),
@@ -207,7 +207,7 @@ class Lowering:
         if not descriptor:
             return self._lib.wgpuCommandEncoderBeginComputePass(encoder, NULL), self._compute
         if (lowered := descriptor.lowered) is None:
-            label, timestamps = _text(descriptor["label"]), _timestamps(descriptor["timestamp_writes"])
+            label, timestamps = text(descriptor["label"]), _timestamps(descriptor["timestamp_writes"])
             if code is op.BEGIN_COMPUTE_PASS:  # with what it points to
                 lowered = descriptor.lowered = ffi.new(_COMPUTE_PASS, (NULL, label, timestamps)), label, timestamps
         if lowered is not None:

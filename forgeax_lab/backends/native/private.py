@@ -18,6 +18,19 @@ def address(wgpu_object: Any) -> Any:
     return wgpu_object._internal
 
 
+def wrap_texture(label: str, handle: Any, device: Any, info: dict[str, Any]) -> Any:
+    """The wgpu-py object that owns a new cffi handle. The stub's device stands for all of its objects."""
+    if not isinstance(device, _api.GPUDevice):
+        return device
+    return _api.GPUTexture(label, handle, device, {**info, "texture_binding_view_dimension": None})
+
+
+def wrap_view(label: str, handle: Any, texture: Any) -> Any:
+    if not isinstance(texture, _api.GPUTexture):
+        return texture
+    return _api.GPUTextureView(label, handle, texture._device, texture, texture.size)
+
+
 def device_of(wgpu_object: Any) -> Any:
     return wgpu_object._device
 

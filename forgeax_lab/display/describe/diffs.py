@@ -42,7 +42,9 @@ def _where(field: Field) -> Picture:
 def _(diff: Diff) -> Document:
     values = count_text(diff.size, "value")
     summary = (
-        f"all {values} agree" if diff else f"{diff.count:,} of {values} differ ({100 * diff.count / diff.size:.3g}%)"
+        f"no difference in {values}"
+        if diff
+        else f"{diff.count:,} of {values} differ ({100 * diff.count / diff.size:.3g}%)"
     )
     document = Document(
         "Diff", diff.label, f"{summary}; the largest error is {diff.max_error:.4g}", marks=["differs"] * (not diff)
