@@ -241,3 +241,10 @@ def test_with_no_page_the_browser_session_stays_pending_and_a_wait_says_so():
         assert session.state == "pending"
     with raises("adapter-unavailable", "no page"):
         fx.request_adapter(backend="browser")
+
+
+def test_a_fault_in_a_start_fails_the_session_and_leaves_no_wait_hanging(monkeypatch):
+    monkeypatch.setattr(fx.Device, "__init__", lambda *_, **__: 1 / 0)
+    with fx.Session("null").start() as session:
+        error = fx.attempt(session.wait, 5).error
+        assert (session.state, error.code) == ("failed", "internal-error") and "ZeroDivisionError" in error.hint

@@ -16,7 +16,9 @@ from . import format
 from .arena import Arena, Place
 from .kernels import Kernels
 
-_FAN, _FIRST_RUN = 4, 64
+_FAN = 4
+# The length of the sort's first runs, and the keys that a thread merges. A CPU wants less work, and a GPU more threads.
+_SORT_ON_CPU, _SORT_ON_GPU = (16, 32), (64, 4)
 _ROUNDS = {"fast-build": 0, "fast-trace": 16}
 _WORTH_ROTATING = 64
 _KEPT_SCRATCH_ITEMS = 1 << 17
@@ -55,7 +57,8 @@ def _window(buffer: Buffer, offset: int, size: int) -> tuple[dict[str, Any], int
 class Builder:
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._kernels = Kernels(device, "build")
+        self._first_run, self._merged = _SORT_ON_CPU if device.adapter_info.software else _SORT_ON_GPU
+        self._kernels = Kernels(device, "build", MERGED=self._merged)
 
     def blas(self, encoder: CommandEncoder, blas: Blas, geometries: Sequence[Geometry]) -> None:
         inputs = tuple(getattr(field, "_serial", field) for geometry in geometries for field in geometry)
@@ -151,11 +154,13 @@ class Builder:
 
     def sort(self, encoder: CommandEncoder, keys: Buffer, count: int) -> int:
         values = {"count": count, **dict.fromkeys(("header", "items", "item_size", "leaf_kind", "step", "source"), 0)}
-        source, run = 1, _FIRST_RUN
-        self._kernels.run(encoder, "runs", count, build=values, keys=keys)
+        source, run = 1, self._first_run
+        self._kernels.run(encoder, "runs", count, build={**values, "step": run}, keys=keys)
         while run < count:
-            self._kernels.run(encoder, "merge", count, build={**values, "step": run, "source": source}, keys=keys)
-            source, run = 1 - source, run * _FAN
+            self._kernels.run(
+                encoder, "merge", -(-count // self._merged), build={**values, "step": run, "source": source}, keys=keys
+            )
+            source, run = 1 - source, run * 2
         return source
 
     def _kept_order(

@@ -127,7 +127,8 @@ class Drawer(Binder):
             raise invalid(
                 doing, "at least one byte", f"the range of {buffer._name} is empty; omit size to use all of it"
             )
-        self._read(buffer, doing)
+        if buffer not in self._scope.quiet_inputs:
+            self._read(buffer, doing)
         return offset, size
 
     def draw(self, vertex_count: int, instance_count: int = 1, first_vertex: int = 0, first_instance: int = 0) -> None:

@@ -174,9 +174,10 @@ class Session(Presentable, Generic[D]):
                 return
             try:
                 work()
-            except RhiError as error:
+            except Exception as error:
                 if generation == self._generation:
-                    self._end("failed", error)
+                    fault = RhiError("internal-error", "starting a session", "no fault", repr(error), error=error)
+                    self._end("failed", error if isinstance(error, RhiError) else fault)
 
     def _acquire(self, generation: int, surface: Any, request: Callable[[Adapter[D]], dict[str, Any]]) -> None:
         context = None if surface is None else _on_surface("checking", lambda: surface.get_context(), surface)

@@ -9,7 +9,7 @@ struct Build {
     items: u32,
     item_size: u32,
     leaf_kind: u32,
-    step: u32,        // the run length of a merge, the level of the pyramid, or the round of rotations
+    step: u32,        // the run length of the sort, the level of the pyramid, or the round of rotations
     source: u32,      // which half of `keys` to read
 }
 
@@ -47,6 +47,7 @@ const EMPTY = Box(vec3(HUGE), vec3(-HUGE));
 const NODES = 4u;  // after the header
 const FAN = 4u;
 const LEAF = 0x40000000u;  // and above
+override MERGED: u32;  // keys that one thread merges: a power of two, and at most two first runs
 
 fn thread(id: vec3u, groups: vec3u) -> u32 { return id.x + id.y * groups.x * 64u; }
 
@@ -175,43 +176,55 @@ fn codes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grou
     keys[item] = vec2(((fine << 16u) & ~item_mask()) | item, (spread_bits(cell >> vec3(8u)) << 8u) | (fine >> 16u));
 }
 
-// Sorts runs of 64 keys by counting the smaller ones. A whole workgroup reads the same key at once, which is cheap.
+// Sorts the first runs by counting the smaller keys. Neighbouring threads read the same key at once, which is cheap.
 @compute @workgroup_size(64)
-fn runs(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let start = (group.x + group.y * groups.x) * 64u;
-    let key = keys[min(start + lane, build.count - 1u)];
+fn runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let item = thread(id, groups);
+    if item >= build.count { return; }
+    let start = item & ~(build.step - 1u);
+    let key = keys[item];
     var place = start;
-    for (var other = start; other < min(start + 64u, build.count); other++) {
+    for (var other = start; other < min(start + build.step, build.count); other++) {
         place += u32(is_before(keys[other], key));
     }
-    if start + lane < build.count { keys[build.count + place] = key; }
+    keys[build.count + place] = key;
 }
 
 fn is_before(a: vec2u, b: vec2u) -> bool { return (a.y < b.y) | ((a.y == b.y) & (a.x < b.x)); }
 
-// Merges sorted runs four at a time: a key's place is the number of smaller keys, found by binary search.
+// A run's key, or past its end one that comes before no other.
+fn key_within(at: u32, end: u32) -> vec2u { return select(vec2(0xffffffffu), keys[at], at < end); }
+
+// Merges sorted runs in pairs, along a merge path. A thread finds by binary search how many keys of
+// each run come before its own part of the output, and merges that part.
 @compute @workgroup_size(64)
 fn merge(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let item = thread(id, groups);
-    if item >= build.count { return; }
+    let place = thread(id, groups) * MERGED;
+    if place >= build.count { return; }
     let base = build.source * build.count;
-    let key = keys[base + item];
-    let run = item / build.step;
-    let first = run / FAN * FAN;
-    var place = first * build.step + item % build.step;
-    for (var other = 1u; other < FAN; other++) {
-        let start = min((first + (run + other) % FAN) * build.step, build.count);
-        var low = start;
-        var high = min(start + build.step, build.count);
-        while low < high {
-            let middle = (low + high) / 2u;
-            let before = is_before(keys[base + middle], key);
-            low = select(low, middle + 1u, before);
-            high = select(middle, high, before);
-        }
-        place += low - start;
+    let done = place & (2u * build.step - 1u);
+    let first = base + place - done;
+    let middle = min(first + build.step, base + build.count);
+    let end = min(middle + build.step, base + build.count);
+    var low = done - min(done, end - middle);
+    var high = min(done, middle - first);
+    while low < high {
+        let taken = (low + high) / 2u;
+        let before = is_before(keys[first + taken], keys[middle + done - 1u - taken]);
+        low = select(low, taken + 1u, before);
+        high = select(taken, high, before);
     }
-    keys[build.count - base + place] = key;
+    var at = vec2(first + low, middle + done - low);
+    var a = key_within(at.x, middle);
+    var b = key_within(at.y, end);
+    for (var out = place; out < min(place + MERGED, build.count); out++) {
+        let left = is_before(a, b);
+        keys[build.count - base + out] = select(b, a, left);
+        at += vec2(u32(left), u32(!left));
+        let next = key_within(select(at.y, at.x, left), select(end, middle, left));
+        a = select(a, next, left);
+        b = select(next, b, left);
+    }
 }
 
 fn sorted_key(place: u32) -> vec2u { return keys[build.source * build.count + place]; }
