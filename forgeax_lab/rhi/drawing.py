@@ -162,7 +162,7 @@ class Drawer(Binder):
             bits = index_count | instance_count | first_index | base_vertex | first_instance
         except (TypeError, OverflowError):
             bits = -1
-        if bits.__class__ is not int or not 0 <= bits < 2**31:
+        if bits.__class__ is not int or bits >> 31:
             given = (index_count, instance_count, first_index, first_instance)
             index_count, instance_count, first_index, first_instance = _counts(doing, _INDEXED_ARGUMENTS, given)
             base_vertex = parse(d.I32, base_vertex, doing, "base_vertex")
@@ -224,8 +224,7 @@ class Drawer(Binder):
         if is_strip and self._pipeline._strip_format != format:
             hint = f"{self._pipeline._name} has {self._pipeline._strip_format}"
             raise refused(doing, f"a pipeline with strip_index_format {format!r}, like the index buffer", hint)
-        largest = buffer._largest_index.get((format, is_strip))
-        if largest is None:
+        if (largest := buffer._largest_index.get((format, is_strip))) is None:
             largest = self._largest_index()
         self._max_base_vertex = self._max_vertices - 1 - largest
         self._max_indices = size // INDEX_BYTES[format]

@@ -109,7 +109,15 @@ class _Functions(dict[str, Any]):
 
     def __init__(self, lib: Any, prefix: str) -> None:
         self.lib, self.prefix = lib, prefix
-        hot = ("SetBindGroup", "SetPipeline", "DispatchWorkgroups", "Draw", "DrawIndexed")
+        hot = (
+            "SetBindGroup",
+            "SetPipeline",
+            "DispatchWorkgroups",
+            "Draw",
+            "DrawIndexed",
+            "SetVertexBuffer",
+            "SetIndexBuffer",
+        )
         self.hot: tuple[Any, ...] = tuple(getattr(lib, prefix + name, None) for name in hot)
 
     def __missing__(self, name: str) -> Any:
@@ -161,7 +169,7 @@ class Lowering:
 
     def _play(self, commands: Sequence[Command], encoder: Any, outer: _Functions) -> None:
         target, functions, null = encoder, outer, NULL
-        set_bind_group, set_pipeline, dispatch, draw, draw_indexed = functions.hot
+        set_bind_group, set_pipeline, dispatch, draw, draw_indexed, set_vertices, set_indices = functions.hot
         try:
             for command in commands:
                 code = command[0]
@@ -182,10 +190,10 @@ class Lowering:
                     draw_indexed(target, count, instances, first, base, first_instance)
                 elif code is SET_VERTEX_BUFFER:
                     _, slot, buffer, offset, size = command
-                    functions["SetVertexBuffer"](target, slot, buffer._id, offset, size)
+                    set_vertices(target, slot, buffer._id, offset, size)
                 elif code is SET_INDEX_BUFFER:
                     _, buffer, format, offset, size = command
-                    functions["SetIndexBuffer"](target, buffer._id, _INDEX[format], offset, size)
+                    set_indices(target, buffer._id, _INDEX[format], offset, size)
                 elif code is SET_PIPELINE:
                     set_pipeline(target, command[1]._id)
                 elif call := _CALLS.get(code):
@@ -198,7 +206,9 @@ class Lowering:
                         ended, target = target, encoder
                         functions["Release"](ended)
                         functions = outer
-                    set_bind_group, set_pipeline, dispatch, draw, draw_indexed = functions.hot
+                    set_bind_group, set_pipeline, dispatch, draw, draw_indexed, set_vertices, set_indices = (
+                        functions.hot
+                    )
         finally:
             if target is not encoder:
                 functions["Release"](target)
