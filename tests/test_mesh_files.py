@@ -46,7 +46,7 @@ def test_text_as_other_systems_save_it(load, name, ending):
     assert all(np.array_equal(corners(saved, key), corners(clean, key)) for key in clean.attributes)
 
 
-@pytest.mark.parametrize("name", files.FILES.keys() - {"a.obj"})
+@pytest.mark.parametrize("name", sorted(files.FILES.keys() - {"a.obj"}))
 def test_a_file_cut_anywhere_is_refused_by_name(load, name):
     whole = files.FILES[name].removesuffix(b" Vertex part\n").rstrip(b"\n")
     for length in range(0, len(whole), 3):
