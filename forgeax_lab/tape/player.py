@@ -13,25 +13,13 @@ from ..spec.errors import RhiError, TapeError
 from . import contents
 from .capture import INSTANCE
 from .file import Blobs
-from .index import Command, Entry, Index, Pass, Work
+from .index import KINDS, Command, Entry, Index, Pass, Work
 
 MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError, RuntimeError)
 _METHODS = {
     kind: "create_" + "".join(f"_{c.lower()}" if c.isupper() else c for c in kind)[1:]
-    for kind in (
-        "Buffer",
-        "Texture",
-        "Sampler",
-        "ShaderModule",
-        "BindGroupLayout",
-        "PipelineLayout",
-        "BindGroup",
-        "ComputePipeline",
-        "RenderPipeline",
-        "QuerySet",
-        "Blas",
-        "Tlas",
-    )
+    for kind in KINDS
+    if kind not in ("TextureView", "RenderBundle")  # which a texture and an encoder make
 }
 # Where each command has what it writes.
 _WRITTEN = {

@@ -20,7 +20,6 @@ from .private import address, capture_errors, captured_error, ffi
 from .textures import create_texture, create_view
 
 _CALL = "forgeax_lab"
-_SIMPLE = frozenset((int, str, float, bool))
 # A write keeps its staging memory and its target alive until the next submit, so one is made when this much waits.
 _PENDING_BYTES, _BYTES_PER_WRITE = 8 << 20, 16 << 10
 
@@ -28,9 +27,9 @@ _PENDING_BYTES, _BYTES_PER_WRITE = 8 << 20, 16 << 10
 def _plain(value: Any) -> Any:
     """A descriptor as wgpu-py takes it."""
     if isinstance(value, dict):
-        return {key: item if item.__class__ in _SIMPLE else _plain(item) for key, item in value.items()}
+        return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, tuple):
-        return [item if item.__class__ in _SIMPLE else _plain(item) for item in value]
+        return [_plain(item) for item in value]
     raw = getattr(value, "_raw", value)
     return raw.inner if isinstance(raw, Guarded) else raw
 
