@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
-from ..spec.caps import AdapterInfo, BackendKind, RayQueryCaps
+from ..spec.caps import AdapterInfo, BackendKind, Compiler, RayQueryCaps
 from ..spec.commands import Command
 from ..spec.descriptors import Fields
 from ..spec.errors import RhiError
@@ -20,12 +20,13 @@ T = TypeVar("T")
 class Answer(Generic[T]):
     """A result that may come later, during a call to the backend's `poll`."""
 
-    __slots__ = ("_waiting", "done", "error", "value")
+    __slots__ = ("_waiting", "cancel", "done", "error", "value")
 
     def __init__(self) -> None:
         self.done = False
         self.value: T | None = None
         self.error: RhiError | None = None
+        self.cancel: Callable[[], None] | None = None  # ends the work behind it, when Ctrl-C ends a wait for it
         self._waiting: list[Callable[[Answer[T]], None]] = []
 
     def settle(self, value: T | None = None, error: RhiError | None = None) -> "Answer[T]":
@@ -73,6 +74,9 @@ class Backend(ABC):
     page: str | None = None  # the id of the page that has the device, if one does
     # Whether shaders really run. If not, acceleration builds are passed on unexpanded.
     executes = True
+    compiler: Compiler = None
+    # Whether a fragment shader may have `@early_depth_test`.
+    early_depth_test = False
     # OpenGL, where wgpu silently gives zeros for a multisampled texture that is more than an attachment, and for
     # a copy out of a compressed one.
     compatibility = False
@@ -95,8 +99,11 @@ class Backend(ABC):
         """Create a buffer, texture, view (of `descriptor["texture"]`), sampler, layout, bind group or query set."""
 
     @abstractmethod
-    def compile(self, kind: str, descriptor: Fields) -> Answer[Any]:
-        """Create a shader module or a pipeline."""
+    def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Answer[Any]:
+        """Create a shader module or a pipeline. Unless it is `trusted`, the compiler may well crash on it.
+
+        A stage's `module` may be the descriptor of one that is made for that pipeline alone.
+        """
 
     def address(self, raw: Any) -> Any:
         """The cheapest way for this backend to name `raw` in a command."""

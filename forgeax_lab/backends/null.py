@@ -58,7 +58,7 @@ class NullBackend(Backend):
     def create(self, kind: str, descriptor: Fields) -> Any:
         return object()
 
-    def compile(self, kind: str, descriptor: Fields) -> Answer[Any]:
+    def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Answer[Any]:
         return Answer[Any]().settle(object())
 
     def destroy(self, raw: Any) -> None:

@@ -3,7 +3,6 @@
 import platform
 import sys
 from importlib.metadata import version
-from importlib.resources import files
 
 import numpy as np
 
@@ -15,13 +14,14 @@ from ..display.describe import describe
 from ..lab.device import Device
 from ..lab.sessions import device
 from ..spec.errors import RhiError
+from ..wgsl.link import packaged
 
 _STEPS = 100_000
 
 
 def _computes(dev: Device) -> bool:
     steps = dev.buffer(np.array([_STEPS, 0, 0], "u4"))
-    dev.kernel(files("forgeax_lab.backends.native").joinpath("probe.wgsl").read_text("utf-8"))(steps=steps, threads=1)
+    dev.kernel(packaged("forgeax_lab.backends.native", "probe", own=False), checks=False)(steps=steps, threads=1)
     return bool(steps.read()[1] == _STEPS)
 
 

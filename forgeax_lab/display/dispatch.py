@@ -3,13 +3,15 @@
 import sys
 from typing import Any
 
+from ..rhi.faults import NOBODY, owned_by
 from .describe import describe
 from .document import Document, Note
 
 
 def _document(subject: object) -> Document:
     try:
-        return describe(subject)
+        with owned_by(NOBODY):
+            return describe(subject)
     except Exception as error:
         return Document(type(subject).__name__, blocks=[Note(f"This could not be described: {error!r}", warning=True)])
 
@@ -24,11 +26,20 @@ def html(subject: object) -> str:
     from . import html as renderer
 
     if "IPython" in sys.modules:
-        from .notebook.cells import cells
-
-        cells.follow()
-
+        follow_cells(None)
     return renderer.render(_document(subject))
+
+
+def follow_cells(_: None) -> None:
+    from .notebook.cells import cells
+
+    cells.follow()
+
+
+def place(filename: str, line: int) -> str:
+    from .tracebacks import place
+
+    return place(filename, line)
 
 
 def traceback(error: BaseException) -> list[str]:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from ..lab.texture import Texture
 from ..rhi.arguments import parse
 from ..spec import descriptors as d
 from ..spec.formats import Format
+from ..wgsl.link import packaged
 
 PATIENCE = 0.25  # seconds
 BUFFER_BYTES = 1 << 16
@@ -77,13 +77,13 @@ def _through_a_shader(
     device, scalar, layer = texture._device, format.scalar, info["origin"][2]
     kind = "multisampled_2d" if texture.sample_count > 1 else texture.dimension
     place = {"1d": "at.x", "3d": "vec3(at, grid.layer)"}.get(kind, "at")
-    source = files(__package__).joinpath("sample.wgsl").read_text("utf-8")
-    source += f"@group(0) @binding(0) var source: texture_{kind}<{scalar}>;\n"
+    source = f"@group(0) @binding(0) var source: texture_{kind}<{scalar}>;\n"
     source += f"fn texel(at: vec2u) -> vec4<{scalar}> {{ return textureLoad(source, {place}, 0); }}"
     part = {"base_mip_level": info["mip_level"], "mip_level_count": 1, "base_array_layer": layer * (kind != "3d")}
     view = texture._bindable().create_view(dimension=texture.dimension, aspect=info["aspect"], **part)
     out = device.zeros((*grid[::-1], 4), "u4", label="texture sample (internal)")
-    device.kernel(source, label="texture sample (internal)")(
+    shader = packaged(__package__, "sample")
+    device.kernel(shader.changed(shader + source), label="texture sample (internal)")(
         source=view,
         texels=out,
         grid={"size": grid, "origin": info["origin"][:2], "step": step, "layer": layer},

@@ -9,6 +9,7 @@ from ..rhi.named import NamedBindings
 from ..rhi.pipeline import Pipeline
 from ..rhi.shader import ShaderModule
 from ..spec.errors import RhiError, brief, invalid
+from ..wgsl.link import load
 from ..wgsl.reflection import Binding
 
 if TYPE_CHECKING:
@@ -17,12 +18,7 @@ if TYPE_CHECKING:
 
 def shader_of(device: "Device", source: Any, label: str) -> ShaderModule:
     """A module from WGSL text or from a `pathlib.Path`, or the module that was given."""
-    if isinstance(source, os.PathLike):
-        try:
-            with open(source, encoding="utf-8-sig") as file:
-                source = file.read()
-        except (OSError, UnicodeError) as error:
-            raise invalid(f"reading {os.fspath(source)!r}", "a WGSL file in UTF-8", str(error)) from None
+    source = load(source) if isinstance(source, os.PathLike) else source
     return source if isinstance(source, ShaderModule) else device.create_shader_module(code=source, label=label)
 
 
@@ -41,6 +37,11 @@ class Bindable(Pipeline):
     @property
     def module(self) -> ShaderModule:
         return self._stages[0].module
+
+    @property
+    def checks(self) -> bool:
+        """Whether its indices and loops are checked as it runs."""
+        return self._checks.on
 
     @property
     def bindings(self) -> Mapping[str, Binding]:

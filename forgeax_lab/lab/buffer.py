@@ -14,10 +14,10 @@ from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.errors import brief, invalid
 from ..spec.presentation import present
-from ..wgsl.convert import as_array, is_bytes
-from ..wgsl.layout import Layout, element_of, layout_for, layout_of_array, layout_of_type
+from ..wgsl.host.convert import as_array, is_bytes
+from ..wgsl.host.layout import Layout, element_of, layout_for, layout_of_array, layout_of_type
 from ..wgsl.reflection import Binding, reflect
-from ..wgsl.types import Array, DataType, Opaque, Struct, round_up, runtime_array
+from ..wgsl.semantics.types import Array, DataType, Opaque, Struct, round_up, runtime_array
 from .awaiting import in_thread
 from .indexing import index_buffer
 

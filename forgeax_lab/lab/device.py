@@ -51,6 +51,11 @@ class Device(rhi.Device):
         """Times each pass of a frame. It is off until `enable()`."""
         return self._pass_timer
 
+    @property
+    def checks(self) -> bool:
+        """Whether the short form checks shaders' indices and loops, unless a kernel or a pipeline says otherwise."""
+        return self._checks.on
+
     def _ray_provider(self, compute: bool) -> RayProvider:
         return ComputeRays(self) if compute and self._core.backend.executes else super()._ray_provider(compute)
 
@@ -109,10 +114,17 @@ class Device(rhi.Device):
         *,
         entry_point: str | None = None,
         constants: Mapping[str, float] | None = None,
+        checks: bool | None = None,
+        loop_budget: int | None = None,
         label: str = "",
     ) -> Kernel:
-        """Compile a compute shader, from WGSL text, a `pathlib.Path` or a shader module."""
-        return Kernel(self, source, entry_point, constants, label)
+        """Compile a compute shader, from WGSL text, a `pathlib.Path` or a shader module.
+
+        With `checks`, which default to the device's, a bad index or an endless loop raises `ShaderFault` at the next
+        read. `loop_budget` is the rounds that one thread may spend in loops that do not count.
+        """
+        wanted = self._checks.changed(checks, loop_budget, "creating a kernel")
+        return Kernel(self, source, entry_point, constants, label, wanted)
 
     def pipeline(
         self,
@@ -127,13 +139,19 @@ class Device(rhi.Device):
         constants: Mapping[str, float] | None = None,
         vertex_entry_point: str | None = None,
         fragment_entry_point: str | None = None,
+        checks: bool | None = None,
+        loop_budget: int | None = None,
         label: str = "",
     ) -> Pipeline:
-        """Compile a vertex and a fragment shader. `blend` is "alpha", "add" or WebGPU's blend state."""
+        """Compile a vertex and a fragment shader. `blend` is "alpha", "add" or WebGPU's blend state.
+
+        `checks` and `loop_budget` are as for `kernel`, and apply to the fragment shader's loops.
+        """
+        wanted = self._checks.changed(checks, loop_budget, "creating a pipeline")
         state = {"topology": topology, "cull_mode": cull_mode, "front_face": front_face}
         tests = {"depth_compare": depth_compare, "depth_write": depth_write}
         entries = {"vertex": vertex_entry_point, "fragment": fragment_entry_point}
-        return Pipeline(self, source, label, constants, blend, entries, {**state, **tests})
+        return Pipeline(self, source, label, constants, blend, entries, {**state, **tests}, wanted)
 
     def encoder(self, label: str = "") -> Encoder:
         """An encoder for a `with` block, which submits on exit."""

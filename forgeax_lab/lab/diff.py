@@ -12,7 +12,7 @@ from ..rhi.arguments import parse
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid, suggest
 from ..spec.presentation import Presentable, present
-from ..wgsl.convert import as_array
+from ..wgsl.host.convert import as_array
 from .texture import Texture
 
 DOING = "comparing with a reference"

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..rhi.readback import PIECE_BYTES
 from ..spec import flags as f
-from ..wgsl.layout import Layout
+from ..wgsl.host.layout import Layout
 
 if TYPE_CHECKING:
     from .buffer import Buffer

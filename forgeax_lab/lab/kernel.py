@@ -1,14 +1,19 @@
 """A compute shader that is called like a function."""
 
+from functools import cached_property
+from sys import _getframe
 from typing import TYPE_CHECKING, Any
 
 from ..rhi.arguments import parse
 from ..rhi.buffer import Buffer
+from ..rhi.checks import Checks
 from ..rhi.encoder import CommandEncoder
 from ..rhi.handle import own
 from ..rhi.pipeline import ComputePipeline
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
+from ..wgsl.semantics.guards import unguarded_write
+from ..wgsl.semantics.uniformity import has_barrier
 from .bindable import Bindable, shader_of
 
 if TYPE_CHECKING:
@@ -20,9 +25,11 @@ class Kernel(Bindable, ComputePipeline):
 
     _options = ("threads", "workgroups", "indirect", "encoder")
 
-    def __init__(self, device: "Device", source: Any, entry_point: str | None, constants: Any, label: str) -> None:
+    def __init__(
+        self, device: "Device", source: Any, entry_point: str | None, constants: Any, label: str, checks: Checks
+    ) -> None:
         stage = {"module": shader_of(device, source, label), "entry_point": entry_point, "constants": constants}
-        ComputePipeline.__init__(self, device, {"label": label, "layout": "auto", "compute": stage})
+        ComputePipeline.__init__(self, device, {"label": label, "layout": "auto", "compute": stage}, checks)
         self._descriptor["label"] = label or self._stages[0].entry.name
         self._finish()
         self._name_bindings()
@@ -66,12 +73,15 @@ class Kernel(Bindable, ComputePipeline):
             kind = "CommandEncoder" if isinstance(recorder, CommandEncoder) else "ComputePassEncoder"
             compute = own(self._core, recorder, kind, f"calling {self._name}", "encoder (an encoder or a pass)")
         try:
-            if compute._pipeline is not self:
+            if compute._pipeline is not self or (
+                (report := compute._report)  # a fault names the line of its own call
+                and ((caller := _getframe(1)).f_lasti != report.instruction or caller.f_code is not report.code)
+            ):
                 compute.set_pipeline(self)
             self._named.apply(compute, bindings)
             if counts:
                 x, y, z = counts
-                compute.dispatch_workgroups(x, y, z)
+                (compute.dispatch_workgroups if x | y | z <= compute._most else compute._dispatch_any)(x, y, z)
             else:
                 compute.dispatch_workgroups_indirect(*(indirect if isinstance(indirect, tuple) else (indirect,)))
             if encoder is None:
@@ -109,15 +119,27 @@ class Kernel(Bindable, ComputePipeline):
             )
         counts = tuple(-(-count // side) for count, side in zip(wanted, group, strict=True))
         ran = tuple(count * side for count, side in zip(counts, group, strict=True))
-        if ran != wanted and 0 not in counts and not self._stages[0].entry.has_condition:
-            guard = " || ".join(
-                f"id.{axis} >= {n}u" for axis, n, more in zip("xyz", wanted, ran, strict=True) if more != n
+        if ran != wanted and 0 not in counts and (line := self._unguarded_line):
+            inside = " && ".join(
+                f"id.{axis} < {n}u" for axis, n, more in zip("xyz", wanted, ran, strict=True) if more != n
+            )
+            outside = inside.replace("<", ">=").replace("&&", "||")
+            module = self.module._tree
+            cure = (
+                f"put the writes, but no barrier, inside\nif ({inside}) {{ ... }}"
+                if has_barrier(module.reached(module.entry_points[self._stages[0].entry.name]))
+                else f"begin the shader with\nif ({outside}) {{ return; }}"
             )
             hint = (
-                f"threads={threads} rounds up to {ran}, and the extra threads would write too. "
-                "With id as the global_invocation_id, "
-                f"begin the shader with\nif ({guard}) {{ return; }}  // or arrayLength(&data)"
+                f"threads={threads} rounds up to {ran}, and the extra threads would write too, in line {line}. "
+                f"With id as the global_invocation_id, {cure}  // or arrayLength(&data)"
             )
             raise invalid(doing, f"a multiple of the workgroup size {group}, or a shader with a guard", hint)
         self._last_size = threads if threads.__class__ is int and threads else None, counts
         return counts
+
+    @cached_property
+    def _unguarded_line(self) -> int | None:
+        module = self.module
+        write = None if module._source.own else unguarded_write(module._tree, self._stages[0].entry.name)
+        return write and write.span.line

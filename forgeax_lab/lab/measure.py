@@ -119,4 +119,6 @@ def compare(
 
 def load_timing(path: str | os.PathLike[str]) -> Any:
     """The `Timing`, `Comparison`, `Sweep` or `FrameTiming` that was saved there. It needs no GPU."""
-    return load_record(path, export.FORMAT, export.VERSION, Timing, Comparison, Sweep, FrameTiming)
+    return load_record(
+        path, export.FORMAT, export.VERSION, Timing, Comparison, Sweep, FrameTiming, upgrades={1: export.from_version_1}
+    )

@@ -8,6 +8,7 @@ from ..mesh.mesh import Mesh
 from ..rhi import render_pipeline as rhi
 from ..rhi.arguments import Rules, parse
 from ..rhi.buffer import Buffer
+from ..rhi.checks import Checks
 from ..rhi.drawing import Drawer
 from ..rhi.handle import own
 from ..rhi.render_pipeline import Targets
@@ -16,7 +17,7 @@ from ..rhi.texture import Texture
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS
-from ..wgsl.convert import convert
+from ..wgsl.host.convert import convert
 from .bindable import Bindable, shader_of
 from .vertices import Stream, packed_stream, stream_of, uv_sets_wanted, vertex_layouts
 
@@ -50,6 +51,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         blend: Any,
         entries: dict[str, Any],
         state: dict[str, Any],
+        checks: Checks,
     ) -> None:
         module = shader_of(device, source, label)
         rules = Rules(device._core, "a pipeline", {"label": label})
@@ -74,7 +76,8 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         formats = tuple(_default_format(outputs.get(location)) for location in range(max(outputs, default=-1) + 1))
         writes_depth = not formats or any("frag_depth" in entry.builtins for entry in self._entries.values())
         targets = Targets(formats, "depth32float" if writes_depth else None, 1)
-        rhi.RenderPipeline.__init__(self, device, self._describe(targets, self._packed, None)[0])
+        rhi.RenderPipeline.__init__(self, device, self._describe(targets, self._packed, None)[0], checks)
+        self._asked = checks  # a variant with a depth test may not be able to have them
         self._finish()
         self._name_bindings()
 
@@ -115,7 +118,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
     def _variant(self, *key: Any) -> tuple[rhi.RenderPipeline, list[int]]:
         if key not in self._variants:
             descriptor, used = self._describe(*key)
-            self._variants[key] = _Variant(self._device, descriptor)._finish(), used
+            self._variants[key] = _Variant(self._device, descriptor, self._asked)._finish(), used
             self._device._recent.append(self._variants[key][0]._compiled)
         return self._variants[key]
 
@@ -192,7 +195,9 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         if 0 in counts.values():
             self._named.check_names(bindings, complete=True)
             return
-        if render_pass._pipeline is not variant:
+        if render_pass._pipeline is not variant or (
+            render_pass._report and render_pass._report is not variant._report()
+        ):
             render_pass.set_pipeline(variant)
         self._named.apply(render_pass, bindings)
         for slot, number in enumerate(used):

@@ -1,6 +1,7 @@
 """Ways to get a device."""
 
 import os
+import sys
 import threading
 from typing import Any
 
@@ -9,13 +10,16 @@ from ..backends.providers import AUTOMATIC, NAMED, provider_for
 from ..rhi import session as rhi
 from ..rhi.adapter import Adapter
 from ..rhi.arguments import parse, takes
+from ..rhi.checks import Checks
 from ..rhi.promise import Promise
 from ..rhi.selection import find_adapter
 from ..spec import descriptors as d
 from ..spec.errors import RhiError
+from ..spec.presentation import present
 from .awaiting import in_thread
 from .device import Device
 
+_WATCHFUL = Checks(on=True)
 _FEATURES = {"timestamp-query", "float32-filterable"}
 _FULL_LIMITS = (
     "max-buffer-size",
@@ -65,12 +69,18 @@ def default_session(backend: Any = None) -> Session:
         return _sessions[provider]
 
 
-def device(backend: Any = None, *, ray_query: bool = True) -> Device:
+def device(
+    backend: Any = None, *, ray_query: bool = True, checks: bool = True, loop_budget: int | None = None
+) -> Device:
     """The device to work with: the same one each time, and a new one if that was lost.
 
     It is the best GPU, or else a software adapter, with timestamps and the adapter's full buffer and workgroup sizes.
     `backend` is "native", "gl", "browser", "null" or "stub". `ray_query=False` gives a view with no ray queries.
+    The short form checks shaders' indices and loops; `checks=False` or a `loop_budget` gives a view that does otherwise.
     """
+    wanted = _WATCHFUL.changed(checks, loop_budget, "getting a device")
+    if "IPython" in sys.modules:
+        present("follow_cells", None)
     ray_query = parse(d.BOOL, ray_query, "getting a device", "ray_query")
     with _lock:
         session = default_session(backend)
@@ -80,12 +90,15 @@ def device(backend: Any = None, *, ray_query: bool = True) -> Device:
             session.shutdown()
             session._start(None, _everyday)
         ready = session.wait()
-        return ready if ray_query else ready._without_ray_query()
+        ready._checks = _WATCHFUL
+        return ready._viewed(ray_query, wanted)
 
 
-async def device_async(backend: Any = None, *, ray_query: bool = True) -> Device:
+async def device_async(
+    backend: Any = None, *, ray_query: bool = True, checks: bool = True, loop_budget: int | None = None
+) -> Device:
     """`device`, to `await`."""
-    return await in_thread(device, backend, ray_query=ray_query)
+    return await in_thread(device, backend, ray_query=ray_query, checks=checks, loop_budget=loop_budget)
 
 
 @takes(d.ADAPTER)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS, Format
-from ..wgsl.convert import as_array, convert, gpu_dtype
+from ..wgsl.host.convert import as_array, convert, gpu_dtype
 
 _BGRA = [2, 1, 0, 3]
 _SUFFIXES = {"u1": "8unorm", "i1": "8snorm", "u2": "16uint", "i2": "16sint", "u4": "32uint", "i4": "32sint"}

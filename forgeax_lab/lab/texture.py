@@ -1,6 +1,5 @@
 """Textures that read and write as images."""
 
-from importlib.resources import files
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +17,8 @@ from ..spec.enums import TextureAspect, TextureFormat
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS, Format
 from ..spec.presentation import present
-from ..wgsl.convert import is_bytes
+from ..wgsl.host.convert import is_bytes
+from ..wgsl.link import packaged
 from . import texels
 from .awaiting import in_thread
 
@@ -120,7 +120,7 @@ class Texture(rhi.Texture):
             raise invalid(
                 f"making mipmaps of {self._name}", "a 2d texture of colours", f"it is {self.dimension} {self.format}"
             )
-        shrink = self._device.pipeline(files(__package__).joinpath("mipmap.wgsl").read_text("utf-8"), label="mipmaps")
+        shrink = self._device.pipeline(packaged(__package__, "mipmap"), label="mipmaps")
         with self._device.encoder() as encoder:
             for layer in range(self.depth_or_array_layers):
                 part = {"dimension": "2d", "base_array_layer": layer, "mip_level_count": 1}

@@ -10,7 +10,7 @@ from ..mesh.vertex_layout import ATTRIBUTE_FORMATS, ATTRIBUTE_NAMES, UV_SETS, de
 from ..rhi.buffer import Buffer
 from ..spec.errors import invalid, suggest
 from ..spec.formats import VERTEX_FORMATS
-from ..wgsl.layout import Layout, Leaf
+from ..wgsl.host.layout import Layout, Leaf
 from ..wgsl.reflection import Varying
 
 if TYPE_CHECKING:

@@ -18,7 +18,8 @@ from ..rhi.instances import affine, inverses_of
 from ..spec import descriptors as d
 from ..spec.errors import RhiError, brief, invalid
 from ..spec.presentation import Presentable
-from ..wgsl.convert import convert
+from ..wgsl.host.convert import convert
+from ..wgsl.link import Source
 from .kernel import Kernel
 
 if TYPE_CHECKING:
@@ -136,8 +137,10 @@ class World(Presentable):
 
     def shader(self, source: str, group: int = 1) -> str:
         """The source with `traceWorld` added after it, so that its lines keep their numbers."""
-        source, seam = parse(d.TEXT, source, "adding traceWorld", "source"), world_traversal_wgsl(self.traversal, group)
-        return f"{ENABLE} " * seam.startswith(ENABLE) + f"{source}\n{seam.removeprefix(ENABLE)}"
+        text, seam = parse(d.TEXT, source, "adding traceWorld", "source"), world_traversal_wgsl(self.traversal, group)
+        return Source.of(source).changed(
+            f"{ENABLE} " * seam.startswith(ENABLE) + f"{text}\n{seam.removeprefix(ENABLE)}"
+        )
 
     def kernel(self, source: str, group: int = 1, **options: Any) -> Kernel:
         """`dev.kernel` of a shader that calls `traceWorld`, with this world bound in `group`."""

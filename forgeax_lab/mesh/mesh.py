@@ -12,7 +12,7 @@ from ..rhi.arguments import parse
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
 from ..spec.presentation import Presentable
-from ..wgsl.convert import as_array, convert, gpu_dtype
+from ..wgsl.host.convert import as_array, convert, gpu_dtype
 from . import joining, shapes
 from .vertex_layout import ATTRIBUTE_FORMATS
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..spec.errors import brief, invalid
-from ..wgsl.convert import convert
+from ..wgsl.host.convert import convert
 
 Matrix = NDArray[np.float64]
 

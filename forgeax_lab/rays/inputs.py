@@ -15,7 +15,7 @@ from ..rhi.device import Device
 from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.errors import RhiError, invalid
-from ..wgsl.convert import convert
+from ..wgsl.host.convert import convert
 from .provider import ComputeRays
 
 DOING = "tracing rays"

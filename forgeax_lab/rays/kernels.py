@@ -1,18 +1,16 @@
 """The ray layer's own compute kernels, compiled on first use."""
 
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 from ..rhi.device import Device
 from ..rhi.encoder import CommandEncoder
 from ..rhi.named import NamedBindings
 from ..rhi.pipeline import ComputePipeline
+from ..wgsl.link import Source, packaged
 
 
-@cache
-def shader_source(name: str) -> str:
-    return files(__package__).joinpath("shaders", f"{name}.wgsl").read_text("utf-8")
+def shader_source(name: str) -> Source:
+    return packaged(__package__, f"shaders/{name}")
 
 
 class _Pipeline(ComputePipeline):

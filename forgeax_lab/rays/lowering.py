@@ -1,35 +1,39 @@
-"""Turn a shader that enables ray queries into plain WGSL, without moving its lines."""
+"""Turn a shader that enables ray queries into plain WGSL."""
+
+from dataclasses import dataclass
+from functools import cache
 
 from ..rhi.shader import RAY_QUERY
-from ..spec.errors import compile_failed
-from ..wgsl.reflection import Reflection
-from ..wgsl.rewrite import Edit
+from ..wgsl.draft import Draft
+from ..wgsl.passes.directives import drop_words
+from ..wgsl.refusals import refusal
+from ..wgsl.semantics.inference import integer
+from ..wgsl.semantics.module import Module
 from .kernels import shader_source
 
 # The last binding number that every device allows. The arena is bound there, in a group that holds a TLAS.
 ARENA_BINDING = 999
 
 
-def _directive_edits(shader: Reflection) -> list[Edit]:
-    """Blank the extension's name, or its whole directive if it is the only name there."""
-    tokens, edits = shader.tokens, []
-    for start in (index for index, token in enumerate(tokens) if token.text == "enable"):
-        end = next(index for index in range(start, len(tokens)) if tokens[index].text == ";")
-        names = [index for index in range(start + 1, end) if tokens[index].is_name]
-        ours = [index for index in names if tokens[index].text == RAY_QUERY]
-        blanked = range(start, end + 1) if ours == names else [i for at in ours for i in (at, at + 1) if i < end]
-        edits += [Edit(tokens[i].offset, len(tokens[i].text), " " * len(tokens[i].text)) for i in blanked]
-    return edits
+@cache
+def library() -> Module:
+    arena = f"@group(0) @binding({ARENA_BINDING}) var<storage, read> fxrq_arena: array<vec4u>;\n"
+    return Module(arena + shader_source("query"))
 
 
-def lower(shader: Reflection, group: int) -> tuple[list[Edit], str]:
-    """Each acceleration structure becomes a uniform that holds its root, and the traversal is appended."""
-    edits = _directive_edits(shader)
-    for binding in shader.bindings.values():
-        if binding.kind == "acceleration_structure":
-            edits.append(Edit(shader.offset_of(binding.name), 0, "<uniform> "))
-        if (binding.group, binding.binding) == (group, ARENA_BINDING):
-            message = f"ray queries use @binding({ARENA_BINDING}) of this group"
-            raise compile_failed("compiling a shader", shader.source, message, shader.offset_of(binding.name))
-    arena = f"@group({group}) @binding({ARENA_BINDING}) var<storage, read> fxrq_arena: array<vec4u>;\n"
-    return edits, arena + shader_source("query")
+@dataclass(frozen=True)
+class LowerRays:
+    """Each acceleration structure becomes a uniform that holds its root, and the arena goes into `group`."""
+
+    group: int
+
+    def __call__(self, draft: Draft) -> None:
+        drop_words(draft, "enable", (RAY_QUERY,))
+        ours = library().declarations
+        draft.edits.replace(ours["fxrq_arena"].attributes["group"], f"@group({self.group})")
+        for item in draft.module.declarations.values():
+            if item.kind == "var" and item.file is draft.module.file:
+                if item.type is ours["acceleration_structure"].type:
+                    draft.edits.replace(item, *item.attributes.values(), " var<uniform> ", item.word, f": {item.type};")
+                if [integer(item.attributes, key) for key in ("group", "binding")] == [self.group, ARENA_BINDING]:
+                    raise refusal("", item.word.span, f"ray queries use @binding({ARENA_BINDING}) of this group")

@@ -18,8 +18,8 @@ from ..spec import flags as f
 from ..spec.caps import RayQueryCaps
 from ..spec.commands import Command
 from ..spec.descriptors import Fields
-from ..wgsl.reflection import Reflection
-from ..wgsl.rewrite import Edit
+from ..wgsl.draft import Pass
+from ..wgsl.semantics.module import Module
 from . import format, lowering
 from .arena import Arena, arena_cells
 from .builder import Builder
@@ -68,8 +68,11 @@ class ComputeRays(RayProvider):
         self._arena = weakref.ref(arena)
         return arena.allocate(plan, doing), plan.cells * format.CELL
 
-    def lower(self, shader: Reflection, group: int) -> tuple[list[Edit], str]:
-        return lowering.lower(shader, group)
+    def library(self) -> Module:
+        return lowering.library()
+
+    def passes(self, group: int) -> tuple[Pass, ...]:
+        return (lowering.LowerRays(group),)
 
     def triangles(self, blas: Blas) -> NDArray[np.float32]:
         cells, place = np.empty((blas.triangle_count, format.TRIANGLE, 4), np.float32), blas._place

@@ -15,8 +15,8 @@ from ..spec.commands import Command
 from ..spec.descriptors import Fields, Many
 from ..spec.errors import invalid
 from ..spec.formats import INDEX_BYTES
-from ..wgsl.reflection import Reflection
-from ..wgsl.rewrite import Edit
+from ..wgsl.draft import Pass
+from ..wgsl.semantics.module import Module
 from .arguments import Rules, parse
 from .buffer import Buffer
 from .handle import Resource, own
@@ -46,9 +46,13 @@ class RayProvider:
         """Room for a structure, which is freed when the first result is dropped, and its size in bytes."""
         return object(), 0
 
-    def lower(self, shader: Reflection, group: int) -> tuple[list[Edit], str]:
-        """The edits and the appendix that make ray queries plain WGSL, which finds the structures' data in `group`."""
-        return [], ""
+    def library(self) -> Module | None:
+        """The declarations that `enable wgpu_ray_query;` gives a shader."""
+        return None
+
+    def passes(self, group: int) -> tuple[Pass, ...]:
+        """What makes ray queries plain WGSL, which finds the structures' data in `group`."""
+        return ()
 
     def triangles(self, blas: "Blas") -> NDArray[np.float32]:
         """A built BLAS's corners, (triangles, 3, 3), in the order given. An inactive one begins with NaN."""

@@ -12,6 +12,7 @@ from ..spec.presentation import Presentable
 from .arguments import parse, takes
 from .core import Core
 from .device import Device, check_requirements
+from .extension import with_spare_slots
 from .promise import Promise
 
 D = TypeVar("D", bound=Device)
@@ -61,10 +62,12 @@ class Adapter(Presentable, Generic[D]):
         if self._source.kind == "null":
             features = self.features  # it has every capability, since none costs it anything
 
-        def assemble(backend: Backend) -> D:
-            return self._assemble(self, Core(backend, features, Limits(limits)), checked["label"])
+        spare = with_spare_slots(limits, self.limits)
 
-        return self._source.open(features, limits, checked["label"]), doing, assemble
+        def assemble(backend: Backend) -> D:
+            return self._assemble(self, Core(backend, features, Limits(limits), spare), checked["label"])
+
+        return self._source.open(features, spare, checked["label"]), doing, assemble
 
     def _granted(self, wanted: Mapping[str, int], doing: str) -> dict[str, int]:
         """The defaults, improved where more was asked for, and lowered where the adapter falls short of them."""

@@ -1,9 +1,9 @@
 """Draw one texture into another, where a copy is not allowed."""
 
-from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from ..spec import flags as f
+from ..wgsl.link import packaged
 from .texture import Texture, TextureView
 
 if TYPE_CHECKING:
@@ -19,9 +19,7 @@ def layer_view(texture: Texture, mip: int, layer: int, aspect: str = "all") -> T
 def blit(source: Any, target: TextureView) -> None:
     """Fill a colour or depth view from a view or an external texture of its size."""
     device, is_color = target._device, target._format.is_color
-    module = device.create_shader_module(
-        code=files(__package__).joinpath("blit.wgsl").read_text("utf-8"), label="blit (internal)"
-    )
+    module = device.create_shader_module(code=packaged(__package__, "blit"), label="blit (internal)")
     entry = "from_video" if source._kind == "ExternalTexture" else "to_color" if is_color else "to_depth"
     pipeline = device.create_render_pipeline(
         layout="auto",

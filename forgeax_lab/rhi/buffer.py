@@ -13,9 +13,9 @@ from ..spec import flags as f
 from ..spec.descriptors import fields
 from ..spec.errors import RhiError, invalid, refused
 from ..spec.flags import BufferUsage, MapMode, flag_names
-from ..wgsl.convert import as_array, is_bytes
-from ..wgsl.layout import Layout, layout_of_array
-from ..wgsl.types import round_up
+from ..wgsl.host.convert import as_array, is_bytes
+from ..wgsl.host.layout import Layout, layout_of_array
+from ..wgsl.semantics.types import round_up
 from .arguments import Rules, parse
 from .handle import Resource, own
 from .promise import Promise
@@ -78,7 +78,7 @@ class Buffer(Resource):
         mapped = checked["mapped_at_creation"]
         rules.need(not mapped or size % 4 == 0, "a size that is a multiple of 4, to be mapped", f"got {size}")
 
-        hidden = usage & ~f.BLAS_INPUT | (f.STORAGE if usage & f.BLAS_INPUT else 0)
+        hidden = usage & ~f.BLAS_INPUT | (f.STORAGE if usage & (f.BLAS_INPUT | f.INDIRECT) else 0)
         if not usage & f.MAP_READ:
             hidden |= f.COPY_SRC
         if not usage & f.MAP_WRITE:
@@ -127,7 +127,7 @@ class Buffer(Resource):
             answer = self._core.backend.map(self._id, mode, offset, size)
             self._core.mapped_count += self._mapping is None
             self._mapping = _Mapping(mode, offset, size, answer)
-        return Promise(self._core, answer, doing)
+            return Promise(self._core, answer, doing, self._core.faults.watch(doing))
 
     def map_sync(self, mode: int | str, offset: int = 0, size: int | None = None) -> None:
         self.map_async(mode, offset, size).sync_wait()

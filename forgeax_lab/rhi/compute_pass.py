@@ -7,6 +7,7 @@ from ..spec import descriptors as d
 from ..spec.commands import DISPATCH
 from ..spec.descriptors import Fields
 from ..spec.errors import RhiError
+from ..wgsl.passes.large import MAX_WORKGROUPS
 from .arguments import parse
 from .bind_group import BindGroup
 from .buffer import Buffer
@@ -67,12 +68,34 @@ class ComputePassEncoder(Pass):
         counts = [parse(d.U64, n, doing, f"workgroup_count_{axis}") for axis, n in zip("xyz", given, strict=True)]
         if max(counts) > self._most:
             hint = (
-                f"got {tuple(counts)}; dispatch fewer, and let each thread take several items in a grid-stride loop:\n"
+                f"got {tuple(counts)}; dev.kernel has no such limit. Or let each thread take several items in a grid-stride loop:\n"
                 "for (var i = id.x; i < n; i += groups.x * WORKGROUP_SIZE) { ... }  // @builtin(num_workgroups) groups"
             )
             raise RhiError("limit-exceeded", doing, f"at most {self._most} workgroups along an axis", hint)
         self._prepare(doing)
         self._commands.append((DISPATCH, *counts))
+
+    def _dispatch_any(self, *counts: int) -> None:
+        """`dispatch_workgroups` with no limit along an axis, for the short form and for its tapes."""
+        if max(counts) <= self._most or min(counts) <= 0:
+            return self.dispatch_workgroups(*(min(count, self._most) for count in counts))
+        doing = "dispatching"
+        x, y, z = parse(d.EXTENT, counts, doing, "the workgroups")
+        self._prepare(doing)
+        threads = [
+            count * side for count, side in zip((x, y, z), self._pipeline.workgroup_size or (1, 1, 1), strict=True)
+        ]
+        if x * y * z > MAX_WORKGROUPS or max(threads) > 2**32:
+            expected = f"at most {MAX_WORKGROUPS} workgroups, and {2**32} threads along an axis"
+            raise RhiError(
+                "limit-exceeded", doing, expected, f"got {counts} workgroups; let each thread take several items"
+            )
+        command: Any = (DISPATCH, x, y, z)
+        if self._core.backend.executes:
+            detour = self._pipeline._large_dispatch((x, y, z), self._report, doing)
+            command = self._recording.extended(command, None)
+            command.detour = detour
+        self._commands.append(command)
 
     def dispatch_workgroups_indirect(self, indirect_buffer: Buffer, indirect_offset: int = 0) -> None:
         """Run as many workgroups as three u32 in a buffer say."""
@@ -81,7 +104,13 @@ class ComputePassEncoder(Pass):
         buffer, offset = self._indirect(indirect_buffer, indirect_offset, 12, doing)
         if any(buffer._serial in group._written for group in self._bound()):
             self._scope(doing).add([input_use(buffer)], doing)
-        self._commands.append((op.DISPATCH_INDIRECT, buffer, offset))
+        command: Any = (op.DISPATCH_INDIRECT, buffer, offset)
+        if self._pipeline._checks.on:
+            report = self._report or self._pipeline._report()
+            detour = self._device._counts_check.detour(buffer, offset, report)
+            command = self._recording.extended(command, report)
+            command.detour = detour
+        self._commands.append(command)
 
     def _bound(self) -> list[BindGroup]:
         return [self._groups[index] for index in self._pipeline._required]

@@ -4,7 +4,7 @@ from ..spec import descriptors as d
 from ..spec.descriptors import Fields, fields
 from ..spec.errors import RhiError, invalid, refused
 from ..spec.formats import Format
-from ..wgsl.types import round_up
+from ..wgsl.semantics.types import round_up
 from .texture import Extent, Texture
 
 

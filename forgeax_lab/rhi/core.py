@@ -5,7 +5,7 @@ import threading
 import time
 import warnings
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .acceleration import RayProvider
     from .buffer import Buffer
     from .device import Device
+    from .faults import Faults
     from .handle import Allocation
     from .library import PipelineLibrary
     from .readback import Reader
@@ -66,13 +67,21 @@ class Core:
 
     device: "Device"
     reader: "Reader"
+    faults: "Faults"
     library: "PipelineLibrary"
     rays: "RayProvider"
 
-    def __init__(self, backend: Backend, features: frozenset[str], limits: Limits) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        features: frozenset[str],
+        limits: Limits,
+        backend_limits: Mapping[str, int] | None = None,
+    ) -> None:
         self.backend = backend
         self.features = features
         self.limits = limits
+        self.backend_limits = backend_limits or limits  # with the spare slots for hidden bindings
         self.lock = threading.RLock()
         self.lost: Record | None = None
         self.error_listeners: list[Callable[[RhiError], None]] = []
@@ -120,6 +129,8 @@ class Core:
         try:
             return wait_for(answer, self.backend.poll, give_up, self.backend.spin_seconds)
         except KeyboardInterrupt:
+            if answer.cancel is not None:
+                answer.cancel()
             if self.lost is None and (self._interrupted is None or self._interrupted.done):
                 self._interrupted = self.backend.work_done()
             raise
@@ -159,7 +170,12 @@ class Core:
             recording.raw = None
         self.free_chunks.clear()
         self.reader.clear()
+        self.faults.clear()
         self._close()
+
+
+def open_cores() -> list[Core]:
+    return [core for core in _cores if core.lost is None]
 
 
 FORKED = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
 
 from ..spec import descriptors as d
@@ -11,16 +12,19 @@ from ..spec.enums import FeatureName
 from ..spec.errors import Record, RhiError, brief, invalid, suggest
 from ..spec.limits import Limits, limit_name, satisfies
 from ..spec.presentation import Presentable
-from ..wgsl.types import round_up
+from ..wgsl.semantics.types import round_up
 from .acceleration import Blas, RayProvider, Tlas
 from .arguments import parse, takes
 from .bind_group import BindGroup
 from .buffer import Buffer, upload_bytes
 from .bundle import RenderBundleEncoder
+from .checks import Checks
 from .core import Core
 from .encoder import CommandEncoder
+from .faults import Faults
 from .handle import Resource, own
 from .imports import ExternalTexture, import_texture
+from .indirect import CountsCheck
 from .layout import BindGroupLayout, PipelineLayout
 from .library import PipelineLibrary
 from .memory import Memory
@@ -71,12 +75,14 @@ class Device(Presentable):
 
     # The classes that the creating methods make. The lab's device has richer ones.
     _Buffer, _Texture, _Blas, _Tlas, _Encoder = Buffer, Texture, Blas, Tlas, CommandEncoder
+    _checks = Checks()  # those of the short form
 
     def __init__(self, adapter: "Adapter", core: Core, label: str) -> None:
         self._adapter, self._core, self._label = adapter, core, label
         self._queue = Queue(self)
-        self._view: Self | None = None
+        self._views: dict[tuple[Caps, Checks], Self] = {}
         core.device, core.reader, core.library = self, Reader(core), PipelineLibrary(self)
+        core.faults = Faults(core)
         features, limits, kind = core.features, core.limits, adapter._source.kind
         period = core.backend.timestamp_period if "timestamp-query" in features and core.backend.executes else None
         compute = limits.max_compute_workgroups_per_dimension > 0
@@ -107,15 +113,21 @@ class Device(Presentable):
     def _ray_provider(self, compute: bool) -> RayProvider:
         return RayProvider(self._adapter._simulated_rays or RayQueryCaps(False, "backend-has-no-ray-query"))
 
-    def _without_ray_query(self) -> Self:
-        """A view of this device, with the same handles, that withholds the capability."""
-        if not self.caps.ray_query:
+    def _viewed(self, ray_query: bool, checks: Checks) -> Self:
+        """A view of this device, with the same handles, that has other checks or withholds ray queries."""
+        caps = self.caps
+        if caps.ray_query and not ray_query:
+            caps = replace(caps, ray_query=RayQueryCaps(False, "adapter-lacks-feature"))
+        if caps is self.caps and checks == self._checks:
             return self
-        if self._view is None:
-            self._view = object.__new__(type(self))
-            caps = replace(self.caps, ray_query=RayQueryCaps(False, "adapter-lacks-feature"))
-            self._view.__dict__.update(self.__dict__, _caps=caps)
-        return self._view
+        if (caps, checks) not in self._views:
+            view = self._views[caps, checks] = object.__new__(type(self))
+            view.__dict__.update(self.__dict__, _caps=caps, _checks=checks)
+        return self._views[caps, checks]
+
+    @cached_property
+    def _counts_check(self) -> CountsCheck:
+        return CountsCheck(self)
 
     def _need_ray_query(self, doing: str, what: str) -> RayQueryCaps:
         caps = self._caps.ray_query

@@ -15,6 +15,7 @@ from ..spec.formats import INDEX_BYTES
 from .arguments import parse
 from .bind_group import BindGroup
 from .buffer import Buffer, span, usable
+from .faults import NOBODY, owned_by
 from .handle import own
 from .recorder import Binder
 from .recording import Recording
@@ -238,7 +239,8 @@ class Drawer(Binder):
             return _UNKNOWN
         if buffer._shadow is None:
             shadow = np.empty(buffer._size + 3 & -4, np.uint8)
-            self._core.reader.read_buffer(buffer, 0, shadow, "checking indices")
+            with owned_by(NOBODY):
+                self._core.reader.read_buffer(buffer, 0, shadow, "checking indices")
             buffer._shadow = shadow
         indices, is_strip = buffer._shadow.view(format), self._pipeline._is_strip
         if count is not None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
-from ..wgsl.convert import as_array, convert
+from ..wgsl.host.convert import as_array, convert
 from .arguments import parse
 from .core import Core
 from .handle import Handle, own

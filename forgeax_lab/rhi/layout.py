@@ -1,7 +1,7 @@
 """Bind group layouts and pipeline layouts."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..spec import descriptors as d
@@ -82,16 +82,23 @@ def _slot(device: "Device", rules: Rules, entry: Fields) -> Slot:
     return slot
 
 
+def _stage_counts(groups: Iterable[Iterable[Slot]], stage: str) -> Counter[str]:
+    """How many bindings of each kind a stage sees, by the names that their limits have."""
+    counts: Counter[str] = Counter()
+    for group in groups:
+        visible = [slot for slot in group if slot.visibility & STAGES[stage]]
+        counts.update(slot.counts_as for slot in visible)
+        counts["storage-buffers"] += any(slot.kind == "acceleration_structure" for slot in visible)
+    return counts
+
+
 def _check_counts(device: "Device", rules: Rules, groups: Sequence[Sequence[Slot]]) -> None:
     for stage, bit in STAGES.items():
-        visible = [[slot for slot in group if slot.visibility & bit] for group in groups]
-        counts = Counter(slot.counts_as for group in visible for slot in group)
-        structures = [sum(slot.kind == "acceleration_structure" for slot in group) for group in visible]
-        counts["storage-buffers"] += sum(map(bool, structures))
-        if sum(structures) > (most := device.caps.ray_query.max_acceleration_structures_per_shader_stage):
+        structures = sum(s.kind == "acceleration_structure" for group in groups for s in group if s.visibility & bit)
+        if structures > (most := device.caps.ray_query.max_acceleration_structures_per_shader_stage):
             expected = f"at most {most} acceleration structures in the {stage} stage"
-            raise RhiError("limit-exceeded", rules.doing, expected, f"got {sum(structures)}")
-        for what, count in counts.items():
+            raise RhiError("limit-exceeded", rules.doing, expected, f"got {structures}")
+        for what, count in _stage_counts(groups, stage).items():
             rules.within(count, f"max-{what}-per-shader-stage", f"the {stage} stage's {what.replace('-', ' ')}")
     for what, count in Counter(slot.counts_as for group in groups for slot in group if slot.is_dynamic).items():
         rules.within(count, f"max-dynamic-{what}-per-pipeline-layout", f"dynamic {what.replace('-', ' ')}")
@@ -144,3 +151,6 @@ class PipelineLayout(Handle):
         self._key = Frozen([("bind_group_layouts", tuple(group._key for group in self._groups))])
         native = fields(d.PIPELINE_LAYOUT, label=checked["label"], bind_group_layouts=self._groups)
         super().__init__(device, checked, device._core.backend.create("pipeline_layout", native))
+
+    def _counts(self, stage: str) -> Counter[str]:
+        return _stage_counts((group._slots.values() for group in self._groups), stage)

@@ -30,6 +30,7 @@ class Recipe:
 
     kind: str
     content: Frozen = field(repr=False)
+    passes: tuple[Any, ...] = field(default=(), repr=False)  # such as checks, which are no part of its identity
 
     @property
     def descriptor(self) -> dict[str, Any]:
@@ -93,7 +94,7 @@ class Prepared(Presentable):
 
     def __init__(self, owner: "list[Prepared]", compiled: list[Compiled]) -> None:
         self._owner, self._compiled = owner, compiled
-        self.identities = tuple(one.recipe.identity for one in compiled)
+        self.identities = tuple({one.recipe.identity: None for one in compiled})
 
     def release(self) -> None:
         """Let go. What a handle still uses stays compiled."""

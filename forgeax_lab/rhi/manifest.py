@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,16 @@ from ..spec import descriptors as d
 from ..spec.descriptors import REQUIRED, Many, Schema
 from ..spec.errors import RhiError, brief, invalid, refused
 from ..spec.storage import load_json, save_text
+from ..wgsl.link import Source
 from .adapter import Adapter
 from .arguments import parse
+from .checks import Checks
 from .core import Core
 from .device import Device
 from .identity import Frozen
 from .library import Compiled, Recipe
+from .pipeline import ComputePipeline
+from .render_pipeline import RenderPipeline
 
 FORMAT, VERSION = "forgeax-lab-pipelines", 1
 PREPARING = "preparing pipelines"
@@ -52,7 +57,7 @@ def export(live: list[Compiled], path: str | os.PathLike[str] | None, given_limi
         raise refused(
             doing, "every compilation to have ended", f"{pending} still pending; wait for them, and export again"
         )
-    recipes = [compiled.recipe for compiled in live if compiled.recipe.kind != "shader_module"]
+    recipes = {replace(compiled.recipe, passes=()) for compiled in live if compiled.recipe.kind != "shader_module"}
     codes = {dict(compiled.recipe.content)["code"] for compiled in live if compiled.recipe.kind == "shader_module"}
     _within(len(codes) + len(recipes), limits, "max_entries", doing)
     _within(sum(map(len, codes)), limits, "max_bytes", doing)
@@ -100,10 +105,12 @@ def build(device: Device, entries: Mapping[str, Any]) -> list[Compiled]:
         for index, entry in enumerate(entries[section]):
             try:
                 if section == "shaders":
-                    module = modules[entry["identity"]] = device.create_shader_module(code=entry["code"])
-                    made.append(module._variant(module._ray_group))
+                    module = modules[entry["identity"]] = device.create_shader_module(
+                        code=Source(entry["code"], stored=True)
+                    )
+                    made.append(module._compiled)
                 else:
-                    made.append(_pipeline(device, entry, modules))
+                    made.extend(_pipeline(device, entry, modules))
                 if made[-1].recipe.identity != entry["identity"]:
                     raise invalid("checking it", "content that matches its identity", "it was changed; export it again")
             except RhiError as error:
@@ -112,7 +119,8 @@ def build(device: Device, entries: Mapping[str, Any]) -> list[Compiled]:
     return made
 
 
-def _pipeline(device: Device, entry: Mapping[str, Any], modules: Mapping[str, Any]) -> Compiled:
+def _pipeline(device: Device, entry: Mapping[str, Any], modules: Mapping[str, Any]) -> list[Compiled]:
+    """For the long form, and for the short form too if the device's checks make that another."""
     doing, descriptor = "reading it", entry["descriptor"]
     if not isinstance(descriptor, dict) or not all(isinstance(key, str) for key in descriptor):
         raise invalid(doing, "an object for descriptor", f"got {brief(descriptor)}")
@@ -126,5 +134,6 @@ def _pipeline(device: Device, entry: Mapping[str, Any], modules: Mapping[str, An
                 doing, f"one of the manifest's shaders for {stage}.module", f"got the unknown {brief(identity)}"
             )
         descriptor[stage] = {**descriptor[stage], "module": modules[identity]}
-    compiled: Compiled = getattr(device, f"create_{entry['kind']}")(**descriptor)._compiled
-    return compiled
+    kind = ComputePipeline if entry["kind"] == "compute_pipeline" else RenderPipeline
+    forms = dict.fromkeys((Checks(), device._checks))
+    return list({kind(device, descriptor, checks)._finish()._compiled: None for checks in forms})

@@ -7,11 +7,11 @@ from typing import Any
 
 from ..spec import flags as f
 from ..spec.errors import brief, invalid, suggest
-from ..wgsl.convert import is_bytes
-from ..wgsl.layout import layout_for
+from ..wgsl.host.convert import is_bytes
+from ..wgsl.host.layout import layout_for
+from ..wgsl.host.values import LiveValue, value_packer
 from ..wgsl.reflection import Binding
-from ..wgsl.types import Opaque
-from ..wgsl.values import LiveValue, value_packer
+from ..wgsl.semantics.types import Opaque
 from .arguments import Rules
 from .bind_group import BindGroup, check_resource
 from .buffer import Buffer, padded, upload_bytes

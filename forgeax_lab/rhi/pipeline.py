@@ -1,20 +1,24 @@
 """What both kinds of pipeline share, and the compute pipeline."""
 
 import math
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ..spec import descriptors as d
-from ..spec.descriptors import Fields, fields
-from ..spec.errors import RhiError, invalid, refused
-from ..wgsl.matching import matches, shader_element
+from ..spec.descriptors import Fields
+from ..spec.errors import RhiError, brief, invalid, refused
+from ..wgsl.host.matching import matches, shader_element
+from ..wgsl.passes.large import GRID, unfold_dispatch
+from ..wgsl.passes.reporting import REPORT
 from ..wgsl.reflection import Binding
-from ..wgsl.types import Opaque
+from ..wgsl.semantics.types import Opaque
 from .arguments import Rules, parse
 from .bind_group import BindGroup, Shape
+from .checks import Checks, passes_for
+from .extension import Detour, has_room
+from .faults import Report, user_frame
 from .handle import Handle, own
-from .identity import freeze
 from .layout import BindGroupLayout, PipelineLayout
-from .library import Recipe
+from .programs import BINDING_TYPES, Program
 from .promise import Promise
 from .stage import Stage, check_layout, check_stage, derive_layout
 
@@ -31,8 +35,12 @@ class Pipeline(Handle):
     _dynamic_uniforms = False
     # The lab's own kernels read buffers as plain words, and have checked what is in them.
     _checks_content = True
+    _checks = Checks()
+    _unchecked: str | None = None
+    _backend_kind: ClassVar[str]
+    _noun: ClassVar[str]
 
-    def _start(self, device: "Device", rules: Rules, descriptor: Fields, stages: list[Stage], kind: str) -> None:
+    def _start(self, device: "Device", rules: Rules, descriptor: Fields, stages: list[Stage]) -> None:
         """Check the layout and start compiling. `_finish` must follow."""
         Handle.__init__(self, device, descriptor)
         core, layout = device._core, descriptor["layout"]
@@ -40,24 +48,36 @@ class Pipeline(Handle):
             layout = derive_layout(device, rules, stages, self._dynamic_uniforms)
         self._layout: PipelineLayout = own(core, layout, "PipelineLayout", rules.doing, "layout (or 'auto')")
         check_layout(rules, layout, stages)
-        self._stages, self._doing = stages, rules.doing
+        self._stages, self._doing = stages, rules.doing + stages[-1].module._source.origin
         self._required = tuple(index for index, group in enumerate(layout._groups) if group._slots)
         writable = any(slot.mode != "read" for group in layout._groups for slot in group._slots.values())
         self._groups_may_clash = writable and len(self._required) > 1
         self._accepted: dict[Shape | None, int] = {}  # shapes that passed `_accept`, with their group's index
 
-        content, native = {**descriptor, "layout": layout}, {**descriptor, "layout": layout, "label": ""}
-        for stage in stages:
-            given = descriptor[stage.entry.stage]
-            named = {"entry_point": stage.entry.name, "constants": stage.constants}
-            content[stage.entry.stage] = fields(given.schema, **{**given, **named})
-            native[stage.entry.stage] = fields(given.schema, **{**given, **stage.native()})
-        recipe = Recipe(kind, freeze(fields(descriptor.schema, **content)))
-        needs = tuple(stage.module._for_entry(stage.entry) for stage in stages)
-        with core.lock:
-            self._compiled = core.library._obtain(
-                recipe, self.label, lambda: core.backend.compile(kind, fields(descriptor.schema, **native)), needs
-            )
+        self._program = self._checked_program()
+        self._compiled = self._program.compiled
+
+    def _checked_program(self) -> Program:
+        """With the checks that were asked for, where they can be had. `_unchecked` says why not."""
+        stage = self._stages[-1]
+        if (
+            not self._checks.on
+            or stage.module._source.own
+            or stage.entry.stage == "vertex"
+            or not self._core.backend.executes
+        ):
+            self._checks = self._checks._replace(on=False)
+            return Program(self)
+        passes, obstacle = passes_for(self, stage)
+        if not stage.lowered(passes, (), len(self._layout._groups)).hidden:
+            return Program(self)  # all is proven
+        if not obstacle and not has_room(self._layout, stage.entry.stage, [BINDING_TYPES[REPORT]]):
+            obstacle = "no bind group or storage buffer is free for a report"
+        self._unchecked, self._checks = obstacle, self._checks._replace(on=not obstacle)
+        return Program(self, () if obstacle else passes)
+
+    def _report(self) -> Report:
+        return self._program.report(f"{self._noun} {brief(self.label)}", user_frame())
 
     def _promise(self) -> Promise[Self]:
         def finish(raw: Any) -> Any:
@@ -120,9 +140,10 @@ def check_buffer(binding: Binding, buffer: Any, offset: int, size: int | None, d
 class ComputePipeline(Pipeline):
     """A compute shader, ready to dispatch."""
 
-    _kind = "ComputePipeline"
+    _kind, _backend_kind, _noun = "ComputePipeline", "compute_pipeline", "kernel"
 
-    def __init__(self, device: "Device", descriptor: dict[str, Any]) -> None:
+    def __init__(self, device: "Device", descriptor: dict[str, Any], checks: Checks | None = None) -> None:
+        self._checks = checks or self._checks
         rules = Rules(device._core, "a compute pipeline", descriptor)
         checked = rules.parse(d.COMPUTE_PIPELINE, descriptor)
         if not device.caps.compute:
@@ -134,8 +155,19 @@ class ComputePipeline(Pipeline):
             for axis, length in zip("xyz", size, strict=True):
                 rules.within(length, f"max-compute-workgroup-size-{axis}", f"@workgroup_size's {axis}")
             rules.within(math.prod(size), "max-compute-invocations-per-workgroup", "the product of @workgroup_size")
-        self._start(device, rules, checked, [stage], "compute_pipeline")
+        self._start(device, rules, checked, [stage])
+        self._unfolding: list[Program] = []  # compiled when a dispatch first needs it
 
     @property
     def workgroup_size(self) -> tuple[int, int, int] | None:
         return self._workgroup_size
+
+    def _large_dispatch(self, counts: tuple[int, int, int], report: Report | None, doing: str) -> Detour:
+        if not self._unfolding:
+            buffers = [BINDING_TYPES[name] for name in (*self._program.lowered.hidden, GRID)]
+            if not has_room(self._layout, "compute", buffers):
+                expected = f"at most {self._core.limits.max_compute_workgroups_per_dimension} workgroups along an axis"
+                hint = f"got {counts}; more need a bind group and a uniform buffer that the kernel leaves free"
+                raise RhiError("limit-exceeded", doing, expected, hint)
+            self._unfolding.append(Program(self, self._program.checks, (unfold_dispatch,)))
+        return self._unfolding[0].large_dispatch(counts, report)

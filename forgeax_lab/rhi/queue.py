@@ -1,6 +1,5 @@
 """The queue: submitting, writing and reading."""
 
-import os
 import sys
 import threading
 import warnings
@@ -15,13 +14,14 @@ from ..spec import flags as f
 from ..spec.descriptors import Fields
 from ..spec.errors import RhiError, RhiWarning, brief, invalid
 from ..spec.formats import Format
-from ..wgsl.convert import as_array, convert, is_bytes
-from ..wgsl.layout import Layout
+from ..wgsl.host.convert import as_array, convert, is_bytes
+from ..wgsl.host.layout import Layout
 from . import copies
 from .arguments import parse
 from .buffer import Buffer, out_of_bounds, span, upload_bytes, usable
 from .core import Core
 from .encoder import UNLABELLED, CommandBuffer
+from .faults import PACKAGE
 from .handle import Handle, own
 from .promise import Fence
 from .recording import Draft, Recording
@@ -29,8 +29,6 @@ from .texture import Extent, need_usage
 
 if TYPE_CHECKING:
     from .device import Device
-
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class _Thread(threading.local):
@@ -49,7 +47,7 @@ def _warn_once(core: Core, kind: str, message: str) -> None:
     if kind not in core.warned:
         core.warned.add(kind)
         frame, level = sys._getframe(), 1
-        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
             frame, level = frame.f_back, level + 1
         warnings.warn(message, RhiWarning, stacklevel=level)
 
@@ -127,6 +125,8 @@ class Queue(Handle):
             if draft is not None:
                 draft.commit()
             for recording in recordings:
+                if recording.reports:
+                    core.faults.note(recording.reports)
                 recording.retire("submitted")
 
     def _check_resources(self, buffer: CommandBuffer) -> None:
@@ -255,9 +255,15 @@ class Queue(Handle):
         with self._core.lock:
             self._core.check(doing)
             self._core.backend.flush()
-            return Fence(self._core, self._core.backend.work_done(), doing)
+            return Fence(self._core, self._core.backend.work_done(), doing, self._core.faults.watch(doing))
 
     on_submitted_work_done_async = on_submitted_work_done
 
     def on_submitted_work_done_sync(self) -> None:
-        self.on_submitted_work_done().sync_wait()
+        with self._core.lock:
+            self._core.check(doing := "waiting for submitted work")
+            collection = self._core.faults.fetch(doing)  # its reports come after all earlier work
+        if collection is None:
+            self.on_submitted_work_done().sync_wait()
+        else:
+            collection.raise_first()

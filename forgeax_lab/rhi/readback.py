@@ -17,10 +17,11 @@ from ..spec import flags as f
 from ..spec.commands import Command
 from ..spec.descriptors import Fields, fields
 from ..spec.formats import Format
-from ..wgsl.types import round_up
+from ..wgsl.semantics.types import round_up
 from .buffer import Buffer
 from .copies import row_bytes
 from .core import Core
+from .faults import Collection
 from .texture import Extent
 
 # A large read goes in pieces, so that the host copies one out while the device fills the next, and staging memory
@@ -182,12 +183,40 @@ class Reader:
             self._fetch([*map(piece, range(0, len(out), each))], doing, timeout)
         return out.view(np.uint8)[None]
 
-    def _fetch(self, pieces: Sequence[_Piece], doing: str, timeout: float | None) -> None:
-        if len(pieces) == 1:
-            staging, answer = self._start(pieces[0], doing, timeout)
-            pieces[0].take(self._land(pieces[0], staging, answer, doing, timeout))
+    def begin(self, piece: _Piece | Collection, doing: str, timeout: float | None = None) -> Callable[[], None]:
+        """Ask for one piece, and return the function that waits for it and takes it."""
+        staging, answer = self._start(piece, doing, timeout)
+
+        def land() -> None:
+            piece.take(self._land(piece, staging, answer, doing, timeout))
             self._recycle(staging)
-            return
+
+        return land
+
+    def _fetch(self, pieces: Sequence[_Piece], doing: str, timeout: float | None) -> None:
+        """The shaders' reports ride behind the last piece, unless the read is only a glance, with a timeout."""
+        reports = self._core.faults.collection() if timeout is None and pieces else None
+        if reports is not None:
+            last, landed = pieces[-1], list[NDArray[np.uint8]]()
+            start = last.size + 3 & -4
+
+            def take(memory: NDArray[np.uint8]) -> None:
+                last.take(memory[: last.size])
+                landed.append(memory[start:].copy())
+
+            pieces = [
+                *pieces[:-1],
+                _Piece(start + reports.size, lambda to: last.copy(to) + reports.copy(to, start), take),
+            ]
+        if len(pieces) == 1:
+            self.begin(pieces[0], doing, timeout)()
+        else:
+            self._stream(pieces, doing, timeout)
+        if reports is not None:
+            reports.take(landed[0])
+            reports.raise_first()
+
+    def _stream(self, pieces: Sequence[_Piece], doing: str, timeout: float | None) -> None:
         flying: deque[tuple[_Piece, Staging, Answer[None]]] = deque()
         copying: deque[tuple[Future[None], Staging]] = deque()
         waiting = deque(pieces)
@@ -209,7 +238,7 @@ class Reader:
         finally:
             wait([copy for copy, _ in copying])
 
-    def _start(self, piece: _Piece, doing: str, timeout: float | None) -> tuple[Staging, Answer[None]]:
+    def _start(self, piece: _Piece | Collection, doing: str, timeout: float | None) -> tuple[Staging, Answer[None]]:
         backend = self._core.backend
         size = max(4096, 1 << (piece.size - 1).bit_length()) if piece.size <= 2 * PIECE_BYTES else piece.size
         pool = self._free.get(size)
@@ -219,7 +248,7 @@ class Reader:
         return staging, backend.submit_and_map(commands, staging._id, piece.size)
 
     def _land(
-        self, piece: _Piece, staging: Staging, answer: Answer[None], doing: str, timeout: float | None
+        self, piece: _Piece | Collection, staging: Staging, answer: Answer[None], doing: str, timeout: float | None
     ) -> NDArray[np.uint8]:
         self._core.wait(answer, doing, timeout)
         return np.frombuffer(self._core.backend.mapped(staging._id, 0, piece.size), np.uint8)

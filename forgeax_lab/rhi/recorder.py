@@ -16,6 +16,7 @@ from ..spec.errors import RhiError, refused
 from .arguments import parse
 from .bind_group import BindGroup, Shape
 from .buffer import Buffer, span, usable
+from .faults import Report
 from .handle import Handle, own
 from .pipeline import Pipeline
 from .recording import Recording
@@ -89,12 +90,21 @@ class Binder(Recorder):
 
     def _reset(self) -> None:
         self._pipeline: Any = None
+        self._report: Report | None = None  # the one that the pipeline was set with
         self._groups: list[BindGroup | None] = [None] * self._core.limits.max_bind_groups
         self._accepted = _NOTHING
         self._ready = False
 
     def _use_pipeline(self, pipeline: Pipeline) -> None:
-        self._commands.append((op.SET_PIPELINE, pipeline))
+        command: Any = (op.SET_PIPELINE, pipeline)
+        self._report = None
+        if pipeline._checks.on:
+            self._recording.checked += 1
+            if pipeline._program.hidden is not None:
+                self._report = report = pipeline._report()
+                command = self._recording.extended(command, report)
+                command.group = report.group
+        self._commands.append(command)
         self._pipeline, self._accepted, self._ready = pipeline, pipeline._accepted, False
 
     def set_bind_group(

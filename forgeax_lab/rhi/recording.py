@@ -10,6 +10,8 @@ from ..spec import flags as f
 from ..spec.commands import Command
 from ..spec.errors import RhiError
 from .buffer import Buffer
+from .extension import Extended, revealed
+from .faults import Report
 from .handle import Handle, Resource
 
 if TYPE_CHECKING:
@@ -61,6 +63,9 @@ class Recording:
         self.length = 0
         self.destroyed_count = core.destroyed_count
         self.chunk_bytes = CHUNK_BYTES  # one that is kept for long takes smaller chunks, of its own
+        self.checked = 0  # how often a pipeline with checks was set
+        self.reports: dict[Report, None] = {}
+        self._has_hidden_parts = False
         self.uses_rays = False
         self.ray_version = -1
         self.chunks: list[tuple[Buffer, bytearray]] = []
@@ -84,6 +89,13 @@ class Recording:
             chunk = Buffer(self.device, {"label": "values (internal)", "size": size, "usage": f.UNIFORM})
         chunks.append((chunk, bytearray(slot)))
         return chunk, 0
+
+    def extended(self, command: Command, report: Report | None) -> Extended:
+        """`command`, ready for a hidden part that may write to `report`."""
+        self._has_hidden_parts = True
+        if report is not None:
+            self.reports[report] = None
+        return Extended(command)
 
     def reached(self) -> dict[int, Resource]:
         """Every resource that the commands reach, by serial number. Each command is looked at only once."""
@@ -130,7 +142,7 @@ class Recording:
                     refresh()
         for chunk, memory in self.chunks:
             self.core.backend.write_buffer(chunk._id, 0, memory)
-        return commands
+        return revealed(commands) if self._has_hidden_parts else commands
 
     def lower(self) -> None:
         """Make the backend's command buffer. If a resource is gone there is none, and the submit says why."""
@@ -173,6 +185,7 @@ class Recording:
         self.core.unsubmitted.discard(self)
         self.commands.clear()
         self.effects.clear()
+        self.reports.clear()
         if self.chunks:
             free = self.core.free_chunks
             free += [chunk for chunk, _ in self.chunks[: max(0, _KEPT_CHUNKS - len(free))]]

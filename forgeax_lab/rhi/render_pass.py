@@ -184,6 +184,8 @@ class RenderPassEncoder(Drawer, Pass):
             self._check_compatible(bundle._name, bundle._targets, tuple(not flag for flag in bundle._read_only), doing)
             for structure in bundle._structures:
                 structure._record_use(self._recording)
+            self._recording.reports.update(bundle._recording.reports)
+            self._recording.checked += bundle._recording.checked
         self._scope.add([use for bundle in checked for use in bundle._uses], doing)
         self._commands.append((op.EXECUTE_BUNDLES, checked))
         self._reset()

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..spec import descriptors as d
 from ..spec.descriptors import Fields
 from ..spec.formats import FORMATS, VERTEX_FORMATS
-from ..wgsl.types import round_up
+from ..wgsl.semantics.types import round_up
 from .arguments import Rules
+from .checks import Checks
 from .pipeline import Pipeline
 from .stage import Stage, check_stage
 from .texture import check_ability
@@ -130,9 +131,10 @@ def _depth_stencil_writes(rules: Rules, state: Fields | None, topology: str) -> 
 class RenderPipeline(Pipeline):
     """A vertex and a fragment shader with their state, ready to draw."""
 
-    _kind = "RenderPipeline"
+    _kind, _backend_kind, _noun = "RenderPipeline", "render_pipeline", "pipeline"
 
-    def __init__(self, device: "Device", descriptor: dict[str, Any]) -> None:
+    def __init__(self, device: "Device", descriptor: dict[str, Any], checks: Checks | None = None) -> None:
+        self._checks = checks or self._checks
         rules = Rules(device._core, "a render pipeline", descriptor)
         checked = rules.parse(d.RENDER_PIPELINE, descriptor)
         fragment, primitive, depth, multisample = (
@@ -162,7 +164,7 @@ class RenderPipeline(Pipeline):
         self._needs_blend_constant = any(
             "constant" in part[key] for part in parts for key in ("src_factor", "dst_factor")
         )
-        self._start(device, rules, checked, stages, "render_pipeline")
+        self._start(device, rules, checked, stages)
 
     def _for_targets(self, targets: Targets) -> "RenderPipeline":
         """The pipeline to use in a pass with these attachments."""

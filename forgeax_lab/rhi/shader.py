@@ -1,19 +1,24 @@
 """Shader modules."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from ..spec import descriptors as d
 from ..spec.descriptors import fields
-from ..spec.errors import RhiError, compile_failed
-from ..wgsl.external import external_edits
-from ..wgsl.hazards import check_uniform_loads
+from ..spec.errors import RhiError
+from ..wgsl.draft import Lowered, Pass, lower
+from ..wgsl.link import Source
+from ..wgsl.passes.external import lower_external_textures
+from ..wgsl.passes.folding import FoldOverrides
+from ..wgsl.plan import plan
 from ..wgsl.reflection import Binding, EntryPoint, Reflection, reflect
-from ..wgsl.rewrite import Rewritten, rewrite
+from ..wgsl.refusals import check_barriers, check_sizes, in_own_words
+from ..wgsl.semantics.module import read
 from .arguments import Rules
 from .handle import Handle
 from .identity import Frozen
-from .library import Compiled, Recipe
+from .library import Recipe
 
 if TYPE_CHECKING:
     from .device import Device
@@ -28,32 +33,48 @@ _ENABLES = {
 }
 
 
+def _ray_groups(bindings: Mapping[str, Binding]) -> list[int]:
+    return [binding.group for binding in bindings.values() if binding.kind == "acceleration_structure"]
+
+
 class ShaderModule(Handle):
     """Compiled WGSL, with what reflection found in it."""
 
     _kind = "ShaderModule"
 
     def __init__(self, device: "Device", descriptor: dict[str, Any]) -> None:
-        rules = Rules(device._core, "a shader module", descriptor)
+        rules, core = Rules(device._core, "a shader module", descriptor), device._core
         super().__init__(device, rules.parse(d.SHADER_MODULE, descriptor))
-        self._doing = rules.doing.replace("creating", "compiling")
-        self._key = Frozen([("code", self.code)])
-        self._variants: dict[int, Compiled] = {}
-        try:
-            self._reflection = reflect(self.code)
-        except RhiError as error:
-            if error.code == "shader-compile-failed" and RAY_QUERY not in self.code:
-                self._compile(Rewritten(self.code), self._key)  # the compiler's own message is the better one
-            error.doing = self._doing
-            raise
-        check_uniform_loads(self._reflection, self._doing)
-        for name in self._reflection.enables:
+        self._source, self._key = Source.of(descriptor["code"]), Frozen([("code", self.code)])
+        self._doing = rules.doing.replace("creating", "compiling") + self._source.origin
+        with self._blaming():
+            self._reflection = reflection = reflect(self.code)
+        for name in reflection.enables:
             rules.feature(_ENABLES.get(name), f"enable {name};")
-        structures = [b for b in self.bindings.values() if b.kind == "acceleration_structure"]
-        if RAY_QUERY in self._reflection.enables or structures:
+        if RAY_QUERY in reflection.enables or _ray_groups(self.bindings):
             device._need_ray_query(rules.doing, f"enable {RAY_QUERY};")
-        self._ray_group = structures[0].group if structures else 0
-        self._adopt(self._variant(self._ray_group).answer.value)
+        self._ray_group = next(iter(_ray_groups(self.bindings)), 0)
+        with self._blaming():
+            library = core.rays.library() if RAY_QUERY in reflection.enables else None
+            self._tree = read(reflection.source, library) if library else reflection._module
+            if not (self._source.own or self._source.stored):
+                check_sizes(self._tree, self._doing)
+                check_barriers(self._tree, self._doing)
+            self._lowered = lower(self._tree, plan(core.backend.compiler, self._features(self._ray_group)))
+        native = fields(d.SHADER_MODULE, code=self._lowered.code)
+        with core.lock:
+            self._compiled = core.library._obtain(
+                Recipe("shader_module", self._key),
+                self.label,
+                lambda: core.backend.compile("shader_module", native, self._source.own),
+            )
+        with self._blaming():
+            try:
+                self._adopt(core.wait(self._compiled.answer, self._doing))
+            except RhiError as error:
+                if error.code != "shader-compile-failed" or "source" not in error.detail:
+                    raise
+                raise in_own_words(error, self._tree, self._lowered.map) from None
 
     @property
     def code(self) -> str:
@@ -73,41 +94,42 @@ class ShaderModule(Handle):
 
     @property
     def lowered_code(self) -> str:
-        """The WGSL that the driver gets. It differs from `code` only where ray queries or video were lowered."""
-        return self._lowered(self._ray_group).code
+        """The WGSL that the compiler gets: `code` with its repairs, and with ray queries and video lowered."""
+        return self._lowered.code
 
-    def _lowered(self, group: int) -> Rewritten:
-        edits = [] if self._device.caps.external_texture else external_edits(self._reflection)
-        more, appendix = (
-            self._core.rays.lower(self._reflection, group) if RAY_QUERY in self._reflection.enables else ([], "")
-        )
-        return rewrite(self._reflection.source, [*edits, *more], appendix)
+    def _features(self, ray_group: int) -> tuple[Pass, ...]:
+        """The passes that lower what the compiler lacks. Ray queries find their shared data in `ray_group`."""
+        video = [lower_external_textures] * (not self._device.caps.external_texture)
+        return *video, *(self._core.rays.passes(ray_group) if self._tree.library else ())
 
-    def _variant(self, group: int) -> Compiled:
-        """The module compiled to find the shared ray data in this bind group."""
-        if group not in self._variants:
-            key = self._key if group == self._ray_group else Frozen([*self._key, ("ray_group", group)])
-            self._variants[group] = self._compile(self._lowered(group), key)
-        return self._variants[group]
+    def _for_entry(
+        self,
+        entry: EntryPoint,
+        constants: Mapping[str, float],
+        checks: tuple[Pass, ...],
+        last: tuple[Pass, ...],
+        hidden_group: int,
+    ) -> Lowered:
+        """The code for one pipeline, which is usually the module's own."""
+        groups, compiler = _ray_groups(entry.bindings), self._core.backend.compiler
+        features = self._features(groups[0] if groups and self._ray_group not in groups else self._ray_group)
+        if compiler in ("naga", "naga-glsl") and FoldOverrides.is_needed(self._tree):
+            features += (FoldOverrides(tuple(sorted(constants.items()))),)
+        if features == self._features(self._ray_group) and not checks and not last:
+            return self._lowered
+        return lower(self._tree, plan(compiler, features, checks, last), entry.name, hidden_group)
 
-    def _for_entry(self, entry: EntryPoint) -> Compiled:
-        groups = [binding.group for binding in entry.bindings.values() if binding.kind == "acceleration_structure"]
-        return self._variant(groups[0] if groups and self._ray_group not in groups else self._ray_group)
+    def _native(self, lowered: Lowered) -> Any:
+        """What a pipeline's stage names: this module, or the descriptor of one of its own."""
+        return self._raw if lowered is self._lowered else fields(d.SHADER_MODULE, code=lowered.code)
 
-    def _compile(self, lowered: Rewritten, key: Frozen) -> Compiled:
-        core, native = self._core, fields(d.SHADER_MODULE, code=lowered.code)
-        with core.lock:
-            compiled = core.library._obtain(
-                Recipe("shader_module", key), self.label, lambda: core.backend.compile("shader_module", native)
-            )
+    @contextmanager
+    def _blaming(self) -> Iterator[None]:
+        """Have an error name this module, and its file."""
         try:
-            core.wait(compiled.answer, self._doing)
+            yield
         except RhiError as error:
-            if error.code != "shader-compile-failed":
-                raise
-            first, *others = error.detail.compiler_messages
-            offset = lowered.original_offset(first.offset) if first.line_num else None
-            placed = compile_failed(self._doing, self.code, first.message, offset, first.length)
-            placed.detail.compiler_messages.extend(others)
-            raise placed from None
-        return compiled
+            error.doing = self._doing
+            if self._source.file:
+                error.detail["file"] = self._source.file
+            raise

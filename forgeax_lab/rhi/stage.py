@@ -7,8 +7,9 @@ from ..spec.descriptors import Fields
 from ..spec.errors import RhiError, brief, suggest
 from ..spec.flags import STAGES
 from ..spec.limits import MAX_LOCAL_BYTES
+from ..wgsl.draft import Lowered, Pass
 from ..wgsl.reflection import Binding, EntryPoint, Override
-from ..wgsl.types import Opaque
+from ..wgsl.semantics.types import Opaque
 from .arguments import Rules
 from .layout import BindGroupLayout, PipelineLayout, Slot
 from .shader import ShaderModule
@@ -16,7 +17,7 @@ from .shader import ShaderModule
 if TYPE_CHECKING:
     from .device import Device
 
-_RANGES = {"u32": (0, 2**32 - 1), "i32": (-(2**31), 2**31 - 1), "integer": (-(2**31), 2**32 - 1), "bool": (0, 1)}
+_RANGES = {"u32": (0, 2**32 - 1), "i32": (-(2**31), 2**31 - 1), "bool": (0, 1)}
 _ACCESS = {"write": "write-only", "read": "read-only", "read_write": "read-write"}
 
 
@@ -26,14 +27,17 @@ class Stage:
     entry: EntryPoint
     constants: dict[str, float]  # by the overrides' names
 
-    def native(self) -> dict[str, Any]:
-        overrides = self.module.reflection.overrides
-        constants = {name if (id := overrides[name].id) is None else str(id): v for name, v in self.constants.items()}
-        return {
-            "module": self.module._for_entry(self.entry).answer.value,
-            "entry_point": self.entry.name,
-            "constants": constants,
+    def lowered(self, checks: tuple[Pass, ...] = (), last: tuple[Pass, ...] = (), hidden_group: int = 0) -> Lowered:
+        return self.module._for_entry(self.entry, self.constants, checks, last, hidden_group)
+
+    def native(self, lowered: Lowered) -> dict[str, Any]:
+        overrides, names = self.module.reflection.overrides, lowered.renamed
+        constants = {
+            names.get(name, name) if (id := overrides[name].id) is None else str(id): value
+            for name, value in self.constants.items()
         }
+        entry = names.get(self.entry.name, self.entry.name)
+        return {"module": self.module._native(lowered), "entry_point": entry, "constants": constants}
 
 
 def choose_entry(rules: Rules, module: ShaderModule, stage: str, name: str | None) -> EntryPoint:
@@ -67,7 +71,7 @@ def check_stage(rules: Rules, stage: str, descriptor: Fields) -> Stage:
         rules.need(given, f"a value for the override {name}", f"it has no default; pass constants={{{name!r}: ...}}")
     workgroup, local = module.reflection.memory(entry, constants)
     rules.within(workgroup, "max-compute-workgroup-storage-size", "the bytes of var<workgroup>")
-    if local > MAX_LOCAL_BYTES:
+    if local > MAX_LOCAL_BYTES and not module._source.stored:
         expected = f"at most {MAX_LOCAL_BYTES} bytes of local and private variables"
         hint = f"{entry.name} has {local} in each invocation; keep large arrays in a storage buffer"
         raise RhiError("limit-exceeded", rules.doing, expected, hint)

@@ -6,6 +6,8 @@ from typing import Any, Literal
 from .presentation import Presentable
 
 BackendKind = Literal["wgpu-native", "wgpu-gl", "webgpu", "null"]
+# What compiles WGSL: naga for Vulkan, Metal or DX12, naga for OpenGL, a browser, or nothing.
+Compiler = Literal["naga", "naga-glsl", "browser"] | None
 RayQueryReason = Literal["backend-has-no-ray-query", "adapter-lacks-feature"]
 
 

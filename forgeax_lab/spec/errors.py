@@ -53,6 +53,7 @@ TapeCode = Literal[
     "replay-position-invalid",
     "readback-unsupported",
 ]
+FaultCode = Literal["shader-out-of-bounds", "shader-loop-budget", "shader-assert"]
 VideoCode = Literal["video-upload-unsupported", "video-decode-failed"]
 
 
@@ -133,6 +134,25 @@ class VideoError(RhiError):
         super().__init__(cast(Any, code), doing, expected, hint, **detail)
 
 
+class ShaderFault(RhiError):
+    """A mistake that a checked shader made as it ran. The device goes on."""
+
+    __module__ = "forgeax_lab"
+
+    def __init__(self, code: FaultCode, doing: str, expected: str, hint: str, **detail: Any) -> None:
+        super().__init__(cast(Any, code), doing, expected, hint, **detail)
+
+    @property
+    def line(self) -> int:
+        """The line of the shader's source, from 1."""
+        return int(self.detail.line)
+
+    @property
+    def thread(self) -> tuple[int, int, int]:
+        """The `global_invocation_id` of one thread that made the mistake, or a fragment's pixel as (x, y, 0)."""
+        return cast(tuple[int, int, int], self.detail.thread)
+
+
 class RhiWarning(UserWarning):
     """Legal, but probably not what was meant."""
 
@@ -194,18 +214,23 @@ class CompilerMessage:
         return getattr(self, name)
 
 
+def underlined(source: str, message: str, offset: int, length: int) -> tuple[CompilerMessage, str, str]:
+    """A message about a range of a shader, the line in which that begins, and carets to go under the line."""
+    start, end = source.rfind("\n", 0, offset) + 1, source.find("\n", offset) % (len(source) + 1)
+    line, column = source.count("\n", 0, offset) + 1, offset - start
+    skipped = max(0, column - 100)
+    text = source[start:end].rstrip("\r").replace("\t", " ")[skipped : skipped + 200]
+    carets = " " * (column - skipped) + "^" * max(1, min(length, len(text) - column + skipped))
+    return CompilerMessage(message, "error", line, column + 1, offset, max(length, 1)), text, carets
+
+
 def compile_failed(doing: str, source: str, message: str, offset: int | None = None, length: int = 1) -> RhiError:
     """The error for a shader, quoting the line at `offset` with a caret under it."""
     if offset is None or offset > len(source):
         found, hint = CompilerMessage(message), message
     else:
-        start = source.rfind("\n", 0, offset) + 1
-        line, column = source.count("\n", 0, offset) + 1, offset - start
-        found = CompilerMessage(message, "error", line, column + 1, offset, length)
-        skipped = max(0, column - 100)
-        text = source[start:].split("\n", 1)[0].rstrip("\r").replace("\t", " ")[skipped : skipped + 200]
-        caret = " " * (column - skipped) + "^" * max(1, min(length, len(text) - column + skipped))
-        hint = f"line {line}, column {column + 1}: {message}\n{text}\n{caret}"
+        found, text, carets = underlined(source, message, offset, length)
+        hint = f"line {found.line_num}, column {found.line_pos}: {message}\n{text}\n{carets}"
     return RhiError("shader-compile-failed", doing, "valid WGSL", hint, compiler_messages=[found], source=source)
 
 

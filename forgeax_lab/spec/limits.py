@@ -44,6 +44,11 @@ MAX_LOCAL_BYTES = 64 << 10
 # The compiler recurses once for each operator of an expression, and a stack overflow there ends the process.
 MAX_EXPRESSION_OPERATORS = 1000
 MAX_NESTING = 100
+MAX_TYPE_NESTING = 64
+# The rounds that one thread of a checked shader may spend in loops that do not count.
+LOOP_BUDGET = 10_000_000
+# Mesa 22.3 silently ends a thread's loops after 65,535 rounds in all.
+DEFECTIVE_LOOP_BUDGET = 65_000
 
 
 def limit_name(name: object) -> str:

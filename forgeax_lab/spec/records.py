@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -71,12 +72,14 @@ def save_record(path: Any, format: str, version: int, value: Any) -> None:
     )
 
 
-def load_record(path: Any, format: str, version: int, *kinds: type) -> Any:
+def load_record(
+    path: Any, format: str, version: int, *kinds: type, upgrades: Mapping[int, Callable[[Any], Any]] = {}
+) -> Any:
     try:
         file = Path(path).expanduser()
     except TypeError:
         raise invalid(f"reading a {format} file", "a path", f"got {brief(path)}") from None
-    document, doing = load_json(file, format, version, ("kind", "data"), MAX_BYTES), f"reading {str(file)!r}"
+    document, doing = load_json(file, format, version, ("kind", "data"), MAX_BYTES, upgrades), f"reading {str(file)!r}"
     for kind in kinds:
         if kind.__name__ == document["kind"]:
             return from_data(kind, document["data"], doing)

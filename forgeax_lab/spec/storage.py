@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -43,8 +43,18 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def load_json(source: Any, format: str, version: int, keys: Collection[str], max_bytes: int) -> dict[str, Any]:
-    """The `keys` of a document of this format, from a `Path`, from JSON text, or from data that is already parsed."""
+def load_json(
+    source: Any,
+    format: str,
+    version: int,
+    keys: Collection[str],
+    max_bytes: int,
+    upgrades: Mapping[int, Callable[[Any], Any]] = {},
+) -> dict[str, Any]:
+    """The `keys` of a document of this format, from a `Path`, from JSON text, or from data that is already parsed.
+
+    A document of an older version goes through that version's function in `upgrades`.
+    """
     doing, data = f"reading {str(source)!r}" if isinstance(source, Path) else f"reading a {format} document", source
     if isinstance(source, (Path, str, bytes)):
         try:
@@ -58,7 +68,12 @@ def load_json(source: Any, format: str, version: int, keys: Collection[str], max
     found = data.get("format") if isinstance(data, dict) else data
     if not isinstance(data, dict) or found != format:
         raise invalid(doing, f'an object with "format": "{format}"', f"got {brief(found)}")
-    if (found := data.get("version")) != version:
+    if type(found := data.get("version")) is int and found in upgrades:
+        try:
+            data = upgrades[found](data)
+        except RecursionError as error:
+            raise invalid(doing, "JSON", str(error)) from None
+    elif found != version:
         cure = "; a newer file needs a newer forgeax_lab" * (isinstance(found, int) and found > version)
         raise invalid(doing, f"the number {version} for version", f"got {brief(found)}{cure}")
     if odd := data.keys() ^ {"format", "version", *keys}:

@@ -13,8 +13,10 @@ from ..rhi.bind_group import BufferRange
 from ..rhi.blit import drawn_copy
 from ..rhi.buffer import Buffer
 from ..rhi.device import Device
+from ..rhi.faults import NOBODY, owned_by
 from ..rhi.handle import Handle
 from ..rhi.instances import Instances
+from ..rhi.pipeline import Pipeline
 from ..rhi.recording import Recording
 from ..rhi.texture import Texture
 from ..spec import commands as op
@@ -152,7 +154,12 @@ class Capture:
                     drawn_copy(self._device, handle, handle.size, "rgba8unorm").create_view(label=handle.label)
                 )
             else:
-                entry = {"kind": handle._kind, "descriptor": self._plain(_descriptor(handle)), **self._extras(handle)}
+                with owned_by(NOBODY):
+                    entry = {
+                        "kind": handle._kind,
+                        "descriptor": self._plain(_descriptor(handle)),
+                        **self._extras(handle),
+                    }
                 self._objects.append(entry)
                 reference = {"$": len(self._objects) - 1}
         finally:
@@ -163,6 +170,8 @@ class Capture:
     def _extras(self, handle: Any) -> dict[str, Any]:
         if handle._kind == "TextureView":
             return {"texture": self._plain(handle.texture)}
+        if isinstance(handle, Pipeline) and handle._checks.on:
+            return {"loop_budget": handle._checks.loop_budget}
         if handle._kind == "RenderBundle":
             return {"commands": self._commands(handle._recording.commands)}
         if getattr(handle, "_shared", False):

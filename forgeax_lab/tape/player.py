@@ -1,15 +1,21 @@
 """A tape's objects on one device, and its events played there."""
 
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from ..rhi.checks import Checks
 from ..rhi.device import Device
+from ..rhi.faults import owned_by
+from ..rhi.pipeline import ComputePipeline
+from ..rhi.render_pipeline import RenderPipeline
 from ..spec import commands as op
 from ..spec import flags as f
 from ..spec.errors import RhiError, TapeError
+from ..wgsl.link import Source
 from . import contents
 from .capture import INSTANCE
 from .file import Blobs
@@ -21,6 +27,7 @@ _METHODS = {
     for kind in KINDS
     if kind not in ("TextureView", "RenderBundle")  # which a texture and an encoder make
 }
+_PIPELINES: dict[str, Any] = {"ComputePipeline": ComputePipeline, "RenderPipeline": RenderPipeline}
 # Where each command has what it writes.
 _WRITTEN = {
     op.CLEAR_BUFFER: 1,
@@ -59,6 +66,8 @@ class Player:
     def __init__(self, index: Index, blobs: Blobs, device: Device, rehearsal: bool = False) -> None:
         self._index, self._blobs, self._device, self._rehearsal = index, blobs, device, rehearsal
         self.handles: list[Any] = []
+        self.owner = object()  # of its shaders' faults, so that no read raises them
+        weakref.finalize(self, device._core.faults.forget, self.owner)
         self._where, self._fresh = "starting", True
         self._calls: dict[int, tuple[Any, ...]] = {}
         with self._blaming():
@@ -71,7 +80,7 @@ class Player:
     @contextmanager
     def _blaming(self) -> Iterator[None]:
         try:
-            with self._device._core.lock:
+            with self._device._core.lock, owned_by(self.owner):
                 yield
         except RhiError as error:
             if isinstance(error, TapeError) or error.code == "device-lost":
@@ -99,7 +108,12 @@ class Player:
             recorder = self._device.create_render_bundle_encoder(**descriptor)
             self._record(recorder, entry.extras["commands"])
             return recorder.finish()
-        if entry.kind == "Buffer":
+        if entry.kind in _PIPELINES:
+            checks = Checks().changed(None, entry.extras.get("loop_budget"), "reading its checks")
+            return _PIPELINES[entry.kind](self._device, descriptor, checks)._finish()
+        if entry.kind == "ShaderModule" and isinstance(descriptor["code"], str):
+            descriptor["code"] = Source(descriptor["code"], stored=not entry.extras.get("edited"))
+        elif entry.kind == "Buffer":
             usage = descriptor["usage"] & ~(f.MAP_READ | f.MAP_WRITE | f.BLAS_INPUT * (not self._device.caps.ray_query))
             descriptor |= {
                 "usage": usage | f.COPY_SRC | f.COPY_DST,
@@ -187,7 +201,7 @@ class Player:
                         ],
                     )
                 self._calls[id(command)] = arguments
-            getattr(recorder, command[0])(*arguments)
+            getattr(recorder, "_dispatch_any" if command[0] == op.DISPATCH else command[0])(*arguments)
 
     def _pass(self, encoder: Any, one: Pass, commands: Any, **ops: str) -> None:
         self._where = one.label

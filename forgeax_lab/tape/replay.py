@@ -9,15 +9,16 @@ from numpy.typing import NDArray
 
 from ..rhi.arguments import parse
 from ..rhi.device import Device
+from ..rhi.faults import owned_by
 from ..rhi.manifest import rehearsal_device
 from ..spec import descriptors as d
-from ..spec.errors import RhiError, TapeError, brief, invalid
+from ..spec.errors import RhiError, ShaderFault, TapeError, brief, invalid
 from ..spec.presentation import Presentable
 from ..timing.errors import why_untimed
 from ..timing.frames import FrameTiming
 from ..timing.passes import PassTimer
-from ..wgsl.layout import Layout, layout_of_array, layout_of_type
-from ..wgsl.types import Array, Opaque, runtime_array
+from ..wgsl.host.layout import Layout, layout_of_array, layout_of_type
+from ..wgsl.semantics.types import Array, Opaque, runtime_array
 from . import contents
 from .index import Entry, Pass, Work
 from .player import MALFORMED, Player
@@ -64,6 +65,7 @@ class Replay(Presentable):
         Player(tape._index, tape._blobs, rehearsal_device(device), rehearsal=True).play()
         self._player = Player(tape._index, tape._blobs, device)
         self._at: Any = None  # a work, the end, or None in between
+        self._faults: dict[tuple[str, int, str], ShaderFault] = {}
         self.seek(None)
 
     def seek(self, work: Any) -> None:
@@ -75,6 +77,15 @@ class Replay(Presentable):
                 self._player.rewind()
                 self._player.play(last)
                 self._at = last or _END
+
+    @property
+    def faults(self) -> list[ShaderFault]:
+        """What the shaders that were captured with checks have reported in this replay. No read raises these."""
+        with owned_by(self._player.owner):
+            collection = self.device._core.faults.fetch("replaying a tape")
+        for fault in collection.found if collection else ():
+            self._faults.setdefault((fault.code, fault.line, fault.detail.source), fault)
+        return list(self._faults.values())
 
     def _entry(self, resource: Any) -> Entry:
         if resource is None and self.tape.output is None:

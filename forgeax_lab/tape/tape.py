@@ -167,7 +167,7 @@ class Tape(Presentable):
         if (module := shaders.get(stage or list(shaders)[-1])) is None or not isinstance(code, str):
             raise invalid("editing a tape", f"WGSL for one of {', '.join(shaders)}", f"got {brief(code)} for {stage}")
         objects = list(self._data["objects"])
-        objects[module.id] = {**objects[module.id], "descriptor": {**module.descriptor, "code": code}}
+        objects[module.id] = {**objects[module.id], "descriptor": {**module.descriptor, "code": code}, "edited": True}
         edited = type(self)({**self._data, "objects": objects}, self._blobs, self._max_bytes)
         edited._references = self._references
         return edited

@@ -12,8 +12,18 @@ from ..spec.presentation import Presentable, present
 from ..spec.records import save_record
 from ..spec.storage import replacing, save_text
 
-FORMAT, VERSION = "forgeax-timing", 1
+FORMAT, VERSION = "forgeax-timing", 2
 Span = tuple[str, str, float, float]  # a track, a name, and a start and a length in nanoseconds
+
+
+def from_version_1(data: Any) -> Any:
+    """Its timings and frames do not say whether checks were on, because there were none."""
+    if isinstance(data, list):
+        return [from_version_1(item) for item in data] if data and isinstance(data[0], (dict, list)) else data
+    if not isinstance(data, dict):
+        return data
+    is_timing = {"ns", "record_ns", "rejected"} <= data.keys() or {"passes", "last_good", "status"} <= data.keys()
+    return {**{key: from_version_1(item) for key, item in data.items()}, **({"checks": False} if is_timing else {})}
 
 
 def _as_text(value: Any) -> Any:

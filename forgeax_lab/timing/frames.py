@@ -46,6 +46,7 @@ class FrameTiming(Exportable):
     adapter: AdapterInfo
     period: float | None
     last_good: "FrameTiming | None" = None
+    checks: bool = False  # whether any of its shaders had its checks on
 
     def _timed(self) -> list[tuple[PassTime, float, float]]:
         """Each pass that has a time, with its start after the first one's and its length."""

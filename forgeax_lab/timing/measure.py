@@ -53,6 +53,7 @@ class Rounds:
         self._random = np.random.default_rng() if len(cases) > 1 else None
         self._fit = 1  # how many rounds the next submit may have
         self.stopped: Stopped = "count"
+        sampler.checked.clear()
 
     def _take(self, rounds: int) -> tuple[NDArray[Any], ...]:
         """Ticks, faults and recording times, each by round and case."""
@@ -141,6 +142,7 @@ class Rounds:
                 bytes=case.bytes,
                 items=case.items,
                 start_ns=(ticks[good, column, 0] - origin) * sampler.period,
+                checks=id(case) in sampler.checked,
             )
         return found
 

@@ -200,7 +200,14 @@ class PassTimer(Presentable):
         receipt._stamps, receipt._result = (
             None,
             FrameTiming(
-                receipt.index, status, reason, tuple(passes), self._device.adapter_info, self._period, last_good
+                receipt.index,
+                status,
+                reason,
+                tuple(passes),
+                self._device.adapter_info,
+                self._period,
+                last_good,
+                stamps.checks,
             ),
         )
         if status == "complete":

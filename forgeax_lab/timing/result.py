@@ -19,7 +19,7 @@ class Timing(Exportable):
 
     `rejected` counts the samples whose ticks were unwritten, zero, reversed or stale. Each sample is the mean of
     `repeats` runs. `floor_ns` is the time of an empty pass, which is not subtracted. `record_ns` is the CPU's time to
-    record one run, which is no part of `ns`.
+    record one run, which is no part of `ns`. `checks` says whether any of its shaders had its checks on.
     """
 
     ns: np.ndarray
@@ -35,6 +35,7 @@ class Timing(Exportable):
     bytes: float | None = None
     items: float | None = None
     start_ns: np.ndarray = field(default_factory=lambda: np.empty(0))
+    checks: bool = False
 
     def __post_init__(self) -> None:
         if (

@@ -65,6 +65,7 @@ class Sampler:
         self._queries = device.create_query_set(label="timestamps (internal)", type="timestamp", count=2 * CAPACITY)
         self._resolved = device.create_buffer(label="ticks (internal)", size=16 * CAPACITY, usage=f.QUERY_RESOLVE)
         self._begins: dict[int, Any] = {}
+        self.checked: set[int] = set()  # the `id` of each case that has recorded a shader with its checks on
         self._blank = np.full(2 * CAPACITY, UNWRITTEN, np.uint64).view(np.uint8)
         empty = [(Case(lambda encoder: encoder.begin_compute_pass().end()), 1)] * _FLOOR_PASSES
         batches = [self.run(empty) for _ in range(_FLOOR_SUBMITS)]
@@ -103,10 +104,12 @@ class Sampler:
                 if case.setup is not None:
                     case.setup(encoder)
                     encoder._check_open("timing commands")
-                start, began = len(commands), clock()
+                start, checked, began = len(commands), encoder._recording.checked, clock()
                 for _ in range(repeats):
                     case.record(encoder)
                 seconds.append(clock() - began)
+                if encoder._recording.checked > checked:
+                    self.checked.add(id(case))
                 if encoder._recording.state != "open":
                     raise bad_options("work that only records", "it finished the encoder; leave that to measure")
                 if len(commands) == start or thread_submits() != submits:

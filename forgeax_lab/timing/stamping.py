@@ -36,7 +36,7 @@ class Stamps:
         self.entries: list[Entry] = []
         self.failure: TimingCode | None = None
         self.answer: Answer[None] = Answer()
-        self.ticks = b""
+        self.ticks, self.checks = b"", False
 
     def open(self) -> None:
         self._core.encode = self._encode
@@ -86,6 +86,7 @@ class Stamps:
         for recording, entries in recordings.items():
             if recording.state == "submitted":
                 self.entries += entries
+                self.checks |= recording.checked > 0
             elif self._core.lost is None:
                 self.entries += [[*entry[:2], "timestamp-write-unavailable"] for entry in entries]
                 self._lower_again([recording])

@@ -1,1 +1,1 @@
-"""Reading WGSL: reflection, memory layout as numpy sees it, and rewriting that keeps line numbers."""
+"""A small WGSL front end: it reads a shader whole, reflects it, and rewrites it by passes over one tree."""

@@ -1,8 +1,6 @@
 """What a shader declares: bindings, structs, overrides and entry points."""
 
-from collections import ChainMap
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from types import MappingProxyType
@@ -10,14 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from ..spec.errors import brief, compile_failed, invalid
+from ..spec.errors import RhiError, brief, invalid
 from ..spec.presentation import Presentable
-from .layout import padded_dtype
-from .resolve import Resolver, Unresolved
-from .syntax import Declaration, Expression, parse
-from .tokens import DOING, Token
-from .types import Opaque, Scalar, Struct, Type, Vector, round_up
-from .usage import Usage, scan
+from .host.layout import padded_dtype
+from .refusals import refusal
+from .semantics.inference import integer
+from .semantics.mistakes import quoted
+from .semantics.module import read
+from .semantics.types import DataType, Opaque, Scalar, Struct, Type, Vector, round_up
+from .syntax import nodes as n
+from .syntax.tokens import DOING
+
+_UNFILTERED = ("textureLoad", "textureDimensions", "textureNumLevels", "textureNumLayers", "textureNumSamples")
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,34 +83,22 @@ class EntryPoint(Presentable):
     outputs: tuple[Varying, ...]
     builtins: frozenset[str]
     workgroup_size: tuple[int, int, int] | None  # None also where it needs an override that has no default
-    has_condition: bool
     sampled: frozenset[str] = field(compare=False)
-    uses: frozenset[str] = field(compare=False)
 
 
 class Reflection(Presentable):
     """A shader's `bindings`, `structs`, `overrides` and `entry_points`, each by name."""
 
     def __init__(self, source: str) -> None:
-        self.source = source
-        self._module = parse(source)
-        self._declarations = declarations = self._module.declarations
-        self._resolver = Resolver(declarations)
-        self._usages: dict[str, Usage] = {}
-        self.enables = tuple(self._module.enables)
+        self.source, self._module = source, read(source)
+        declarations = self._module.declarations.values()
+        self.enables = tuple(word.name for d in self._module.directives if d.kind == "enable" for word in d.words)
         self.bindings = MappingProxyType(
-            {d.name: self._binding(d) for d in declarations.values() if d.kind == "var" and "binding" in d.attributes}
+            {d.name: _binding(d) for d in declarations if d.kind == "var" and "binding" in d.attributes}
         )
-        self.overrides = MappingProxyType(
-            {d.name: self._override(d) for d in declarations.values() if d.kind == "override"}
-        )
+        self.overrides = MappingProxyType({d.name: _override(d) for d in declarations if d.kind == "override"})
         self.entry_points = MappingProxyType(
-            {
-                d.name: self._entry_point(d, stage)
-                for d in declarations.values()
-                for stage in ("compute", "vertex", "fragment")
-                if d.kind == "fn" and stage in d.attributes
-            }
+            {name: self._entry_point(function) for name, function in self._module.entry_points.items()}
         )
 
     @cached_property
@@ -118,153 +108,125 @@ class Reflection(Presentable):
 
     @cached_property
     def _struct_types(self) -> dict[str, Struct]:
-        types = {}
-        for name, declaration in self._declarations.items():
-            with suppress(Unresolved):  # one that holds a ray query has no layout on the host
-                if declaration.kind == "struct" and isinstance(type := self._resolver.type(("name", name, ())), Struct):
-                    types[name] = type
-        return types
-
-    @property
-    def tokens(self) -> list[Token]:
-        return self._module.tokens
-
-    def offset_of(self, name: str) -> int:
-        """Where in the source a module-scope name is declared."""
-        return self._declarations[name].offset
+        """One that holds a ray query has no layout on the host, and is left out."""
+        return {name: d.type for name, d in self._module.declarations.items() if d.kind == "struct" and d.type}
 
     def workgroup_size(self, entry: str, constants: Mapping[str, float]) -> tuple[int, int, int] | None:
         """The workgroup size with these overrides, or None if it cannot be worked out."""
-        resolver = Resolver(self._declarations, constants)
-        try:
-            sizes = [resolver.integer(e) for e in self._declarations[entry].attributes.get("workgroup_size", ())]
-        except Unresolved:
-            return None
+        attribute = self._module.declarations[entry].attributes.get("workgroup_size")
+        sizes = list(map(self._module.with_overrides(constants).value, attribute.arguments)) if attribute else []
         x, y, z = [*sizes, 1, 1, 1][:3]
-        return (x, y, z) if sizes else None
+        return (x, y, z) if sizes and all(type(size) is int for size in sizes) else None
 
     def memory(self, entry: EntryPoint, constants: Mapping[str, float]) -> tuple[int, int]:
-        """The bytes of workgroup memory that an entry point uses, and of each invocation's own variables."""
-        resolver = Resolver(self._declarations, constants)
-        totals = {"workgroup": 0, "private": 0}
-        for name in entry.uses:
-            declaration = self._declarations[name]
-            if declaration.kind == "var" and declaration.space and declaration.space[0][1] in totals:
-                totals[declaration.space[0][1]] += round_up(_size(resolver, declaration.type), 16)
-            elif declaration.kind == "fn" and (usage := self._usage(name)).arrays:
-                local = Resolver(ChainMap(usage.constants, self._declarations), constants)
-                totals["private"] += sum(_size(local, type) for _, type in usage.arrays)
-        return totals["workgroup"], totals["private"]
+        """The bytes of workgroup memory that an entry point uses, and of each invocation's own arrays and structs."""
+        overrides, shared, own = self._module.with_overrides(constants), 0, 0
+        for item in self._module.reached(self._module.declarations[entry.name]):
+            for variable in item.find(n.Declaration):
+                size = getattr(overrides.type(variable.type), "size", 0)
+                shared += round_up(size, 16) * (variable.space == "workgroup")
+                own += size * (variable.space in ("private", "function") and hasattr(variable.type, "depth"))
+        return shared, own
 
-    @contextmanager
-    def _at(self, declaration: Declaration) -> Iterator[None]:
-        try:
-            yield
-        except (Unresolved, KeyError, IndexError) as error:
-            cause = error if isinstance(error, Unresolved) else "an attribute or its argument is missing"
-            message = f"cannot read the declaration of {declaration.name!r}: {cause}"
-            raise compile_failed(DOING, self.source, message, declaration.offset, len(declaration.name)) from None
-
-    def _binding(self, declaration: Declaration) -> Binding:
-        with self._at(declaration):
-            group, number = (self._resolver.integer(declaration.attributes[key][0]) for key in ("group", "binding"))
-            type = self._resolver.type(declaration.type)
-            if not isinstance(type, Opaque):
-                kind, access, *_ = (*(word[1] for word in declaration.space), "read", "")
-                if kind not in ("uniform", "storage"):
-                    raise Unresolved("it needs var<uniform> or var<storage>")
-            elif type.name.startswith("texture_storage"):
-                kind, access = "storage_texture", type.arguments[1]
-            else:
-                kind = "external_texture" if type.name == "texture_external" else type.name
-                kind, access = next((k for k in ("texture", "sampler") if kind.startswith(k)), kind), "read"
-        return Binding(declaration.name, group, number, kind, access, type)
-
-    def _override(self, declaration: Declaration) -> Override:
-        with self._at(declaration):
-            id = self._resolver.integer(declaration.attributes["id"][0]) if "id" in declaration.attributes else None
-            type = None
-            if declaration.type:
-                type = str(self._resolver.type(declaration.type))
-            elif declaration.value:
-                with suppress(Unresolved):
-                    value = self._resolver.value(declaration.value)
-                    type = "bool" if isinstance(value, bool) else "f32" if isinstance(value, float) else "integer"
-        return Override(declaration.name, id, type, declaration.value is not None)
-
-    def _usage(self, name: str) -> Usage:
-        if name not in self._usages:
-            declaration = self._declarations[name]
-            usage = scan(declaration, self._module.bodies.get(name, []), self._declarations)
-            mentioned = _names((declaration.type, declaration.value, *declaration.attributes.values()))
-            usage.names |= mentioned & self._declarations.keys()
-            self._usages[name] = usage
-        return self._usages[name]
-
-    def _entry_point(self, function: Declaration, stage: str) -> EntryPoint:
-        uses, waiting = {function.name}, [function.name]
-        while waiting:
-            found = self._usage(waiting.pop()).names - uses
-            uses |= found
-            waiting += found
-        usages = [self._usage(name) for name in uses]
-        builtins: set[str] = set()
-        with self._at(function):
-            inputs = self._varyings(function.members, builtins)
-            outputs = self._varyings((function.result,) if function.result else (), builtins)
+    def _entry_point(self, function: n.Function) -> EntryPoint:
+        reached = self._module.reached(function)
+        uses, builtins = {item.name for item in reached}, set[str]()
+        inputs = self._varyings(((p.name, p, p.attributes) for p in function.members), builtins)
+        outputs = self._varyings([("", function, function.result_attributes)] * bool(function.declared), builtins)
         return EntryPoint(
             function.name,
-            stage,
+            function.stage or "",
             MappingProxyType({name: binding for name, binding in self.bindings.items() if name in uses}),
             MappingProxyType({name: override for name, override in self.overrides.items() if name in uses}),
             inputs,
             outputs,
             frozenset(builtins),
             self.workgroup_size(function.name, {}),
-            any(usage.has_condition for usage in usages),
-            frozenset(name for usage in usages for name in usage.sampled),
-            frozenset(uses),
+            frozenset(name.name for item in reached for name in item.find(n.Name) if _may_be_sampled(name)),
         )
 
-    def _varyings(self, members: tuple[Declaration, ...], builtins: set[str]) -> tuple[Varying, ...]:
+    def _varyings(
+        self, members: Iterable[tuple[str, n.Declaration, dict[str, n.Attribute]]], builtins: set[str]
+    ) -> tuple[Varying, ...]:
         found: list[Varying] = []
-        for member in members:
-            if "builtin" in member.attributes:
-                builtins.add(member.attributes["builtin"][0][1])
-                continue
-            type = self._resolver.type(member.type)
-            if isinstance(type, Struct):
-                found += self._varyings(self._declarations[type.name].members, builtins)
-            elif isinstance(type, (Scalar, Vector)) and "location" in member.attributes:
-                location = self._resolver.integer(member.attributes["location"][0])
+        for name, member, attributes in members:
+            if "builtin" in attributes:
+                builtins.update(word.name for word in attributes["builtin"].arguments[:1])
+            elif isinstance(type := _type(member), Struct):
+                inner = self._module.declarations[type.name].members
+                found += self._varyings(((m.name, m, m.attributes) for m in inner), builtins)
+            elif isinstance(type, (Scalar, Vector)) and "location" in attributes:
                 scalar, count = (type.scalar, type.count) if isinstance(type, Vector) else (type, 1)
-                interpolation = tuple(word[1] for word in member.attributes.get("interpolate", ()))
-                found.append(Varying(member.name, location, scalar.name, count, interpolation))
+                how = tuple(word.name for word in getattr(attributes.get("interpolate"), "arguments", ()))
+                found.append(Varying(name, _number(member, attributes, "location"), scalar.name, count, how))
         return tuple(found)
 
 
-def _size(resolver: Resolver, expression: Expression | None) -> int:
-    try:
-        return int(getattr(resolver.type(expression), "size", 0))
-    except Unresolved:
-        return 0
+def _may_be_sampled(name: n.Name) -> bool:
+    """Whether it is a texture that is used in any other way than a texel load."""
+    if not isinstance(name.type, Opaque) or name.target is None or not name.target.is_global:
+        return False
+    user = next(node for node in name.around(n.Node) if not isinstance(node, n.Parentheses))
+    return not (isinstance(user, n.Call) and user.builtin in _UNFILTERED)
 
 
-def _names(tree: tuple[Any, ...]) -> set[str]:
-    names, waiting = set(), [tree]
-    while waiting:
-        node = waiting.pop()
-        if node[:1] == ("name",):
-            names.add(node[1])
-        waiting += [child for child in node if isinstance(child, tuple)]
-    return names
+def _unreadable(declaration: n.Declaration, cause: str) -> RhiError:
+    return refusal(DOING, declaration.word.span, f"cannot read the declaration of {declaration.name!r}: {cause}")
+
+
+def _type(declaration: n.Declaration) -> Type:
+    """Its type, or an error at the innermost part of that which is none."""
+    if isinstance(declaration.type, (DataType, Opaque)):
+        return declaration.type
+    culprit: n.Node = declaration
+    seen: set[n.Node] = set()
+    while culprit not in seen:
+        seen.add(culprit)
+        parts = [*culprit.children, *filter(None, [getattr(culprit, "target", None)])]
+        unknown = (part for part in parts if isinstance(part, (n.Expression, n.Declaration)) and part.type is None)
+        culprit = next(unknown, culprit)
+    if isinstance(culprit, n.Declaration):
+        raise _unreadable(culprit, "it needs a type that can be stored, and that does not hold itself")
+    raise refusal(
+        DOING, culprit.span, f"{quoted(culprit)} is not a type of WebGPU's WGSL, or its length is no constant"
+    )
+
+
+def _number(declaration: n.Declaration, attributes: dict[str, n.Attribute], name: str) -> int:
+    if (number := integer(attributes, name)) is None:
+        raise _unreadable(declaration, f"it needs @{name} with a constant whole number")
+    return number
+
+
+def _binding(declaration: n.Declaration) -> Binding:
+    group, number = (_number(declaration, declaration.attributes, key) for key in ("group", "binding"))
+    type = _type(declaration)
+    if not isinstance(type, Opaque):
+        kind, access, *_ = (*(word.name for word in declaration.template), "read", "")
+        if kind not in ("uniform", "storage"):
+            raise _unreadable(declaration, "it needs var<uniform> or var<storage>")
+    elif type.name.startswith("texture_storage"):
+        if len(type.arguments) != 2:
+            raise _unreadable(
+                declaration, f"it needs a format and an access mode, as in {type.name}<rgba8unorm, write>"
+            )
+        kind, access = "storage_texture", type.arguments[1]
+    else:
+        kind = "external_texture" if type.name == "texture_external" else type.name
+        kind, access = next((k for k in ("texture", "sampler") if kind.startswith(k)), kind), "read"
+    return Binding(declaration.name, group, number, kind, access, type)
+
+
+def _override(declaration: n.Declaration) -> Override:
+    id = _number(declaration, declaration.attributes, "id") if "id" in declaration.attributes else None
+    return Override(declaration.name, id, declaration.type and str(declaration.type), declaration.initial is not None)
 
 
 _reflect = lru_cache(maxsize=256)(Reflection)
 
 
 def reflect(source: str) -> Reflection:
-    """Read a shader's bindings, structs, overrides and entry points. It needs no device and judges no function body."""
+    """Read a shader's bindings, structs, overrides and entry points. It needs no device and judges only syntax."""
     if not isinstance(source, str):
         raise invalid(DOING, "WGSL source as a str", f"got {brief(source)}")
-    return _reflect(source.replace("\ufeff", " ", 1) if source.startswith("\ufeff") else source)
+    return _reflect(" " + source[1:] if source.startswith("\ufeff") else str(source))

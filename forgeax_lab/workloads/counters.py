@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from ..spec.errors import RhiError
 from ..spec.presentation import Presentable
 from ..timing.errors import why_untimed
 from ..timing.ticks import FAULTS, UNWRITTEN, Counter
+from ..wgsl.link import packaged
 
 _TEXEL_OFFSETS = (4, 16, 256, 272)
 
@@ -48,7 +48,7 @@ class Diagnosis(Presentable):
 
 class _Probes:
     def __init__(self, device: Device) -> None:
-        source = files(__package__).joinpath("counters.wgsl").read_text("utf-8")
+        source = packaged(__package__, "counters")
         self._device, self._counter = device, Counter()
         self._queries = device.create_query_set(type="timestamp", count=2)
         self._writes = {"query_set": self._queries, "beginning_of_pass_write_index": 0, "end_of_pass_write_index": 1}

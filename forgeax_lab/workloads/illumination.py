@@ -1,7 +1,6 @@
 """A small diffuse global-illumination render that runs on either lane of a world."""
 
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,8 @@ from ..rhi.arguments import parse
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
 from ..spec.presentation import Presentable
-from ..wgsl.convert import convert
+from ..wgsl.host.convert import convert
+from ..wgsl.link import packaged
 
 DOING = "rendering illumination"
 _MAX_BOUNCES = 32
@@ -94,7 +94,7 @@ def render(
     if not samples * width * height or bounces > _MAX_BOUNCES:
         hint = f"got size={size}, samples={samples} and bounces={bounces}"
         raise invalid(DOING, f"some pixels and samples, and at most {_MAX_BOUNCES} bounces", hint)
-    kernel = world.kernel(files(__package__).joinpath("illumination.wgsl").read_text("utf-8"))
+    kernel = world.kernel(packaged(__package__, "illumination", own=False))
     device, count = world.device, len(world.meshes)
     colours = {"albedo": _colours(albedo, "albedo", count), "emission": _colours(emission, "emission", count)}
     materials = device.buffer(colours, kernel.bindings["materials"])

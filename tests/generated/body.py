@@ -68,6 +68,7 @@ class Body:
         self.leave = None  # gives the text of a return
         self.shared = []  # the workgroup memory that may be used until the next barrier
         self.updates = []  # functions that give an atomic update which is allowed until then
+        self.lookups = 0  # how many table lookups the next expression lies in
         self._pinned, self._count = [set(), set()], 0
 
     def chance(self, probability):

@@ -152,10 +152,14 @@ def _read(b, type, depth):
 def _table(b, type, depth):
     if tables := [one for one in b.visible(Table) if type in (I32, U32)]:
         table = b.rng.choice(tables)
-        if table.text == "input" and b.has_builtin("arrayLength") and b.chance(0.4):
+        b.lookups += 1
+        if b.lookups > 6:  # with no variable in sight, each index would be another lookup
+            text = f"{table.text}[0]"
+        elif table.text == "input" and b.has_builtin("arrayLength") and b.chance(0.4):
             text = f"input[{expression(b, U32, depth)} % arrayLength(&input)]"
         else:
             text = f"{table.text}[{wrapped(b, table.count, depth)}]"
+        b.lookups -= 1
         return text if table.element == type else f"{type}({text})"
 
 

@@ -42,8 +42,8 @@ class DelayedBackend:
     def native(self):
         return None
 
-    def compile(self, kind, descriptor):
-        return self.delays.hold(self.inner.compile(kind, descriptor))
+    def compile(self, kind, descriptor, trusted):
+        return self.delays.hold(self.inner.compile(kind, descriptor, trusted))
 
     def work_done(self):
         return self.delays.hold(self.inner.work_done())

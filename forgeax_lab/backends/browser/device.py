@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...spec.commands import Command
-from ...spec.descriptors import Fields
+from ...spec.descriptors import Fields, fields
 from ...spec.errors import CompilerMessage, ErrorCode, RhiError, compile_failed
 from ...spec.flags import MAP_WRITE
 from ..base import Answer, Backend
@@ -46,6 +46,7 @@ class BrowserBackend(Backend):
     """Operations are queued, and go out together when something waits, a frame is presented, or a batch is full."""
 
     timestamp_period = 1.0
+    compiler = "browser"
     spin_seconds = 0.0  # the thread that brings the answers needs the interpreter
 
     def __init__(self, link: Link, device: Remote) -> None:
@@ -96,7 +97,11 @@ class BrowserBackend(Backend):
         )
         return made
 
-    def compile(self, kind: str, descriptor: Fields) -> Answer[Any]:
+    def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Answer[Any]:
+        descriptor = fields(descriptor.schema, **descriptor)
+        for name, stage in descriptor.items():
+            if isinstance(stage, dict) and isinstance(stage.get("module"), dict):
+                descriptor[name] = {**stage, "module": self.create("shader_module", stage["module"])}
         made, plain = self._new(kind, descriptor)
 
         def checked(messages: Any, _: bytearray) -> Remote:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -14,17 +14,22 @@ from ...spec.enums import FeatureName
 from ...spec.errors import RhiError
 from ...spec.limits import DEFAULT_LIMITS
 from ..base import Answer, Backend, BackendAdapter, answered
+from . import trials
 from .device import NativeBackend
 
 # wgpu-py drops `unclipped_depth` on the way down, so its feature is not offered.
 _FEATURES = frozenset(map(str, FeatureName)) - {"depth-clip-control"}
+_EARLY_DEPTH_TEST = "shader-early-depth-test"
 
 
 class NativeAdapter(BackendAdapter):
+    loader: str | None = None  # the folder of the Lavapipe that had to be added to this process
+
     def __init__(self, adapter: Any) -> None:
         self._adapter = adapter
         names = ("device", "vendor", "architecture", "description", "adapter_type", "backend_type")
-        self.info = AdapterInfo(**{name: adapter.info[name] for name in names})
+        self.identity = {name: adapter.info[name] for name in names}
+        self.info = AdapterInfo(**self.identity)
         self.kind = "wgpu-gl" if self.info.backend_type.startswith("OpenGL") else "wgpu-native"
         self.features = frozenset({"subgroup": "subgroups"}.get(name, name) for name in adapter.features) & _FEATURES
         self.limits = {name: adapter.limits[name] for name in DEFAULT_LIMITS}
@@ -32,15 +37,22 @@ class NativeAdapter(BackendAdapter):
     def mark(self, defect: str | None) -> None:
         self.info = replace(self.info, defect=defect)
 
+    def open_native(self, label: str, features: Sequence[str], limits: Mapping[str, int]) -> Any:
+        return self._adapter.request_device_sync(label=label, required_features=features, required_limits=dict(limits))
+
     def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Answer[Backend]:
         def request() -> Backend:
             try:
-                options = {"required_features": sorted(features), "required_limits": dict(limits)}
-                device = self._adapter.request_device_sync(label=label, **options)
+                wanted = tuple(sorted(features | (self._adapter.features & {_EARLY_DEPTH_TEST})))
                 # OpenGL has one context, and wgpu gives up on a thread that waits long for it.
                 core = self.kind == "wgpu-native"
-                backend = NativeBackend(device, serial=core and self.info.software, threads=core)
-                backend.compatibility = not core
+                backend = NativeBackend(
+                    self.open_native(label, wanted, limits), serial=core and self.info.software, threads=core
+                )
+                backend.compatibility, backend.compiler = not core, "naga" if core else "naga-glsl"
+                backend.early_depth_test = _EARLY_DEPTH_TEST in wanted
+                backend.setting = trials.Setting(self.loader, self.identity, wanted, dict(limits))
+                trials.warm_up(backend.setting)
                 return backend
             except RuntimeError as error:
                 doing = f"opening a device on {self.info.summary}"

@@ -9,29 +9,30 @@ import wgpu
 
 from ...spec.commands import Command
 from ...spec.descriptors import Fields
-from ...spec.errors import ErrorCode, RhiError
+from ...spec.errors import ErrorCode, RhiError, refused
 from ...spec.flags import MAP_READ
 from ..base import Answer, Backend, answered
-from . import callbacks, mappings, private
+from . import callbacks, mappings, objects, private
 from .errors import native_error, shader_error
 from .lifetime import Activity, Guarded, close_when_idle
 from .lowering import NULL, Lowering, texel_layout, texel_texture
 from .private import address, capture_errors, captured_error, ffi
 from .textures import create_texture, create_view
+from .trials import Setting, Trial
 
 _CALL = "forgeax_lab"
 # A write keeps its staging memory and its target alive until the next submit, so one is made when this much waits.
 _PENDING_BYTES, _BYTES_PER_WRITE = 8 << 20, 16 << 10
 
 
-def _plain(value: Any) -> Any:
-    """A descriptor as wgpu-py takes it."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, tuple):
-        return [_plain(item) for item in value]
+def _inner(value: Any) -> Any:
     raw = getattr(value, "_raw", value)
     return raw.inner if isinstance(raw, Guarded) else raw
+
+
+def _plain(value: Any) -> Any:
+    """A descriptor as wgpu-py takes it."""
+    return objects.mapped(value, _inner)
 
 
 class NativeBackend(Backend):
@@ -41,6 +42,8 @@ class NativeBackend(Backend):
     does that waiting itself first, where Ctrl-C can end it. With `threads`, compiling happens on a thread, for the
     same reason.
     """
+
+    setting: Setting | None = None  # for a process that tries each user's shader first
 
     def __init__(self, device: Any, lib: Any = private.lib, serial: bool = False, threads: bool = False) -> None:
         self._wgpu_device, self._lib, self._serial, self._threads = device, lib, serial, threads
@@ -96,27 +99,46 @@ class NativeBackend(Backend):
         if kind == "view":
             return self._checked(doing, create_view, self._lib, _plain(descriptor["texture"]), descriptor, code=code)
         try:
-            return getattr(self._wgpu_device, f"create_{kind}")(**_plain(descriptor))
+            return objects.create(self._wgpu_device, kind, _plain(descriptor))
+        except objects.Refused as error:
+            report, text = error.args
+            if kind == "shader_module" and "Validation" in report and "device is lost" not in text:
+                raise shader_error(text, descriptor["code"]) from None
+            raise self._refusal(report, text, doing, code) from None
         except (wgpu.GPUError, wgpu.GPUPipelineError) as error:
-            if kind == "shader_module" and isinstance(error, wgpu.GPUValidationError):
-                raise shader_error(error.message, descriptor["code"]) from None
             raise self._refusal(type(error).__name__, str(error), doing, code) from None
 
-    def compile(self, kind: str, descriptor: Fields) -> Answer[Any]:
+    def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Answer[Any]:
         self._take_turn()
+        trial = (
+            None if trusted or not self.setting else Trial(self.setting, objects.blueprint(kind, _plain(descriptor)))
+        )
+
+        def build() -> Any:
+            if trial is not None:
+                trial.run()
+            return self.create(kind, descriptor)
+
         if not self._threads:
-            return answered(lambda: self.create(kind, descriptor))
+            return answered(build)
         answer: Answer[Any] = Answer()
+
+        def cancel() -> None:
+            if trial is not None and trial.cancel():
+                answer.settle(
+                    error=refused("compiling", "to be left to finish", "it was interrupted; ask for it again")
+                )
 
         def work() -> None:
             try:
-                result = answered(lambda: self.create(kind, descriptor))
+                result = answered(build)
             except Exception as error:
                 result = Answer[Any]().settle(
                     error=RhiError("internal-error", "compiling", "wgpu to answer", repr(error))
                 )
             self._compiled.append((answer, result))
 
+        answer.cancel = cancel
         threading.Thread(target=work, name="forgeax-lab compile", daemon=True).start()
         return answer
 
@@ -199,7 +221,9 @@ class NativeBackend(Backend):
         self._activity.release_if_idle()
         while self._compiled:
             answer, result = self._compiled[0]
-            answer.settle(result.value, result.error)
+            if not answer.done:
+                answer.settle(result.value, result.error)
+            answer.cancel = None
             with suppress(ValueError):  # another thread was here too
                 self._compiled.remove((answer, result))
         if callbacks.interrupts:

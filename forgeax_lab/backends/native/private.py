@@ -1,5 +1,7 @@
 """Every private name of wgpu-py that the lab relies on. `tests/test_private_names.py` guards them."""
 
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from wgpu.backends.wgpu_native import _api, _helpers
@@ -13,14 +15,29 @@ capture_errors = _api.error_handler.capture
 captured_error = _api.error_handler.release
 
 
+ALL_BUT_LOOP_BOUNDING = reduce(
+    or_,
+    (getattr(lib, name) for name in dir(lib) if name.startswith("WGPUShaderRuntimeChecks_") and "Loop" not in name),
+)
+
+
+def is_real(device: Any) -> bool:
+    """False for the stub's device, which stands for all of its objects."""
+    return isinstance(device, _api.GPUDevice)
+
+
+def wrap_shader(handle: Any, device: Any) -> Any:
+    return _api.GPUShaderModule("", handle, device)
+
+
 def address(wgpu_object: Any) -> Any:
     """The cffi handle inside a wgpu-py object."""
     return wgpu_object._internal
 
 
 def wrap_texture(label: str, handle: Any, device: Any, info: dict[str, Any]) -> Any:
-    """The wgpu-py object that owns a new cffi handle. The stub's device stands for all of its objects."""
-    if not isinstance(device, _api.GPUDevice):
+    """The wgpu-py object that owns a new cffi handle."""
+    if not is_real(device):
         return device
     return _api.GPUTexture(label, handle, device, {**info, "texture_binding_view_dimension": None})
 

@@ -4,9 +4,9 @@ import json
 import os
 import struct
 from dataclasses import asdict
-from importlib.resources import files
 from pathlib import Path
 
+from ...wgsl.link import packaged
 from ..software.driver import load_loader
 from .adapters import NativeAdapter, enumerate_adapters
 
@@ -15,11 +15,8 @@ _STEPS = 100_000
 
 def _defect(adapter: NativeAdapter) -> str | None:
     try:
-        backend = adapter.open(frozenset(), adapter.limits, "probe").value
-        if backend is None:
-            return "it cannot open a device"
-        device = backend.native()
-        module = device.create_shader_module(code=files(__package__).joinpath("probe.wgsl").read_text("utf-8"))
+        device = adapter.open_native("probe", (), adapter.limits)
+        module = device.create_shader_module(code=packaged(__package__, "probe"))
         pipeline = device.create_compute_pipeline(layout="auto", compute={"module": module})
         buffer = device.create_buffer_with_data(data=struct.pack("3I", _STEPS, 0, 0), usage="STORAGE|COPY_SRC")
         entries = [{"binding": 0, "resource": buffer}]

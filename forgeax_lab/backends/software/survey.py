@@ -36,15 +36,19 @@ def _fingerprint(environment: Mapping[str, str]) -> str:
     return hashlib.sha256(repr((files, devices, settings, sys.prefix, version("wgpu"))).encode()).hexdigest()[:24]
 
 
+def program(module: str, settings: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+    """The command and the environment that run one of the lab's modules with this process's packages."""
+    path = os.pathsep.join([str(Path(__file__).parents[3]), *filter(None, sys.path)])
+    return [sys.executable, "-P", "-m", module], {**os.environ, **settings, "PYTHONPATH": path}
+
+
 def survey(settings: Mapping[str, str], refresh: bool = False) -> list[AdapterInfo]:
     """The adapters that a process sees with these extra environment variables. The answer is cached on disk."""
-    environment = {**os.environ, **settings}
-    path = cache_dir() / "adapters" / f"{_fingerprint(environment)}.json"
+    path = cache_dir() / "adapters" / f"{_fingerprint({**os.environ, **settings})}.json"
     with suppress(OSError, ValueError, TypeError):
         if not refresh:
             return _adapters(path.read_text("utf-8"))
-    environment["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parents[3]), *filter(None, sys.path)])
-    command = [sys.executable, "-P", "-m", "forgeax_lab.backends.native.probe"]
+    command, environment = program("forgeax_lab.backends.native.probe", settings)
     probe = subprocess.run(command, env=environment, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if probe.returncode:
         hint = f"it ended with status {probe.returncode}; update or remove the driver at fault\n{probe.stderr[-1000:]}"

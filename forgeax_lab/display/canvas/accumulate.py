@@ -1,13 +1,13 @@
 """The mean of a canvas's frames, kept in float32."""
 
 from dataclasses import replace
-from importlib.resources import files
 
 from ...lab.encoder import Encoder
 from ...lab.pipeline import Pipeline
 from ...lab.texture import Texture
 from ...mesh.camera import OrbitCamera
 from ...spec import flags as f
+from ...wgsl.link import packaged
 from .context import CanvasContext
 
 
@@ -42,7 +42,6 @@ class Accumulator:
     def add(self, encoder: Encoder) -> None:
         shown = self._context.get_current_texture()
         if self._fold is None or self._fold.device is not shown.device:
-            source = files(__package__).joinpath("accumulate.wgsl").read_text("utf-8")
-            self._fold = shown._device.pipeline(source, label="accumulate")
+            self._fold = shown._device.pipeline(packaged(__package__, "accumulate"), label="accumulate")
         with encoder.render_pass([shown, self.mean(self.count + 1)], label="accumulate") as drawing:
             self._fold.draw(drawing, vertices=3, frame=self.target(), before=self.mean(self.count), count=self.count)

@@ -16,9 +16,10 @@ from ...lab.tapes import Tape
 from ...lab.texture import Texture
 from ...mesh.camera import OrbitCamera
 from ...rhi.arguments import parse
+from ...rhi.faults import owned_by
 from ...spec import descriptors as d
 from ...spec import flags as f
-from ...spec.errors import RhiError, brief, invalid, refused
+from ...spec.errors import RhiError, ShaderFault, brief, invalid, refused
 from ...wgsl.reflection import Binding
 from ..notebook.cells import cells
 from ..tracebacks import short_traceback
@@ -181,11 +182,12 @@ class Canvas(LivePicture):
         self._check_open(doing)
         if self._function is None:
             raise refused(doing, "a draw function", "decorate one with @canvas.draw")
-        with self._lock:
+        with self._lock, owned_by(self._owner):
             for _ in range(n):
                 self._render(dt)
             self._unseen, self._painted_at, self._used_by_cell = True, None, True
-        painter.wake(self)
+            painter.wake(self)
+            self.device._core.faults.check()
 
     def capture(self) -> Tape:
         """Draw the next frame, and return it as a tape."""
@@ -328,6 +330,8 @@ class Canvas(LivePicture):
                 self.step()
 
     def _input_changed(self) -> float:
+        if isinstance(self.error, ShaderFault):  # another value may well cure it
+            self.play()
         self.reset()
         return min(0.01 + 4 * self._cost, _LONGEST_HEAD_START) if self._watchers and self._wants_frames() else 0.0
 
@@ -351,7 +355,8 @@ class Canvas(LivePicture):
         """The picture for a notebook's file. It is left out rather than waited for long."""
         if self._lock.acquire(timeout=1):
             try:
-                return self._pixels()
+                with owned_by(self._owner):
+                    return self._pixels()
             except Exception as error:
                 self._fail(error)
             finally:

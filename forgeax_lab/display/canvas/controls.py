@@ -10,11 +10,11 @@ from PIL import ImageColor
 
 from ...backends.kernel_channel import preview
 from ...spec.errors import brief, invalid, suggest
-from ...wgsl.convert import convert
-from ...wgsl.layout import element_of
+from ...wgsl.host.convert import convert
+from ...wgsl.host.layout import element_of
+from ...wgsl.host.values import LiveValue
 from ...wgsl.reflection import Binding
-from ...wgsl.types import DataType, Scalar, Struct, Vector
-from ...wgsl.values import LiveValue
+from ...wgsl.semantics.types import DataType, Scalar, Struct, Vector
 from ..notebook.cells import cells
 from ..units import value_text
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...rhi.faults import owned_by
 from ..notebook.cells import Live, cells
 from ..units import time_text
 from .pacing import Pacing
@@ -38,6 +39,7 @@ class LivePicture(Stream, Live):
         self._painted_at: float | None = None
         self._changed_at = self._cost = 0.0
         self._presenting = Presenting()
+        self._owner = object()  # of its shaders' faults, whichever thread draws
         super().__init__()
         self._still = Still(self._name)
         cells.live.add(self)
@@ -94,7 +96,7 @@ class LivePicture(Stream, Live):
         return None if self.get_closed() else min((due for due in times if due is not None), default=None)
 
     def _paint(self) -> None:
-        with self._lock:
+        with self._lock, owned_by(self._owner):
             try:
                 if not self.get_closed():
                     self._cell.run(self._do_what_is_due)
@@ -119,6 +121,7 @@ class LivePicture(Stream, Live):
     def _renew_still(self) -> None:
         if self._presenting.unread and (texture := self._picture()) is not None:
             self._presenting.unread, core = False, texture._core
+            core.faults.check()
             self._still.pixels = self._shown = np.empty((0, 0, 4), np.uint8)  # the kernel never sees these
             self._still.publish_png(lambda: core.wait(core.backend.png(texture), "keeping a picture"), repr(self))
         elif self._shown is not None:
@@ -157,6 +160,8 @@ class LivePicture(Stream, Live):
             texture._core.backend.present(texture, self._name, header)
             texture._core.backend.poll()
         self._cost += (time.monotonic() - started - self._cost) * (0.2 if self._cost else 1)
+        if presenting.should_check(asked):
+            texture._core.faults.check()
         if presenting.should_look(asked, timed):
             before, self._shown = self._shown, texture.read()
             presenting.saw(changed_box(self._shown, before) is not None)

@@ -10,6 +10,13 @@ class Presenting:
     def __init__(self) -> None:
         self.moves, self.unread = True, False
         self._changes, self._look_at = 0, time.monotonic() + _AFTER_INPUT
+        self._check_at = 0.0
+
+    def should_check(self, asked: bool) -> bool:
+        """Whether to wait for the shaders' reports after this frame, since no read brings them."""
+        if due := asked or time.monotonic() >= self._check_at:
+            self._check_at = time.monotonic() + _AFTER_INPUT
+        return due
 
     def should_look(self, asked: bool, timed: bool) -> bool:
         """Call this for each frame."""

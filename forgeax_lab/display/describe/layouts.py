@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ...wgsl.layout import Element
+from ...wgsl.host.layout import Element
 from .. import pictures
 from ..document import Beside, Block, Picture, Section, table
 

@@ -22,6 +22,7 @@ def _(error: RhiError) -> Document:
         document.blocks.append(
             Code("\n".join(lines).rstrip(), first + shift, (message.line_num + shift, message.line_pos, message.length))
         )
+        document.blocks += map(Note, rest[2:])  # what follows the line and its carets
     elif rest:
         document.blocks.append(Table((), [("", line) for line in rest[:20]]))
     return document

@@ -14,10 +14,11 @@ from ...rhi.render_pipeline import RenderPipeline
 from ...rhi.shader import RAY_QUERY, ShaderModule
 from ...rhi.stage import Stage
 from ...spec.flags import ShaderStage, flag_names
-from ...wgsl.layout import element_of
-from ...wgsl.matching import shader_element
+from ...wgsl.host.layout import element_of
+from ...wgsl.host.matching import shader_element
 from ...wgsl.reflection import Binding, EntryPoint, Reflection, Varying
-from ...wgsl.types import Opaque
+from ...wgsl.semantics.types import Opaque
+from ...wgsl.syntax.nodes import Loop
 from ..document import Block, Code, Document, Flow, Note, Section, Table, facts, table
 from ..units import count_text, size_text
 from .base import describe, heading, plain
@@ -106,6 +107,25 @@ def _stage_step(stage: Stage, lines: list[str]) -> tuple[str, list[str]]:
     return f"{stage.entry.stage} shader", [f"fn {stage.entry.name}", *lines, *constants]
 
 
+def _checks(pipeline: Bindable) -> Note:
+    forms = [pipeline, *(variant for variant, _ in getattr(pipeline, "_variants", {}).values())]
+    if obstacle := next(filter(None, (form._unchecked for form in forms)), None):
+        return Note(f"It runs unchecked{' with a depth buffer' * pipeline.checks}: {obstacle}.", warning=True)
+    if not pipeline.checks:
+        return Note("Checks are off.")
+    sites = pipeline._program.lowered.sites
+    loops = sum(isinstance(site.node, Loop) for site in sites)
+    open_ones = [count_text(len(sites) - loops, "index", "indices")] * (len(sites) > loops) + [
+        count_text(loops, "loop")
+    ] * bool(loops)
+    if not sites:
+        return Note(
+            f"Checks are on, and cost nothing: {'indices and ' * isinstance(pipeline, ComputePipeline)}loops are proven safe."
+        )
+    budget = next((f" The budget is {site.budget:,} rounds." for site in sites if site.budget), "")
+    return Note(f"Checks are on, for {' and '.join(open_ones)}.{budget}")
+
+
 def _pipeline_details(pipeline: Pipeline) -> list[Block]:
     used = {name: binding for stage in pipeline._stages for name, binding in stage.entry.bindings.items()}
     modules = list({stage.module.code: stage.module for stage in pipeline._stages}.values())
@@ -123,7 +143,7 @@ def _pipeline_details(pipeline: Pipeline) -> list[Block]:
             made += [variant for variant, _ in pipeline._variants.values()]
         rows = [(handle._name, str(getattr(handle, "_targets", ""))) for handle in made]
         rows.append(("BindGroup", f"{len(pipeline._named._cache)} cached"))
-        blocks.append(Section("Long-form objects", [table((), rows)], open=False))
+        blocks += [_checks(pipeline), Section("Long-form objects", [table((), rows)], open=False)]
     return blocks + [Section("Source", [source_block(module.code)], open=False) for module in modules]
 
 

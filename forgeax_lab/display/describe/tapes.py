@@ -97,6 +97,9 @@ def _(replay: Replay) -> Document:
     document = Document(
         "Replay", "", f"{count_text(len(replay.tape.works), 'work')} on {replay.device.adapter_info.device}, {at}"
     )
+    document.blocks += [
+        Note(f"{fault.doing}: {fault.hint.splitlines()[0]}", warning=True) for fault in replay.faults[:4]
+    ]
     if (output := replay.tape.output) is not None:
         document.blocks.append(Section(output._name, describe(replay._typed(output)).blocks))
     return document

@@ -80,6 +80,7 @@ def _(timing: Timing) -> Document:
         "an empty pass": None if timing.floor_ns is None else time_text(timing.floor_ns),
         "CPU time to record": time_text(timing.record_ns),
         "stopped": _STOPPED[timing.stopped],
+        "shader checks": "on" if timing.checks else "off",
         "adapter": timing.adapter.device,
     }
     picture = Picture(partial(pictures.bars, np.histogram(timing.ns, edges)[0]), caption, pictures.SPARK[0])
@@ -103,9 +104,8 @@ def _(comparison: Comparison) -> Document:
         ratio = comparison.ratios.get(name)
         interval = "" if ratio is None else f"{ratio.ratio:.4g} ({ratio.low:.4g} to {ratio.high or math.inf:.4g})"
         verdict = "baseline" if ratio is None else Strong(ratio.verdict) if ratio.differs else ratio.verdict
-        rows.append(
-            (name, time_text(timing.median), Bar(0, timing.median / (longest or 1)), interval, verdict, _rates(timing))
-        )
+        bar, checks = Bar(0, timing.median / (longest or 1)), "on" if timing.checks else "off"
+        rows.append((name, time_text(timing.median), bar, interval, verdict, _rates(timing), checks))
     document = Document(
         "Comparison",
         "",
@@ -114,7 +114,7 @@ def _(comparison: Comparison) -> Document:
         adapter_marks(first.adapter) + ["interrupted"] * first.interrupted,
     )
     document.blocks.append(
-        table(("", "median", "", f"time / baseline ({comparison.confidence:.0%} interval)", "", ""), rows)
+        table(("", "median", "", f"time / baseline ({comparison.confidence:.0%} interval)", "", "", "checks"), rows)
     )
     document.blocks += [
         Note(f"{name}: {text}") for name, timing in list(comparison.timings.items())[:6] for text in _cautions(timing)
@@ -145,7 +145,7 @@ def _(sweep: Sweep) -> Document:
     )
     summary = (
         count_text(len(sweep), "point") + " on " * bool(adapters) + ", ".join(adapter.device for adapter in adapters)
-    )
+    ) + ", with shader checks" * any(row.timing and row.timing.checks for row in sweep)
     return Document("Sweep", "", summary, [table((*names, "median", "95% interval", "", ""), rows, len(sweep))], marks)
 
 
@@ -154,7 +154,7 @@ def _(frame: FrameTiming) -> Document:
     document = Document(
         "FrameTiming",
         "",
-        f"frame {frame.index}, {frame.status}",
+        f"frame {frame.index}, {frame.status}" + ", with shader checks" * frame.checks,
         [],
         [*[frame.reason or ""] * bool(frame.reason), *adapter_marks(frame.adapter)],
     )

@@ -7,6 +7,8 @@ from typing import Any
 
 from IPython import get_ipython
 
+from ...rhi.core import open_cores
+from ...spec.errors import RhiError
 from .leftovers import Leftovers, registry
 
 
@@ -80,11 +82,24 @@ class Cells:
         self.running = False
         if result is None:  # it was interrupted before it began
             return
+        self._show_faults(result)
         used = registry().keys() - self._older | {
             key for key, widget in registry().copy().items() if widget in self._shown
         }
         self._tell_widgets()
         self._leftovers.sweep(self._shell, result.info.cell_id or result.info.raw_cell, used)
+
+    def _show_faults(self, result: Any) -> None:
+        """Wait for the cell's checked shaders, and fail the cell with a fault that no read has raised."""
+        if isinstance(result.error_in_exec, KeyboardInterrupt):
+            return
+        for core in open_cores():
+            try:
+                core.faults.check()
+            except (RhiError, KeyboardInterrupt) as error:
+                error.__traceback__ = None
+                result.error_in_exec = result.error_in_exec or error
+                self._shell.showtraceback((type(error), error, None), exception_only=not isinstance(error, RhiError))
 
     def _tell_widgets(self) -> None:
         shown, self._shown = dict.fromkeys(self._shown), []

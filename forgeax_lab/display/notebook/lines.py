@@ -2,15 +2,20 @@
 
 import sys
 from itertools import islice
+from typing import Any
 
 from ...spec.errors import RhiError
 
 _SEARCHED_CELLS = 200
 
 
+def running_shell() -> Any:
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
 def _place(source: str, line: int) -> tuple[int, int] | None:
     """The latest cell that has this line of the source, and the line's number there."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    shell = running_shell()
     history = shell.history_manager.input_hist_raw if shell else []
     cells = list(islice(zip(range(len(history) - 1, 0, -1), reversed(history), strict=False), _SEARCHED_CELLS))
     body, wanted = source.strip(), source.split("\n")[line - 1].strip()
@@ -27,9 +32,10 @@ def _place(source: str, line: int) -> tuple[int, int] | None:
 def as_in_the_cell(error: RhiError) -> tuple[RhiError, int]:
     """The error with its shader's line numbered as in its cell, and what that adds to a line's number."""
     message, source = (error.detail.get("compiler_messages") or [None])[0], error.detail.get("source")
-    if message is None or not message.line_num or not source or not (found := _place(source, message.line_num)):
+    is_placed = message is not None and message.line_num and source and not error.detail.get("file")
+    if not is_placed or not (found := _place(source, message.line_num)):
         return error, 0
     hint = error.hint.replace(
         f"line {message.line_num}, column {message.line_pos}", f"Cell In[{found[0]}], line {found[1]}", 1
-    )
+    ).replace(f"\n{message.line_num:>4} | ", f"\n{found[1]:>4} | ", 1)
     return RhiError(error.code, error.doing, error.expected, hint), found[1] - message.line_num

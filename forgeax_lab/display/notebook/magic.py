@@ -36,6 +36,8 @@ def _options(line: str) -> argparse.Namespace:
     parser.add_argument("--size", type=_size, default=(640, 360), metavar="WxH")
     parser.add_argument("--accumulate", type=int, nargs="?", const=True, default=False, metavar="N")
     parser.add_argument("--srgb", action="store_true")
+    parser.add_argument("--no-checks", dest="checks", action="store_false", default=None)
+    parser.add_argument("--loop-budget", type=int, metavar="N")
     for name in ("device", "entry-point", *_DRAWING):
         parser.add_argument("--" + name.replace("_", "-"))
     try:
@@ -55,7 +57,7 @@ class Magic:
 
     def wgsl(self, line: str, cell: str) -> Any:
         """Compile a cell of WGSL: %%wgsl [name] [--size WxH] [--accumulate [N]] [--srgb] [--device variable]
-        [--entry-point name] [--topology name] [--cull-mode name] [--blend alpha|add]
+        [--entry-point name] [--topology name] [--cull-mode name] [--blend alpha|add] [--no-checks] [--loop-budget N]
 
         A compute shader becomes a kernel, and a vertex shader a pipeline, in the variable `name`. A fragment shader
         alone covers a live canvas: it may take `@location(0) uv: vec2f` and read `frame.time`, `.size`, `.pointer`,
@@ -85,21 +87,18 @@ class Magic:
             raise invalid(DOING, "a variable that holds a device, for --device", f"{options.device} is {brief(device)}")
         if not isinstance(device, Device) or (device.lost and not options.device):
             device = sessions.device()
-        try:
-            entries = reflect(source).entry_points
-        except Exception:
-            device.create_shader_module(code=source)  # for the compiler's own message
-            raise
+        entries = reflect(source).entry_points
         stages = (
             {entries[options.entry_point].stage}
             if options.entry_point in entries
             else {e.stage for e in entries.values()}
         )
-        drawing = {"label": options.name} | {key: value for key in _DRAWING if (value := getattr(options, key))}
+        common = {"label": options.name, "checks": options.checks, "loop_budget": options.loop_budget}
+        drawing = common | {key: value for key in _DRAWING if (value := getattr(options, key))}
         if not stages:
             return device.create_shader_module(code=source, label=options.name)
         if stages == {"compute"}:
-            return device.kernel(source, entry_point=options.entry_point, label=options.name)
+            return device.kernel(source, entry_point=options.entry_point, **common)
         drawing["vertex_entry_point" if stages == {"vertex"} else "fragment_entry_point"] = options.entry_point
         if any(entry.stage == "vertex" for entry in entries.values()):
             return device.pipeline(source, **drawing)

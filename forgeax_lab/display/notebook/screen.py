@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from importlib.resources import files
 from itertools import count
 from typing import Any
 
@@ -11,7 +10,9 @@ import numpy as np
 from ...lab.device import Device
 from ...rhi.handle import Handle
 from ...spec.errors import invalid
+from ...wgsl.link import packaged
 from ...wgsl.reflection import Reflection
+from ...wgsl.syntax import nodes as n
 from ..canvas.canvas import Canvas
 from ..canvas.controls import Controls
 from ..canvas.frame import Frame
@@ -23,13 +24,12 @@ _RANGE = re.compile(rf"(\w+)\s*:[^:\n/]*//\s*({_NUMBER})\s*(?:\.\.|to)\s*({_NUMB
 
 def _completed(shader: Reflection) -> str:
     """The source with a vertex shader and `frame` after it, so that its lines keep their numbers."""
-    read = lambda name: files(__package__).joinpath(name).read_text("utf-8")  # noqa: E731
-    if "frame" in shader._declarations:
-        return shader.source + read("cover.wgsl")
+    if "frame" in shader._module.declarations:
+        return shader.source + packaged(__package__, "cover")
     taken = {binding.binding for binding in shader.bindings.values() if binding.group == 0}
     number = next(number for number in count() if number not in taken)
     return (
-        f"{shader.source}{read('cover.wgsl')}{read('frame.wgsl')}@group(0) "
+        f"{shader.source}{packaged(__package__, 'cover', 'frame')}@group(0) "
         f"@binding({number}) var<uniform> frame: FxFrame;"
     )
 
@@ -40,9 +40,13 @@ class Screen:
     def __init__(self, device: Device, shader: Reflection, names: Mapping[str, Any], options: dict[str, Any]) -> None:
         self._pipeline, self._names = device.pipeline(_completed(shader), **options), names
         used = self._pipeline._named.used
-        self._has_frame = "frame" in used and "frame" not in shader._declarations
-        self._clock = [part for part in _CLOCK if re.search(rf"\bframe\s*(\.\s*{part}\b|[^.\s])", shader.source)]
-        ranges = {name: tuple(float(n) for n in numbers if n) for name, *numbers in _RANGE.findall(shader.source)}
+        self._has_frame = "frame" in used and "frame" not in shader._module.declarations
+        names_in = (node for node in shader._module.file.nodes if isinstance(node, n.Name))
+        read = {getattr(name.parent, "member", None) for name in names_in if name.name == "frame" and not name.target}
+        self._clock = [part for part in _CLOCK if part in read or None in read]
+        ranges = {
+            name: tuple(float(text) for text in numbers if text) for name, *numbers in _RANGE.findall(shader.source)
+        }
         self._from_names: list[str] = []
         self._controls: dict[str, Controls] = {}
         for name, binding in used.items():

@@ -1,6 +1,5 @@
 """The workload: a compute pass that assigns lights to clusters, and a render pass that shades with them."""
 
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from ...lab.device import Device
 from ...lab.encoder import Encoder
 from ...timing.errors import check_count
+from ...wgsl.link import packaged
 from . import lights
 from .profile import Profile
 
@@ -21,9 +21,7 @@ class Scene:
     ) -> None:
         self.device, self.count, self.index, self._on_cpu = device, check_count("count", count, 1, 4096), 0, on_cpu
         self.texture = device.texture(size=size, label="clustered lights")
-        assign, shade = (
-            files(__package__).joinpath(f"{name}.wgsl").read_text("utf-8") for name in ("membership", "shading")
-        )
+        assign, shade = (packaged(__package__, name, own=False) for name in ("membership", "shading"))
         self._lights, self._starts, self._indices = (
             device.zeros(count, layout="array<vec4i>"),
             device.zeros(lights.CLUSTERS + 1, "u4"),

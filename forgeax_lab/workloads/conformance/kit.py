@@ -1,13 +1,13 @@
 """What cases are made of."""
 
 from collections.abc import Callable
-from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...lab.device import Device
+from ...wgsl.link import packaged
 
 SIDE = 32
 STEP = 1 / 255
@@ -38,7 +38,7 @@ def need(has: object, what: str) -> None:
 
 
 def wgsl(name: str) -> str:
-    return files(__package__).joinpath(f"{name}.wgsl").read_text("utf-8")
+    return packaged(__package__, name, own=False)
 
 
 def quads(device: Device, fragment: str, **state: Any) -> Any:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,14 @@ from ...mesh.camera import OrbitCamera
 from ...spec import flags as f
 from ...spec.errors import brief, invalid
 from ...spec.presentation import Presentable
+from ...wgsl.link import packaged
 
 # The rotation is a quaternion with w last, and the colour's last number is the opacity.
 SPLAT = np.dtype([("position", "f4", 3), ("scale", "f4", 3), ("rotation", "f4", 4), ("color", "f4", 4)])
 
 
 def source(*names: str) -> str:
-    return "".join(files(__package__).joinpath(f"{name}.wgsl").read_text("utf-8") for name in names)
+    return packaged(__package__, *names, own=False)
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from ..semantics.types import Array, DataType, Struct, runtime_array
 from .layout import Element, Layout, Leaf, element_of, layout_of_type
-from .types import Array, DataType, Struct, runtime_array
 
 # Patterns repeat with the strides, so a prefix of this many bytes decides.
 _WINDOW = 1 << 16

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..spec.errors import brief, invalid
+from ...spec.errors import brief, invalid
 
 BYTES = (bytes, bytearray, memoryview)
 

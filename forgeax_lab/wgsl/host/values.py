@@ -6,10 +6,10 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
-from ..spec.errors import invalid
+from ...spec.errors import invalid
+from ..semantics.types import DataType, Matrix, Scalar, Struct, Vector
 from .convert import is_bytes
 from .layout import element_of, layout_of_type
-from .types import DataType, Matrix, Scalar, Struct, Vector
 
 _CODES = {"f32": "f", "i32": "i", "u32": "I", "f16": "e"}
 _MISFITS = (struct.error, KeyError, TypeError, OverflowError, AttributeError, ValueError)

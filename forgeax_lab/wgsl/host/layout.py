@@ -9,9 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..spec.errors import brief, invalid, suggest
+from ...spec.errors import brief, invalid, suggest
+from ..semantics.types import (
+    SCALAR_DTYPES,
+    Array,
+    DataType,
+    Matrix,
+    Member,
+    Scalar,
+    Struct,
+    Vector,
+    round_up,
+    runtime_array,
+)
 from .convert import as_array, convert, gpu_dtype
-from .types import SCALAR_DTYPES, Array, DataType, Matrix, Member, Scalar, Struct, Vector, round_up, runtime_array
 
 Shape = tuple[int, ...]
 

@@ -1,0 +1,78 @@
+"""Create wgpu-py objects from plain descriptors. The trial process makes its own with the same code."""
+
+import logging
+from threading import get_ident
+from typing import Any, NamedTuple
+
+from . import private
+from .private import ffi, lib
+
+# Those that a pipeline is made of. Each keeps its `Blueprint`.
+_PARTS = ("shader_module", "bind_group_layout", "pipeline_layout")
+_CALL = "forgeax_lab shader"
+_compiling: set[int] = set()  # threads
+# naga also logs some of what it refuses, in its own terms.
+logging.getLogger("wgpu").addFilter(lambda record: record.thread not in _compiling)
+
+
+class Blueprint(NamedTuple):
+    """What an object was made from, with the blueprints of its parts in their places."""
+
+    kind: str
+    descriptor: dict[str, Any]
+
+
+class Refused(Exception):
+    """wgpu-native's report on a shader: its kind and its text."""
+
+
+def mapped(value: Any, change: Any) -> Any:
+    """A descriptor with `change` applied to all that is neither a dict nor a list."""
+    if isinstance(value, dict):
+        return {key: mapped(item, change) for key, item in value.items()}
+    if isinstance(value, (tuple, list)) and not isinstance(value, Blueprint):
+        return [mapped(item, change) for item in value]
+    return change(value)
+
+
+def blueprint(kind: str, descriptor: dict[str, Any]) -> Blueprint:
+    return Blueprint(kind, mapped(descriptor, lambda item: getattr(item, "blueprint", item)))
+
+
+def _shader_module(device: Any, code: str) -> Any:
+    """With naga's bounds checks, but not its loop counter: the lab has seen to it that every loop ends."""
+    data = code.encode()
+    text = ffi.from_buffer(data)
+    source = ffi.new("WGPUShaderSourceWGSL *", ((ffi.NULL, lib.WGPUSType_ShaderSourceWGSL), (text, len(data))))
+    descriptor = [(ffi.cast("WGPUChainedStruct *", source), (ffi.NULL, 0))]
+    private.capture_errors(_CALL)
+    _compiling.add(get_ident())
+    try:
+        made = lib.wgpuDeviceCreateShaderModuleTrusted(
+            private.address(device), descriptor, private.ALL_BUT_LOOP_BOUNDING
+        )
+    finally:
+        _compiling.discard(get_ident())
+        report = private.captured_error(_CALL)
+    module = private.wrap_shader(made, device)
+    if report:
+        raise Refused(*report[:2])
+    return module
+
+
+def create(device: Any, kind: str, descriptor: dict[str, Any]) -> Any:
+    if kind == "shader_module" and private.is_real(device):
+        made = _shader_module(device, descriptor["code"])
+    else:
+        for stage in descriptor.values() if kind.endswith("pipeline") else ():
+            if isinstance(stage, dict) and isinstance(stage.get("module"), dict):
+                stage["module"] = create(device, "shader_module", stage["module"])
+        made = getattr(device, f"create_{kind}")(**descriptor)
+    if kind in _PARTS:
+        made.blueprint = blueprint(kind, descriptor)
+    return made
+
+
+def build(device: Any, plan: Blueprint) -> Any:
+    parts = mapped(plan.descriptor, lambda item: build(device, item) if isinstance(item, Blueprint) else item)
+    return create(device, plan.kind, parts)

@@ -1,0 +1,1 @@
+"""Memory layout as numpy sees it: converting, packing and matching host data."""

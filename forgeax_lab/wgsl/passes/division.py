@@ -1,0 +1,62 @@
+"""Integer `/` and `%` as WGSL defines them.
+
+SPIR-V and GLSL leave the remainder of a negative number undefined, and NVIDIA's and Mesa's drivers make it positive.
+GLSL also leaves dividing by zero undefined.
+"""
+
+from dataclasses import dataclass
+
+from ..draft import Draft
+from ..edit import Part
+from ..semantics import types as t
+from ..semantics.inference import binary_type
+from ..semantics.places import path_of
+from ..semantics.ranges import ranges
+from ..syntax import nodes as n
+
+
+@dataclass(frozen=True)
+class Division:
+    guards_zero: bool  # whether the compiler already does
+
+    def __call__(self, draft: Draft) -> None:
+        for function in draft.functions:
+            for node in function.body.walk():
+                if isinstance(node, n.Binary) and node.operator in ("/", "%") and node.stage == n.RUNTIME:
+                    if call := self._call(draft, function, node.left, node.operator, node.right):
+                        draft.edits.replace(node, *call)
+                elif isinstance(node, n.Assignment) and node.operator in ("/", "%") and node.target and node.value:
+                    call = self._call(draft, function, node.target, node.operator, node.value)
+                    if call and node.target.space and _can_repeat(draft, node, node.target):
+                        draft.edits.replace(node, node.target, " = ", *call)
+
+    def _call(self, draft: Draft, function: n.Function, a: n.Expression, operator: str, b: n.Expression) -> list[Part]:
+        type = binary_type(operator, a.type, b.type)
+        scalar, divisors = t.scalar_of(type), b.value if isinstance(b.value, tuple) else [b.value]
+        if scalar not in (t.I32, t.U32) or 0 in divisors:
+            return []
+        (lowest, _), (least, most) = map(ranges(function).interval, (a, b))
+        may_be_negative = operator == "%" and scalar == t.I32 and min(lowest, least) < 0
+        if not may_be_negative and (self.guards_zero or least > 0 or most < -1):
+            return []
+        draft.snippet("divisor", type, lowest=t.INTEGER_RANGES[scalar][0])
+        name = draft.snippet("remainder" if operator == "%" else "quotient", type)
+        sides = [[side] if isinstance(side.type, type.__class__) else [f"{type}(", side, ")"] for side in (a, b)]
+        return [name, "(", *sides[0], ", ", *sides[1], ")"]
+
+
+def _can_repeat(draft: Draft, statement: n.Assignment, target: n.Expression) -> bool:
+    """Make the target one that can be written twice, by working out its indices first if they call anything."""
+    path = path_of(target)
+    if path is None or not any(call.function or call.callee.name.startswith("atomic") for call in target.find(n.Call)):
+        return path is not None
+    if isinstance(statement.parent, n.Loop) and statement.parent.update is statement:
+        return False
+    lets: list[Part] = []
+    for step in path.steps:
+        if isinstance(step, n.Index):
+            name = draft.fresh("at")
+            lets += [f"let {name} = ", step.index, "; "]
+            draft.edits.replace(step, step.base, f"[{name}]")
+    draft.precede(statement, *lets)
+    return True

@@ -1,0 +1,67 @@
+"""Write out the constants that naga cannot work out, or works out wrongly."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..draft import Draft
+from ..semantics import types as t
+from ..semantics.constants import spelled
+from ..semantics.mistakes import mistake_in
+from ..semantics.module import Module
+from ..syntax import nodes as n
+
+_LACKING = frozenset(
+    "bitcast determinant extractBits faceForward insertBits ldexp mix quantizeToF16 reflect refract select smoothstep "
+    "transpose".split()
+)
+
+
+def _is_beyond_naga(node: n.Expression) -> bool:
+    match node:
+        case n.Call(builtin=str(name)) if name in _LACKING or name.startswith(("pack", "unpack")):
+            return True
+        case n.Binary(operator="&" | "|"):
+            return t.scalar_of(node.type) == t.BOOL
+        case n.Access() if isinstance(node.base.type, t.Result):
+            return True
+    # Inside another vector's constructor, a vector of zeros that was not spelled out counts as one component.
+    is_implicit = isinstance(node, (n.Access, n.Index)) or (isinstance(node, n.Call) and not node.arguments)
+    return is_implicit and isinstance(node.type, t.Vector) and node.value is not None and not any(node.value)
+
+
+def _write(draft: Draft, node: n.Expression, value: Any) -> None:
+    is_plain = value is not None and isinstance(node.type, (t.Scalar, t.Vector, t.Matrix))
+    if is_plain and not mistake_in(node) and not any(map(mistake_in, node.children)):
+        draft.edits.replace(node, spelled(value, node.type))
+
+
+def fold_constants(draft: Draft) -> None:
+    for node in draft.find(n.Expression):
+        if node.stage == n.CONSTANT and _is_beyond_naga(node):
+            _write(draft, node, node.value)
+    for constant in draft.find(n.Declaration):
+        if constant.kind == "const" and isinstance(constant.type, t.Result) and constant.initial and constant.value:
+            draft.edits.replace(constant.initial, "0")  # each use of a member has been written out
+
+
+def _in_declarations(module: Module) -> list[n.Expression]:
+    items = (item for item in module.ordered if not isinstance(item, n.Function))
+    return [
+        node for item in items for node in item.find(n.Expression) if node.stage == n.OVERRIDE and _is_beyond_naga(node)
+    ]
+
+
+@dataclass(frozen=True)
+class FoldOverrides:
+    """The same for a module-scope expression of overrides, once a pipeline has given them `constants`."""
+
+    constants: tuple[tuple[str, float], ...]
+
+    @staticmethod
+    def is_needed(module: Module) -> bool:
+        return bool(_in_declarations(module))
+
+    def __call__(self, draft: Draft) -> None:
+        overrides = draft.module.with_overrides(dict(self.constants))
+        for node in _in_declarations(draft.module):
+            _write(draft, node, overrides.value(node))

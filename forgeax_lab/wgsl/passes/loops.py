@@ -1,0 +1,162 @@
+"""See to it that every loop ends, so that naga need not count the rounds of each.
+
+Its counter keeps a driver from unrolling any loop of the module. Here only a loop that is not proven to end gets one.
+"""
+
+from dataclasses import dataclass
+
+from ..draft import Draft
+from ..edit import Part
+from ..semantics.counting import Count
+from ..semantics.ranges import ranges
+from ..semantics.termination import MANY_ROUNDS, Proof
+from ..semantics.types import I32
+from ..semantics.uniformity import uniformity
+from ..syntax import nodes as n
+from .reporting import need_report
+
+_POLL = "& 255u) == 0u"
+
+
+def _each_round(draft: Draft, loop: n.Loop, statements: str) -> None:
+    draft.edits.after(loop.body.opening, f" {statements}")
+
+
+def _around(draft: Draft, loop: n.Loop, before: list[Part], after: list[Part]) -> None:
+    draft.edits.wrap(loop, ["{ ", *before], [*after, " }"])
+
+
+def _count_rounds(draft: Draft, loop: n.Loop) -> None:
+    """As naga does: 2^64 rounds are never reached, but no driver can assume that the loop is endless."""
+    name = draft.fresh("rounds")
+    _around(draft, loop, [f"var {name} = vec2(0xffffffffu); "], [])
+    _each_round(draft, loop, f"if all({name} == vec2(0u)) {{ break; }} {name} -= vec2(u32({name}.y == 0u), 1u);")
+
+
+@dataclass(frozen=True)
+class BoundLoops:
+    """For naga. The shader's own loops are left to `LoopBudget` if it is `budgeted`."""
+
+    budgeted: bool = False
+
+    def __call__(self, draft: Draft) -> None:
+        for function in draft.functions:
+            for loop in () if self.budgeted and function.file is draft.module.file else function.find(n.Loop):
+                if not getattr(ranges(function).proofs[loop], "ends", False):
+                    _count_rounds(draft, loop)
+
+
+def load_bounds_once(draft: Draft) -> None:
+    """A driver reads a bound from memory again in each round, and then cannot unroll the loop."""
+    for function in draft.functions:
+        for loop, proof in ranges(function).proofs.items():
+            if (
+                proof is not None
+                and proof.count.leads
+                and (bound := proof.count.bound).find(n.Index)
+                and bound.stage == n.RUNTIME
+            ):
+                name = draft.fresh("bound")
+                draft.hoist(loop)
+                _around(draft, loop, [f"let {name} = ", draft.edits.detach(bound), "; "], [])
+                draft.edits.replace(bound, name)
+
+
+@dataclass(frozen=True)
+class LoopBudget:
+    """A thread may spend `rounds` in loops that do not count, or with `counted` in any.
+
+    `shares` says that a word of workgroup memory is free, in which a workgroup can agree to stop.
+    """
+
+    rounds: int
+    counted: bool
+    shares: bool
+
+    def __call__(self, draft: Draft) -> None:
+        before = len(draft.sites)
+        for function in draft.functions:
+            for loop in function.find(n.Loop) if function.file is draft.module.file else ():
+                proof = None if self.counted else ranges(function).proofs[loop]
+                if proof is None or not proof.short:
+                    self._check(draft, loop, proof)
+        if len(draft.sites) > before:
+            draft.snippet("give_up")
+            need_report(draft)
+
+    def _check(self, draft: Draft, loop: n.Loop, proof: Proof | None) -> None:
+        if proof is None or not proof.checkable:
+            return self._spend(draft, loop, None)
+        draft.hoist(loop)
+        count, ends = proof.count, _ends(draft, proof.count)
+        if count.alone:
+            return _around(draft, loop, ["if ", *ends, " { "], [f" }} else {{ fx_give_up({draft.site(loop)}); }}"])
+        # Another way out may well be taken first, so a count that looks endless is only held to the budget.
+        doubt = draft.fresh("doubt")
+        if proof.ends and loop not in uniformity(draft.module).tied:
+            self._shorten(draft, loop, count, doubt)
+        else:
+            self._spend(draft, loop, doubt)
+        _around(draft, loop, [f"let {doubt} = !", *ends, "; "], [])
+
+    def _shorten(self, draft: Draft, loop: n.Loop, count: Count, doubt: str) -> None:
+        """Bring the bound nearer, which costs a round nothing."""
+        end, type, counter, test = draft.fresh("end"), count.counter.type, count.counter.word, count.bound.parent
+        assert isinstance(test, n.Binary)
+        left, right = (end if side is count.bound else side for side in (test.left, test.right))
+        draft.edits.replace(test, left, f" {test.operator} ", right)
+        allowed = f"select({type}({min(self.rounds, MANY_ROUNDS - 2)}), {type}(0), fx_is_stopped())"
+        nearer = [f"if {doubt} {{ {end} = ", counter, f" {count.operator} {allowed}; }} "]
+        reached = [f" if {doubt} && !(", counter, f" {count.comparison} {end})"]
+        site = draft.site(loop, self.rounds)
+        _around(
+            draft,
+            loop,
+            [f"var {end}: {type} = ", count.bound, "; ", *nearer],
+            [*reached, f" {{ fx_give_up({site}); }}"],
+        )
+
+    def _spend(self, draft: Draft, loop: n.Loop, doubt: str | None) -> None:
+        site, barriers = draft.site(loop, self.rounds), uniformity(draft.module)
+        if loop in barriers.tied:  # all threads count alike only in a variable of the function's own
+            left = draft.fresh("left")
+            spend = f"{left} -= 1u; if {left} == 0u {{ fx_give_up({site}); break; }}"
+            _around(draft, loop, [f"var {left} = {self.rounds + 1}u; "], [])
+            if self.shares and loop in barriers.together and (entry := draft.entry) is not None:
+                draft.snippet("stopped")
+                draft.begin(entry, "fx_leads = ", *draft.builtin(entry, "local_invocation_index"), " == 0u;")
+                spend += f" if ({left} {_POLL} {{ if fx_all_are_stopped() {{ break; }} }}"
+        else:
+            draft.snippet("left", rounds=f"{self.rounds + 1}u")
+            tick = f"fx_left -= 1u; if (fx_left {_POLL} {{ if fx_is_spent({site})"
+            spend = f"{tick} {{ break; }} }}"
+            if self.counted:  # such a driver also counts the round in which the loop ends
+                _around(draft, loop, [f"{tick} {{}} }} "], [])
+        _each_round(draft, loop, f"if {doubt} {{ {spend} }}" if doubt else spend)
+
+
+def _ends(draft: Draft, count: Count) -> list[Part]:
+    """An expression for whether the count ends, and soon enough, from where it stands."""
+    type, counter, down = count.counter.type, count.counter.word, count.operator == "-"
+    if count.comparison == "!=":
+        bound: list[Part] = [draft.snippet("same", type), "(", count.bound, ")"]
+        distance = [counter, " - ", *bound] if down else [*bound, " - ", counter]
+        return ["(u32(", *distance, f") < {MANY_ROUNDS}u)"]
+    flip = (0xFFFFFFFF if down else 0) ^ (0x80000000 if type == I32 else 0)
+    options = f", {str('=' in count.comparison).lower()}, {flip}u)"
+    return [draft.snippet("ends", type), "(", counter, ", ", count.bound, ", ", count.amount or "1", options]
+
+
+def allow_divergence(draft: Draft) -> None:
+    """For a browser, which has judged the shader as it was written: a budget ends a loop early only after a fault."""
+    if draft.sites:
+        for directive in draft.module.directives:
+            if directive.kind == "diagnostic" and directive.words[-1].name.endswith("_uniformity"):
+                draft.edits.replace(directive)
+        draft.direct("diagnostic(off, derivative_uniformity); diagnostic(off, subgroup_uniformity);")
+
+
+def keep_early_depth_test(draft: Draft) -> None:
+    """A fragment shader that may write a report would otherwise run for hidden fragments too."""
+    if draft.sites and draft.entry is not None:
+        draft.edits.before(draft.entry, "@early_depth_test(force) ")

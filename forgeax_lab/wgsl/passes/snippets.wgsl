@@ -1,0 +1,100 @@
+// What passes add to a shader, a paragraph at a time. In a paragraph that is made for a type, $T is that type, and $_
+// makes its name unique.
+
+// naga works out what it can while it compiles, also where WGSL leaves it to run time. It does not look into a call.
+fn fx_same$_(value: $T) -> $T { return value; }
+
+// What WGSL divides by: 1 in place of 0, and of -1 where the quotient would overflow.
+fn fx_divisor$_(a: $T, b: $T) -> $T {
+    return select(b, $T(1), (b == $T(0)) | ((a == $T($lowest)) & (b == ~$T(0))));
+}
+
+fn fx_quotient$_(a: $T, b: $T) -> $T { return a / fx_divisor$_(a, b); }
+
+fn fx_remainder$_(a: $T, b: $T) -> $T { let by = fx_divisor$_(a, b); return a - a / by * by; }
+
+struct fx_quad { x: u32, y: u32, z: u32, w: u32 }
+
+// The first thread to find a fault writes it down. `stop` tells the other threads' loops to give up.
+struct fx_fault { note: vec3u, claimed: atomic<u32>, thread: vec3u, stop: atomic<u32> }
+var<private> fx_thread: vec3u;
+fn fx_tell(note: vec3u) {
+    if atomicExchange(&fx_report.claimed, 1u) == 0u {
+        fx_report.note = note;
+        fx_report.thread = fx_thread;
+    }
+}
+
+// The site, the index and the length of this thread's last bad index. The site is 0 while there is none.
+var<private> fx_note: vec3u;
+fn fx_index(index: u32, length: u32, site: u32) -> u32 {
+    fx_note = select(fx_note, vec3(site, index, length), index >= length);
+    return index;
+}
+
+// Only the chosen arm of a `select` counts. The notes of its arms are set aside until its condition is known.
+fn fx_take_note() -> vec3u { let note = fx_note; fx_note = vec3(0u); return note; }
+fn fx_or_note(note: vec3u) { fx_note = select(note, fx_note, fx_note.x != 0u); }
+
+var<private> fx_arms$_: array<vec3u, 2>;
+fn fx_first_arm$_(earlier: vec3u, value: $value) -> $value {
+    fx_arms$_ = array(earlier, fx_take_note());
+    return value;
+}
+fn fx_choice$_(second: vec3u, condition: $condition) -> $condition {
+    fx_or_note(select(vec3(0u), second, any(condition)));
+    fx_or_note(select(fx_arms$_[1], vec3(0u), all(condition)));
+    fx_or_note(fx_arms$_[0]);
+    return condition;
+}
+
+fn fx_give_up(site: u32) {
+    atomicStore(&fx_report.stop, 1u);
+    fx_tell(vec3(site, 0u, 0u));
+}
+fn fx_is_stopped() -> bool { return atomicLoad(&fx_report.stop) != 0u; }
+
+// One more than the rounds that this thread has left. A loop asks `fx_is_spent` every 256 of them.
+var<private> fx_left: u32 = $rounds;
+fn fx_is_spent(site: u32) -> bool {
+    if fx_left != 0u && !fx_is_stopped() { return false; }
+    fx_left = 1u;
+    fx_give_up(site);
+    return true;
+}
+
+// The same answer for a whole workgroup, for a loop that has to stay uniform.
+var<workgroup> fx_stopped: u32;
+var<private> fx_leads: bool;
+fn fx_all_are_stopped() -> bool {
+    if fx_leads { fx_stopped = u32(fx_is_stopped()); }
+    return workgroupUniformLoad(&fx_stopped) != 0u;
+}
+
+// Whether a count ends in fewer than 2^31 rounds, without wrapping. `flip` makes it one that goes up in u32.
+fn fx_ends$_(start: $T, bound: $T, amount: $T, inclusive: bool, flip: u32) -> bool {
+    let first = u32(start) ^ flip;
+    let last = u32(bound) ^ flip;
+    let stride = u32(max(amount, $T(1)));
+    let strides = (last - first - u32(!inclusive)) / stride;
+    let is_empty = (first > last) | ((first == last) & !inclusive);
+    return is_empty | ((amount > $T(0)) & (strides < 0x7fffffffu) & (stride <= ~(first + strides * stride)));
+}
+
+// The counts that the caller asked for. They are dispatched as a smaller box, whose workgroups are numbered in order.
+struct fx_counts { whole: vec3u, total: u32 }
+fn fx_unfolded(number: u32) -> vec3u {
+    let whole = fx_grid.whole;
+    if whole.x == fx_grid.total { return vec3(number, 0u, 0u); }
+    let row = number / whole.x;
+    return vec3(number - row * whole.x, row % whole.y, row / whole.y);
+}
+
+// The least and the greatest product of two numbers, each between the ends of a span.
+fn fx_span_product(a: vec2i, b: vec2i) -> vec2i {
+    let low = min(a * b, a * b.yx);
+    let high = max(a * b, a * b.yx);
+    return vec2(min(low.x, low.y), max(high.x, high.y));
+}
+
+fn fx_span_fits(a: vec2i, b: vec2i) -> bool { return f32(max(-a.x, a.y)) * f32(max(-b.x, b.y)) < 1.5e9; }

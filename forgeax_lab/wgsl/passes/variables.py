@@ -1,0 +1,28 @@
+"""Declarations inside functions that naga gets wrong."""
+
+from ..draft import Draft
+from ..semantics import types as t
+from ..syntax import nodes as n
+
+
+def zero_in_loops(draft: Draft) -> None:
+    """A `var` with no initialiser is zero in every round. naga zeroes it once, as the function begins."""
+    for variable in draft.find(n.Declaration):
+        if variable.space == "function" and variable.declared and not variable.initial and any(variable.around(n.Loop)):
+            draft.edits.after(variable, " = ", variable.declared, "()")
+
+
+def lets_at_run_time(draft: Draft) -> None:
+    """A `let` is no constant, so `let zero = 0.0; 1.0 / zero` is valid. naga works it out, and refuses the result."""
+    for let in draft.find(n.Declaration):
+        value = let.initial
+        if let.kind != "let" or value is None or value.stage == n.RUNTIME or not t.converts(value.type, let.type):
+            continue
+        is_table = isinstance(let.type, t.Array) and value.stage == n.CONSTANT
+        is_offset = isinstance(let.type, t.Vector) and let.type.scalar == t.I32  # which naga lets a texture take
+        if t.is_nameable(let.type) and not is_table and not is_offset:
+            draft.edits.wrap(value, [draft.snippet("same", let.type), "("], [")"])
+    for index in draft.find(n.Index):  # nor can it index a value that has an override in it
+        base = index.base
+        if base.stage == n.OVERRIDE and t.is_nameable(base.type) and any(index.around(n.Block)):
+            draft.edits.wrap(base, [draft.snippet("same", base.type), "("], [")"])

@@ -1,0 +1,43 @@
+"""Which passes a shader goes through, and in what order."""
+
+from ..spec.caps import Compiler
+from .draft import Pass
+from .passes import glsl
+from .passes.branches import shorten_branches
+from .passes.directives import tidy_syntax
+from .passes.division import Division
+from .passes.folding import fold_constants
+from .passes.loops import BoundLoops, allow_divergence, load_bounds_once
+from .passes.pointers import pass_pointers
+from .passes.returns import close_functions
+from .passes.uniforms import UniformWords
+from .passes.variables import lets_at_run_time, zero_in_loops
+from .passes.workgroup_memory import zero_workgroup_memory
+
+
+def plan(
+    compiler: Compiler, features: tuple[Pass, ...], checks: tuple[Pass, ...] = (), last: tuple[Pass, ...] = ()
+) -> tuple[Pass, ...]:
+    """The repairs that `compiler` needs, with the passes that lower `features` and those that add `checks`.
+
+    Of two passes that wrap the same node, the later one is the outer. So checks see what the repairs have made, and
+    `last` can change what every other pass takes for the entry point's inputs.
+    """
+    if compiler is None:
+        return features
+    if compiler == "browser":  # Chromium has been seen to share naga's fault with variables in loops
+        return *features, zero_in_loops, *checks, *[close_functions, allow_divergence] * bool(checks), *last
+    is_glsl = compiler == "naga-glsl"
+    repairs: list[Pass] = [tidy_syntax, fold_constants, zero_in_loops, lets_at_run_time, shorten_branches]
+    repairs += [Division(guards_zero=not is_glsl), UniformWords(is_glsl), pass_pointers]
+    repairs += [glsl.mend_calls, glsl.keep_lets_for_continuing, glsl.pad_structs] * is_glsl
+    return (
+        *features,
+        *repairs,
+        *checks,
+        BoundLoops(bool(checks)),
+        load_bounds_once,
+        close_functions,
+        zero_workgroup_memory,
+        *last,
+    )
