@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from .display.canvas.canvas import Canvas as Canvas
     from .display.canvas.controls import Controls as Controls
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 _WIDGETS = {"Canvas": ".display.canvas.canvas", "Controls": ".display.canvas.controls"}
 
 

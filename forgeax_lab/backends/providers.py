@@ -29,6 +29,9 @@ class Native(Provider):
 
         def find() -> None:  # on a thread, since the first request may have to install a driver
             try:
+                from .native.trials import warm_up
+
+                warm_up()  # its start takes as long as the import below, and can run beside it
                 from .native.selection import choose
 
                 wishes = options["power_preference"], options["force_fallback_adapter"]

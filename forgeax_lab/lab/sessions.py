@@ -11,6 +11,7 @@ from ..rhi import session as rhi
 from ..rhi.adapter import Adapter
 from ..rhi.arguments import parse, takes
 from ..rhi.checks import Checks
+from ..rhi.core import abandoned
 from ..rhi.promise import Promise
 from ..rhi.selection import find_adapter
 from ..spec import descriptors as d
@@ -18,6 +19,7 @@ from ..spec.errors import RhiError
 from ..spec.presentation import present
 from .awaiting import in_thread
 from .device import Device
+from .recovery import check_can_work
 
 _WATCHFUL = Checks(on=True)
 _FEATURES = {"timestamp-query", "float32-filterable"}
@@ -86,10 +88,12 @@ def device(
         session = default_session(backend)
         if session.state == "ready":
             session.device._core.settle()
-        if session.state not in ("ready", "pending"):
+        if is_new := session.state not in ("ready", "pending"):
             session.shutdown()
             session._start(None, _everyday)
         ready = session.wait()
+        if is_new and not all(work.done for work in abandoned):
+            check_can_work(ready)
         ready._checks = _WATCHFUL
         return ready._viewed(ray_query, wanted)
 

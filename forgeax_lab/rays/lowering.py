@@ -34,6 +34,6 @@ class LowerRays:
         for item in draft.module.declarations.values():
             if item.kind == "var" and item.file is draft.module.file:
                 if item.type is ours["acceleration_structure"].type:
-                    draft.edits.replace(item, *item.attributes.values(), " var<uniform> ", item.word, f": {item.type};")
+                    draft.edits.before(item.word, "<uniform> ")
                 if [integer(item.attributes, key) for key in ("group", "binding")] == [self.group, ARENA_BINDING]:
                     raise refusal("", item.word.span, f"ray queries use @binding({ARENA_BINDING}) of this group")

@@ -32,6 +32,7 @@ STUCK_SECONDS = 3.0
 _yield: Callable[[], None] = getattr(os, "sched_yield", lambda: time.sleep(0))
 _cores: "Members[Core]" = Members()
 forked_from_gpu = False
+abandoned: list[Answer[None]] = []  # the work for which devices were given up
 
 
 def wait_for(
@@ -118,11 +119,12 @@ class Core:
             if timeout is not None and elapsed > timeout:
                 raise TimeoutError(f"{doing}: the GPU is still busy after {timeout:g} s")
             if elapsed > STUCK_SECONDS and self._interrupted is not None and not self._interrupted.done:
+                abandoned.append(self._interrupted)
                 self.lose(
                     "unknown",
                     "work that was interrupted has still not ended, as happens with an endless shader loop. "
                     "fx.device() opens a new device. "
-                    "On a software adapter the loop keeps a core busy until Python exits",
+                    "On a software adapter the loop keeps a core busy, or all of them, until you restart Python",
                 )
             self.check(doing)
 

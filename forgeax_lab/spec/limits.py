@@ -41,12 +41,14 @@ MAX_QUERIES = 4096
 MAX_SHADER_CHARACTERS = 4 << 20
 # A driver unrolls the zeroing of a local array: 4 MB of them takes gigabytes to compile.
 MAX_LOCAL_BYTES = 64 << 10
+# Lavapipe's time for an array value grows with its square, and it spends it at the first dispatch: 6 s for this one.
+MAX_VALUE_BYTES_ON_A_CPU = 16 << 10
 # The compiler recurses once for each operator of an expression, and a stack overflow there ends the process.
 MAX_EXPRESSION_OPERATORS = 1000
 MAX_NESTING = 100
 MAX_TYPE_NESTING = 64
 # The rounds that one thread of a checked shader may spend in loops that do not count.
-LOOP_BUDGET = 10_000_000
+LOOP_BUDGET = 4_000_000
 # Mesa 22.3 silently ends a thread's loops after 65,535 rounds in all.
 DEFECTIVE_LOOP_BUDGET = 65_000
 

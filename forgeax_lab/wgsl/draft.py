@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from string import Template
 from typing import Any, NamedTuple
 
-from .edit import Edits, Part, Piece, SourceMap, between
+from .edit import Detached, Edits, Part, Piece, SourceMap, between
 from .link import packaged
 from .semantics.builtins import PREDECLARED
 from .semantics.module import Module
@@ -56,6 +56,7 @@ class Draft:
         self.functions = module.functions(entry)
         self.entries = [function for function in self.functions if function.stage]
         self.sites: list[Site] = []
+        self.rolled: dict[n.Loop, Detached] = {}  # each unrolled loop as it was, for a copy that need not be fast
         self._group, self._count, self._hidden = group, 0, list[str]()
         self._added: dict[str, list[Part]] = {}
         self._directives: dict[str, None] = {}

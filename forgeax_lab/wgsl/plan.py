@@ -11,13 +11,14 @@ from .passes.loops import BoundLoops, allow_divergence, load_bounds_once
 from .passes.pointers import pass_pointers
 from .passes.returns import close_functions
 from .passes.uniforms import UniformWords
+from .passes.unroll import Unroll
 from .passes.variables import lets_at_run_time, zero_in_loops
 from .passes.workgroup_memory import zero_workgroup_memory
 
+Passes = tuple[Pass, ...]
 
-def plan(
-    compiler: Compiler, features: tuple[Pass, ...], checks: tuple[Pass, ...] = (), last: tuple[Pass, ...] = ()
-) -> tuple[Pass, ...]:
+
+def plan(compiler: Compiler, unroll: Unroll | None, features: Passes, checks: Passes = (), last: Passes = ()) -> Passes:
     """The repairs that `compiler` needs, with the passes that lower `features` and those that add `checks`.
 
     Of two passes that wrap the same node, the later one is the outer. So checks see what the repairs have made, and
@@ -31,13 +32,5 @@ def plan(
     repairs: list[Pass] = [tidy_syntax, fold_constants, zero_in_loops, lets_at_run_time, shorten_branches]
     repairs += [Division(guards_zero=not is_glsl), UniformWords(is_glsl), pass_pointers]
     repairs += [glsl.mend_calls, glsl.keep_lets_for_continuing, glsl.pad_structs] * is_glsl
-    return (
-        *features,
-        *repairs,
-        *checks,
-        BoundLoops(bool(checks)),
-        load_bounds_once,
-        close_functions,
-        zero_workgroup_memory,
-        *last,
-    )
+    loops = BoundLoops(budgeted=bool(checks)), load_bounds_once, close_functions
+    return *features, *repairs, *filter(None, [unroll]), *checks, *loops, zero_workgroup_memory, *last

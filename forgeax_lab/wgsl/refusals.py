@@ -1,7 +1,7 @@
 """Shaders that naga accepts and the lab does not, and the lab's words for what a compiler refuses."""
 
 from ..spec.errors import RhiError, compile_failed
-from ..spec.limits import MAX_LOCAL_BYTES
+from ..spec.limits import MAX_LOCAL_BYTES, MAX_VALUE_BYTES_ON_A_CPU
 from .edit import SourceMap
 from .semantics import types as t
 from .semantics.mistakes import mistake_in, quoted
@@ -41,18 +41,17 @@ def check_barriers(module: Module, doing: str) -> None:
     raise refusal(doing, call.span, message)
 
 
-def check_sizes(module: Module, doing: str) -> None:
+def check_sizes(module: Module, on_cpu: bool, doing: str) -> None:
     """A driver spells out an array value element by element, perhaps only at the first dispatch."""
+    most = MAX_VALUE_BYTES_ON_A_CPU if on_cpu else MAX_LOCAL_BYTES
     for node in module.file.nodes:
-        if isinstance(node, n.Expression) and isinstance(node.type, (t.Array, t.Struct)) and not node.is_type:
-            if node.type.size > MAX_LOCAL_BYTES and (node.space is None or is_loaded(node)):
-                cure = "index it where it lies, or pass a pointer" if node.space else "keep it in a storage buffer"
-                error = refusal(doing, node.span, f"this {t.concrete(node.type)} has {node.type.size} bytes; {cure}")
-                error.code, error.expected = (
-                    "limit-exceeded",
-                    f"at most {MAX_LOCAL_BYTES} bytes in one value or constant",
-                )
-                raise error
+        if not isinstance(node, n.Expression) or not isinstance(node.type, (t.Array, t.Struct)) or node.is_type:
+            continue
+        if node.type.size > most and (node.space is None or is_loaded(node)):
+            cure = "index it where it lies, or pass a pointer" if node.space else "keep it in a storage buffer"
+            error = refusal(doing, node.span, f"this {t.concrete(node.type)} has {node.type.size} bytes; {cure}")
+            error.code, error.expected = "limit-exceeded", f"at most {most} bytes in one value or constant"
+            raise error
 
 
 def in_own_words(error: RhiError, module: Module, lowered: SourceMap) -> RhiError:

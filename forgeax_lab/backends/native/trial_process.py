@@ -6,16 +6,27 @@ import sys
 import threading
 import time
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from ..software.driver import load_loader
-from . import objects, trials
+from ..software.driver import add_to_process
+from . import objects, private, trials
 from .adapters import enumerate_adapters
+from .objects import Blueprint
 
 _KEPT_DEVICES = 4
+# wgpu-py takes a tenth of a second over the first object of each kind.
+_GROUP = Blueprint("bind_group_layout", {"entries": [{"binding": 0, "visibility": "COMPUTE", "buffer": {}}]})
+_REHEARSAL = Blueprint(
+    "compute_pipeline",
+    {
+        "layout": Blueprint("pipeline_layout", {"bind_group_layouts": [_GROUP]}),
+        "compute": {"module": {"code": "@compute @workgroup_size(1) fn main() {}"}},
+    },
+)
 _busy = threading.Event()
 _caps = [0.0, 0]  # the time at which the present job has taken too long, and the most bytes that it may take
 
@@ -34,9 +45,13 @@ def _watch() -> None:
 def _open(setting: trials.Setting) -> Any:
     try:
         if setting.loader:
-            load_loader(Path(setting.loader))
+            add_to_process(Path(setting.loader))
+            private.forget_instance()
         adapter = next(adapter for adapter in enumerate_adapters() if adapter.identity == setting.adapter)
-        return adapter.open_native("trial", setting.features, setting.limits)
+        device = adapter.open_native("trial", setting.features, setting.limits)
+        with suppress(Exception):  # it may have no compute shaders
+            objects.build(device, _REHEARSAL)
+        return device
     except Exception:
         traceback.print_exc()
         os._exit(trials.NO_DEVICE)

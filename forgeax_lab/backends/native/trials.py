@@ -10,11 +10,13 @@ import subprocess
 import tempfile
 import threading
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...spec.errors import CompilerMessage, RhiError
 from ..software.survey import program
-from .objects import Blueprint
+
+if TYPE_CHECKING:
+    from .objects import Blueprint
 
 SECONDS, BYTES = 60.0, 4 << 30
 # The trial process's exit statuses, and what each says of the shader.
@@ -72,11 +74,13 @@ def _running() -> _Process:
     return _process
 
 
-def warm_up(setting: Setting) -> None:
-    """Start the process, and have it open its device, without waiting for either."""
+def warm_up(setting: Setting | None = None) -> None:
+    """Start the process, and have it open its device if that is known, without waiting for either."""
     if _lock.acquire(blocking=False):
         try:
-            _running().ask((setting, None, SECONDS, BYTES))
+            process = _running()
+            if setting is not None:
+                process.ask((setting, None, SECONDS, BYTES))
         finally:
             _lock.release()
 
@@ -103,7 +107,7 @@ def _death(status: int, output: str) -> RhiError:
 class Trial:
     """`run` raises if the process dies. If wgpu merely refuses, it will again for the real device, which reports it."""
 
-    def __init__(self, setting: Setting, plan: Blueprint) -> None:
+    def __init__(self, setting: Setting, plan: "Blueprint") -> None:
         self._job = setting, plan, SECONDS, BYTES
         self._process: _Process | None = None
         self._cancelled = self._passed = False

@@ -60,13 +60,17 @@ def _load_lavapipe(prefix: Path) -> None:
             raise RhiError("adapter-unavailable", "loading Lavapipe", "its own libraries", hint) from None
 
 
+def add_to_process(prefix: Path) -> None:
+    """Have wgpu find the Lavapipe under `prefix`, the next time that it looks for drivers."""
+    load_loader(prefix)
+    _load_lavapipe(prefix)
+    os.environ.update(_settings(prefix))
+
+
 def _add(prefix: Path, refresh: bool) -> Drivers:
-    settings = _settings(prefix)
-    adapters = survey({**settings, "VK_FORGEAX_LAB_LOADER": str(prefix)}, refresh)
+    adapters = survey({**_settings(prefix), "VK_FORGEAX_LAB_LOADER": str(prefix)}, refresh)
     if _usable(adapters):
-        load_loader(prefix)
-        _load_lavapipe(prefix)
-        os.environ.update(settings)
+        add_to_process(prefix)
     return Drivers(adapters, prefix)
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ..draft import Draft
-from ..edit import Part
+from ..edit import Part, joined
 from ..semantics import types as t
 from ..semantics.builtins import ATOMIC_WRITES
 from ..semantics.inference import whole_type
@@ -12,7 +12,14 @@ from ..syntax import nodes as n
 from .lookahead import look_ahead
 from .reporting import need_report
 
-_END = "if fx_note.x != 0u { fx_tell(fx_note); } "
+# The cheapest check keeps an index's highest value, and compares that at the end. Each takes a register all the while.
+_MOST_HIGHESTS = 12
+
+
+def _is_open(draft: Draft, function: n.Function, node: n.Index) -> bool:
+    """Whether it is one of the shader's own that may be out of range."""
+    is_sound = node.stage == n.RUNTIME and node.type is not None and t.concrete(node.index.type) in (t.I32, t.U32)
+    return is_sound and node.file is draft.module.file and node not in ranges(function).in_range
 
 
 def _length(draft: Draft, node: n.Index) -> list[Part]:
@@ -25,58 +32,76 @@ def _length(draft: Draft, node: n.Index) -> list[Part]:
     return ["arrayLength(", "&" * (not isinstance(node.base.type, t.Pointer)), node.base, ")"]
 
 
+def _has_global_length(node: n.Index) -> bool:
+    is_fixed = t.part_of(whole_type(node))[1] is not None
+    return is_fixed or all(name.target and name.target.is_global for name in node.base.find(n.Name))
+
+
 def _writes_memory(node: n.Node) -> bool:
     if isinstance(node, n.Call):
-        return node.builtin in ATOMIC_WRITES or any(
-            isinstance(a.type, t.Pointer) for a in node.arguments if node.function
-        )
+        passes_pointer = node.function and any(isinstance(argument.type, t.Pointer) for argument in node.arguments)
+        return node.builtin in ATOMIC_WRITES or bool(passes_pointer)
     return isinstance(node, n.Assignment) and node.target is not None and node.target.space != "function"
 
 
-def _excuse_unchosen_arms(draft: Draft, checked: set[n.Node]) -> None:
-    """Both arms of a `select` are evaluated, but a bad read in the one that is not chosen does no harm."""
-    noting: set[n.Node] = set(checked)
-    writing: set[n.Node] = set()
+def _holding(draft: Draft, marked: set[n.Node]) -> set[n.Node]:
+    """These nodes, and all that hold one or call a function that does."""
+    found = set(marked)
     for function in draft.functions:
         for node in function.walk():
-            within = (
-                [*node.children, *[node.function] * bool(node.function)] if isinstance(node, n.Call) else node.children
-            )
-            if not noting.isdisjoint(within):
-                noting.add(node)
-            if _writes_memory(node) or not writing.isdisjoint(within):
-                writing.add(node)
-            if isinstance(node, n.Call) and node.builtin == "select" and len(node.arguments) == 3 and node.type:
-                first, second, condition = node.arguments
-                if not noting.isdisjoint((first, second)) and writing.isdisjoint((first, second)):
-                    draft.snippet("take_note")
-                    id = draft.snippet("arms", node.last, value=node.type, condition=condition.type).removeprefix(
-                        "fx_arms"
-                    )
-                    draft.edits.wrap(first, [f"fx_first_arm{id}(fx_take_note(), "], [")"])
-                    draft.edits.wrap(condition, [f"fx_choice{id}(fx_take_note(), "], [")"])
+            if not found.isdisjoint(node.children) or (isinstance(node, n.Call) and node.function in found):
+                found.add(node)
+    return found
 
 
-def _is_open(draft: Draft, function: n.Function, node: n.Index) -> bool:
-    """Whether it is one of the shader's own that may be out of range."""
-    is_sound = node.stage == n.RUNTIME and node.type is not None and t.concrete(node.index.type) in (t.I32, t.U32)
-    return is_sound and node.file is draft.module.file and node not in ranges(function).in_range
+def _excuse_unchosen_arms(draft: Draft, noting: set[n.Node]) -> set[n.Node]:
+    """A bad read in the arm of a `select` that is not chosen does no harm. Returns what such arms evaluate."""
+    selects = [call for call in draft.find(n.Call) if call.builtin == "select" and len(call.arguments) == 3]
+    selects = [call for call in selects if call.type and not noting.isdisjoint(call.arguments[:2])]
+    writing = _holding(draft, set(filter(_writes_memory, draft.find(n.Node)))) if selects else set()
+    arms: list[n.Node] = []
+    for call in selects:
+        first, second, condition = call.arguments
+        if writing.isdisjoint((first, second)):
+            draft.snippet("take_note")
+            suffix = draft.snippet("arms", call.last, value=call.type, condition=condition.type).removeprefix("fx_arms")
+            draft.edits.wrap(first, [f"fx_first_arm{suffix}(fx_take_note(), "], [")"])
+            draft.edits.wrap(condition, [f"fx_choice{suffix}(fx_take_note(), "], [")"])
+            arms += [first, second]
+    called = {call.function for arm in arms for call in arm.find(n.Call) if call.function}
+    arms += {function for first in called for function in draft.module.functions(first)}
+    return {node for arm in arms for node in arm.find(n.Index)}
+
+
+def _report_at_the_end(draft: Draft, entry: n.Function, noting: set[n.Node], highests: dict[str, list[Part]]) -> None:
+    """`highests` has the length that goes with each site's highest index."""
+    tests = [[f"(fx_highest_{site} >= ", *length, ")"] for site, length in highests.items()]
+    notes = [[f"_ = fx_index(fx_highest_{site}, ", *length, f", {site}); "] for site, length in highests.items()]
+    is_bad = joined([["(fx_note.x != 0u)"], *tests], " | ")
+    draft.declare("fx_end", "fn fx_end() { if ", *is_bad, " { ", *joined(notes[::-1], ""), "fx_tell(fx_note); } }")
+    first = min(statement.start for statement in entry.body.statements if statement in noting)
+    for jump in entry.find(n.Jump):
+        if jump.kind == "return" and jump.start > first:
+            draft.precede(jump, "fx_end(); ")
+    draft.edits.wrap(entry.body, ["{ "], [" fx_end(); }"])
+    need_report(draft)
 
 
 def check_indices(draft: Draft) -> None:
-    checked: set[n.Node] = set()
-    for function in draft.functions:
-        indices = [node for node in function.body.find(n.Index) if _is_open(draft, function, node)]
+    found = {f: [node for node in f.body.find(n.Index) if _is_open(draft, f, node)] for f in draft.functions}
+    if draft.entry is None or not any(found.values()):
+        return
+    draft.snippet("note")
+    noting = _holding(draft, {node for indices in found.values() for node in indices})
+    excused, highests = _excuse_unchosen_arms(draft, noting), dict[str, list[Part]]()
+    for function, indices in found.items():
         slow = look_ahead(draft, function, set(indices), partial(_length, draft))
-        for node in indices:
-            after = ["), ", *_length(draft, node), f", {draft.site(node)})"]
-            slow.get(node, draft.edits).wrap(node.index, ["fx_index(u32("], after)
-        checked.update(indices)
-    if checked and (entry := draft.entry) is not None:
-        draft.snippet("note")
-        _excuse_unchosen_arms(draft, checked)
-        for jump in entry.find(n.Jump):
-            if jump.kind == "return":
-                draft.precede(jump, _END)
-        draft.edits.wrap(entry.body, ["{ "], [f" {_END}}}"])
-        need_report(draft)
+        for node in sorted(indices, key=lambda node: -len(list(node.around(n.Loop)))):
+            site, length = draft.site(node), _length(draft, node)
+            if node in slow or node in excused or len(highests) == _MOST_HIGHESTS or not _has_global_length(node):
+                slow.get(node, draft.edits).wrap(node.index, ["fx_index(u32("], ["), ", *length, f", {site})"])
+            else:
+                highests[site] = length
+                draft.snippet("highest", site)
+                draft.edits.wrap(node.index, [f"fx_see_{site}(u32("], ["))"])
+    _report_at_the_end(draft, draft.entry, noting, highests)

@@ -203,8 +203,9 @@ def look_ahead(
         lets += [f"var {verdict} = true; ", *joined(([f"{verdict} &= ", *one, "; "] for one in conditions), "")]
         draft.hoist(loop)
         original, edits = draft.edits.detach(loop), Edits()
-        draft.edits.replace(
-            loop, "{ ", *lets, f"if {verdict} {{ ", original, " } else { ", Copy(original, edits), " } }"
-        )
+        for inner in draft.rolled.keys() & loop.body.find(n.Loop):
+            edits.replace(inner, draft.rolled[inner])
+        checked = Copy(draft.rolled.get(loop, original), edits)
+        draft.edits.replace(loop, "{ ", *lets, f"if {verdict} {{ ", original, f" }} if !{verdict} {{ ", checked, " } }")
         slow |= dict.fromkeys(found, edits)
     return slow

@@ -10,7 +10,7 @@ from ..edit import Part
 from ..semantics.counting import Count
 from ..semantics.ranges import ranges
 from ..semantics.termination import MANY_ROUNDS, Proof
-from ..semantics.types import I32
+from ..semantics.types import F32, I32
 from ..semantics.uniformity import uniformity
 from ..syntax import nodes as n
 from .reporting import need_report
@@ -86,7 +86,8 @@ class LoopBudget:
 
     def _check(self, draft: Draft, loop: n.Loop, proof: Proof | None) -> None:
         if proof is None or not proof.checkable:
-            return self._spend(draft, loop, None)
+            self._spend(draft, loop, None)
+            return _catch_stalls(draft, loop, proof.count) if proof else None
         draft.hoist(loop)
         count, ends = proof.count, _ends(draft, proof.count)
         if count.alone:
@@ -133,6 +134,17 @@ class LoopBudget:
             if self.counted:  # such a driver also counts the round in which the loop ends
                 _around(draft, loop, [f"{tick} {{}} }} "], [])
         _each_round(draft, loop, f"if {doubt} {{ {spend} }}" if doubt else spend)
+
+
+def _catch_stalls(draft: Draft, loop: n.Loop, count: Count) -> None:
+    """A float count whose step is zero, or leads away from its bound, need not spend the budget to be seen endless."""
+    rises, amount = "<" in count.comparison, count.amount
+    is_plain = count.alone and count.leads and count.operator in "+-" and count.comparison not in ("==", "!=")
+    if count.counter.type == F32 and is_plain and amount is not None and not amount.find(n.Index):
+        away = "<=" if rises == (count.operator == "+") else ">="
+        stalls = ["(", count.counter.word, f" {count.comparison} (", count.bound, ")) && ((", amount, f") {away} 0)"]
+        draft.hoist(loop)
+        _around(draft, loop, ["if ", *stalls, f" {{ fx_give_up({draft.site(loop)}); }} else {{ "], [" }"])
 
 
 def _ends(draft: Draft, count: Count) -> list[Part]:

@@ -32,6 +32,12 @@ fn fx_index(index: u32, length: u32, site: u32) -> u32 {
     return index;
 }
 
+var<private> fx_highest$_: u32;
+fn fx_see$_(index: u32) -> u32 {
+    fx_highest$_ = max(fx_highest$_, index);
+    return index;
+}
+
 // Only the chosen arm of a `select` counts. The notes of its arms are set aside until its condition is known.
 fn fx_take_note() -> vec3u { let note = fx_note; fx_note = vec3(0u); return note; }
 fn fx_or_note(note: vec3u) { fx_note = select(note, fx_note, fx_note.x != 0u); }
