@@ -22,7 +22,14 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
 def test_every_error_code_is_in_the_manual():
     codes = [
         code
-        for closed in (errors.ErrorCode, errors.SessionCode, errors.TimingCode, errors.TapeCode, errors.VideoCode)
+        for closed in (
+            errors.ErrorCode,
+            errors.SessionCode,
+            errors.TimingCode,
+            errors.TapeCode,
+            errors.VideoCode,
+            errors.FaultCode,
+        )
         for code in get_args(closed)
     ]
     assert [code for code in codes if f"`{code}`" not in (ROOT / "docs/errors.md").read_text()] == []

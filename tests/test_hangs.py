@@ -15,7 +15,8 @@ import time, numpy as np, forgeax_lab as fx
 from tests.support.checks import assert_computes
 from tests.support.shaders import BUSY, INCREMENT, TRIANGLE
 dev = fx.device()
-x, busy, triangle, image = dev.zeros(64, "u4"), dev.kernel(BUSY), dev.pipeline(TRIANGLE), dev.texture(size=(8, 8))
+x, busy = dev.zeros(64, "u4"), dev.kernel(BUSY, checks=False)
+triangle, image = dev.pipeline(TRIANGLE), dev.texture(size=(8, 8))
 view, losses = image.create_view(), []
 dev.on_lost(losses.append)
 """
@@ -96,6 +97,19 @@ except KeyboardInterrupt:
     print(fx.device() is dev, x.read().any(), losses)
 """)
     assert result.stdout == "True True []\n", result.stderr
+
+
+def test_a_shader_that_holds_the_whole_driver_says_to_restart():
+    result = python(f"""{SETUP}
+import os, signal, threading
+busy(data=dev.zeros(1 << 16, "u4"), steps=2**32 - 1, threads=1 << 16)
+threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    x.read()
+except KeyboardInterrupt:
+    print(fx.attempt(fx.device).error)
+""")
+    assert "device-lost" in result.stdout and "Restart Python" in result.stdout, result.stderr
 
 
 def test_use_after_fork_says_to_use_spawn():

@@ -76,7 +76,7 @@ def test_sizes(dev):
     k(data=dev.zeros(0), threads=0)
     assert x.read()[::64].tolist() == [3, 2, 1, 0]
     with raises("limit-exceeded", "grid-stride"):
-        k(data=x, threads=64 * 65536)
+        dev.encoder().begin_compute_pass().dispatch_workgroups(65536)
 
 
 def test_rounding_up_needs_a_guard(dev):
@@ -191,17 +191,3 @@ def test_submitting_a_destroyed_buffer(dev):
     with raises("queue-submit-failed", "'gone' was destroyed"):
         dev.queue.submit([commands])
     assert_computes(dev)
-
-
-@pytest.mark.parametrize("use", ["all", "all.items", "all.items[u32(all.items[0].a)]", "*&all.items[1]"])
-def test_a_uniform_load_that_would_crash_the_compiler_is_refused(dev, use):
-    source = """struct Item { m: mat3x2f, a: f32 }
-        struct All { items: array<Item, 2> }
-        @group(0) @binding(0) var<uniform> all: All;
-        @group(0) @binding(1) var<storage, read_write> out: f32;
-        @compute @workgroup_size(1) fn main() { %s out = all.items[1].a + all.items[1].m[2].y; }"""
-    with raises("shader-compile-failed", "line 5", "one by one"):
-        dev.kernel(source % f"let copy = {use};")
-    out = dev.zeros(1)
-    dev.kernel(source % "")(all={"items": {"m": np.ones((2, 2, 3)), "a": [0, 2]}}, out=out, threads=1)
-    assert out[0] == 3

@@ -83,3 +83,23 @@ assert names["dev"].memory.nbytes < 2 << 20, names["dev"].memory
         tmp_path,
     )
     assert "give a result a name" in printed
+
+
+def test_a_fault_that_no_read_raised_fails_its_cell(tmp_path):
+    printed = run(
+        r"""
+cell("%%wgsl shift\n@group(0) @binding(0) var<storage, read_write> x: array<f32>;\n"
+     "@compute @workgroup_size(1) fn main() {\n  x[0] = x[9];\n}").raise_error()
+fault = cell("x = dev.zeros(4)\nshift(x=x, threads=1)\nx").error_in_exec
+assert isinstance(fault, fx.ShaderFault) and fault.line == 4
+cell("x.read()").raise_error()
+cell("%%wgsl plain --no-checks\n@compute @workgroup_size(1) fn main() {}").raise_error()
+assert names["shift"].checks and not names["plain"].checks
+endless = "@fragment fn main() -> @location(0) vec4f {\n  for (var i = 3u; i >= 0u; i--) {}\n  return vec4(1.0);\n}"
+cell("%%wgsl picture --size 64x64\n" + endless)
+assert names["picture"].error.code == "shader-loop-budget" and names["picture"].error.line == 3
+""",
+        tmp_path,
+    )
+    for words in ("ShaderFault", "in kernel 'shift', called at Cell In[3], line 2", "read x[9] (Cell In[2], line 4)"):
+        assert words in printed

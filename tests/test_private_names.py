@@ -39,6 +39,8 @@ def test_only_one_module_imports_private_names():
             "TextureViewDescriptor",
             "nextInChain label format dimension baseMipLevel mipLevelCount baseArrayLayer arrayLayerCount aspect usage",
         ),
+        ("ShaderSourceWGSL", "chain code"),
+        ("ShaderModuleDescriptor", "nextInChain label"),
         ("ComputePassDescriptor", "nextInChain label timestampWrites"),
         (
             "RenderPassDescriptor",

@@ -33,6 +33,26 @@ def test_constant_expressions(expression, count):
     assert fx.reflect(source).structs["S"]["a"].shape == (count,)
 
 
+@pytest.mark.parametrize(
+    ("expression", "count"),
+    [("~0u >> 28u", 15), ("u32(length(vec2(3.0, 4.0)))", 5), ("u32(v.x / 2 * 4)", 10), ("0xffffffffu + 8u", 7),
+     ("(mat2x2(1, 2, 3, 4) * vec2(1.0, 1.0)).y == 6.0", None), ("bitcast<u32>(1.0f) >> 23u", 127), ("é\u0301", 3)],
+)  # fmt: skip
+def test_constants_have_their_types(expression, count):
+    size = expression if count else f"select(9, 1, {expression})"
+    source = f"const v: vec2f = vec2(5, 4); const é\u0301 = 3; @compute @workgroup_size({size}) fn main() {{}}"
+    assert fx.reflect(source).entry_points["main"].workgroup_size == (count or 1, 1, 1)
+
+
+def test_a_video_in_parentheses_is_only_loaded(dev):
+    kernel = dev.kernel("""
+        @group(0) @binding(0) var video: texture_external;
+        @group(0) @binding(1) var<storage, read_write> out: vec4f;
+        @compute @workgroup_size(1) fn main() { out = textureLoad((video), vec2(0, 0),); }""")
+    kernel(video=dev.texture(np.full((1, 1, 4), 255, "u1")), out=(out := dev.zeros(4)), threads=1)
+    assert out.read().tolist() == [1] * 4
+
+
 def test_bindings():
     bindings = fx.reflect("""
         const G = 1; alias Real = f32;
@@ -45,7 +65,7 @@ def test_bindings():
     """).bindings
     assert [(b.name, b.group, b.binding, b.kind, b.access, str(b.type)) for b in bindings.values()] == [
         ("a", 1, 2, "storage", "read", "array<vec3<f32>>"),
-        ("b", 0, 0, "storage", "read_write", "array<u32, 4>"),
+        ("b", 0, 0, "storage", "read_write", "array<atomic<u32>, 4>"),
         ("c", 0, 1, "storage_texture", "write", "texture_storage_2d<rgba8unorm, write>"),
         ("d", 0, 2, "texture", "read", "texture_depth_cube_array"),
         ("e", 0, 3, "sampler", "read", "sampler_comparison"),

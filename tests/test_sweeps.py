@@ -117,7 +117,7 @@ def test_sweep_plots(sweep):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version":1', '"version":2', "newer"),
+        ('"version":2', '"version":3', "newer"),
         ('"ns":[', '"ns":[-1,', "times of 0"),
         ('"ns":[', '"ns":["1",', "numbers"),
         ('"label"', '"lable"', "unknown"),

@@ -142,4 +142,4 @@ class Kernel(Bindable, ComputePipeline):
     def _unguarded_line(self) -> int | None:
         module = self.module
         write = None if module._source.own else unguarded_write(module._tree, self._stages[0].entry.name)
-        return write and write.span.line
+        return write.span.line if write else None

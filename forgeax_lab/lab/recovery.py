@@ -2,7 +2,6 @@
 
 from ..rhi.core import STUCK_SECONDS
 from ..rhi.device import Device
-from ..spec.errors import RhiError
 from ..wgsl.link import packaged
 
 _RESTART = (
@@ -30,6 +29,4 @@ def check_can_work(device: Device) -> None:
         device.queue.on_submitted_work_done().sync_wait(STUCK_SECONDS)
     except TimeoutError:
         device._core.lose("unknown", _RESTART)
-        raise RhiError(
-            "device-lost", "opening a new device", "a driver that can work", _RESTART, **device.lost or {}
-        ) from None
+        device._core.check("opening a new device")

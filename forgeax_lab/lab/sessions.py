@@ -78,7 +78,7 @@ def device(
 
     It is the best GPU, or else a software adapter, with timestamps and the adapter's full buffer and workgroup sizes.
     `backend` is "native", "gl", "browser", "null" or "stub". `ray_query=False` gives a view with no ray queries.
-    The short form checks shaders' indices and loops; `checks=False` or a `loop_budget` gives a view that does otherwise.
+    The short form checks shaders' indices and loops; `checks=False` or a `loop_budget` gives a view that differs.
     """
     wanted = _WATCHFUL.changed(checks, loop_budget, "getting a device")
     if "IPython" in sys.modules:

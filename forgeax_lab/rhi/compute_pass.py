@@ -68,7 +68,8 @@ class ComputePassEncoder(Pass):
         counts = [parse(d.U64, n, doing, f"workgroup_count_{axis}") for axis, n in zip("xyz", given, strict=True)]
         if max(counts) > self._most:
             hint = (
-                f"got {tuple(counts)}; dev.kernel has no such limit. Or let each thread take several items in a grid-stride loop:\n"
+                f"got {tuple(counts)}; dev.kernel has no such limit. "
+                "Or let each thread take several items in a grid-stride loop:\n"
                 "for (var i = id.x; i < n; i += groups.x * WORKGROUP_SIZE) { ... }  // @builtin(num_workgroups) groups"
             )
             raise RhiError("limit-exceeded", doing, f"at most {self._most} workgroups along an axis", hint)

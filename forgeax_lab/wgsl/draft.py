@@ -63,7 +63,9 @@ class Draft:
         self._inputs: dict[n.Function, dict[str, str]] = {}
         self._hoisted: dict[n.Loop, n.Node] = {}
         kept = set(self.functions)
-        self._items = [item for item in module.ordered if not isinstance(item, n.Function) or item in kept]
+        self._items: list[n.Node] = [
+            item for item in module.ordered if not isinstance(item, n.Function) or item in kept
+        ]
         self._items += [item for item in module.file.items if isinstance(item, n.Evaluation)]
         self._found: dict[type, list[Any]] = {}
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from .syntax.nodes import Node, Span
 
-
 Wrap = tuple[Sequence["Part"], Sequence["Part"]]
 
 

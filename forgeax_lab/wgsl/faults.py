@@ -73,7 +73,8 @@ def fault_of(
         expected, what, cure = _bad_loop(sites[site - 1].budget)
     found, text, carets = underlined(span.file.source, f"{who} {what}", span.start, span.end - span.start)
     place = f"{file}, " * bool(file) + f"line {found.line_num}, column {found.line_pos}"
-    hint = f"{found.message} ({place})\n{found.line_num:>4} | {text}\n     | {carets}\n{cure}. checks=False turns this check off."
+    quote = f"{found.line_num:>4} | {text}\n     | {carets}"
+    hint = f"{found.message} ({place})\n{quote}\n{cure}. checks=False turns this check off."
     detail = {
         "line": found.line_num,
         "thread": thread,

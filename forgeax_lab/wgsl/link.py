@@ -47,7 +47,7 @@ def load(path: os.PathLike[str]) -> Source:
 
 
 @cache
-def packaged(package: str | None, *names: str, own: bool = True) -> Source:
+def packaged(package: str, *names: str, own: bool = True) -> Source:
     """The files `<name>.wgsl` of one of the lab's packages, joined. An example's is not `own`: it runs as a user's."""
     texts = (files(package).joinpath(f"{name}.wgsl").read_text("utf-8") for name in names)
     return Source("".join(texts), None, own)

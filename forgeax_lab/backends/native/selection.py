@@ -25,7 +25,7 @@ def discover(download: bool = True, refresh: bool = False) -> tuple[Drivers, lis
         adapters = enumerate_adapters()
         for adapter in adapters:
             adapter.mark(defects.get((adapter.info.device, adapter.info.description)))
-            adapter.loader = drivers.added and str(drivers.added)
+            adapter.loader = str(drivers.added) if drivers.added else None
         if download or any(adapter.kind == "wgpu-native" and not adapter.info.defect for adapter in adapters):
             _found = drivers, adapters
         return drivers, adapters

@@ -63,9 +63,13 @@ def main() -> None:
     threading.Thread(target=_watch, daemon=True).start()
     devices: dict[str, Any] = {}
     at_rest = 0
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        setting, plan, seconds, most = pickle.load(sys.stdin.buffer)
-        devices[key] = devices.pop(key := repr(setting), None) or _open(setting)
+    while True:
+        try:
+            setting, plan, seconds, most = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            os._exit(0)
+        key = repr(setting)
+        devices[key] = devices.pop(key, None) or _open(setting)
         if len(devices) > _KEPT_DEVICES:
             del devices[next(iter(devices))]
         if plan is not None:
@@ -81,7 +85,6 @@ def main() -> None:
             answers.write(b"!")
             built.clear()
         at_rest = psutil.Process().memory_info().rss
-    os._exit(0)
 
 
 if __name__ == "__main__":

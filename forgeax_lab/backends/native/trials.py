@@ -95,7 +95,7 @@ def _death(status: int, output: str) -> RhiError:
         DEVICE_LOST: f"the driver gave up on it; {_CURE}",
     }.get(
         status,
-        "the compiler crashed on it, which is the compiler's fault; write the part that you last changed in another way",
+        "the compiler crashed on it, by a fault of its own; write what you last changed in another way",
     )
     hint = f"{message}. It was tried in another process, so Python and the device are unharmed"
     detail = {"compiler_messages": [CompilerMessage(hint)], "output": output, "status": status}

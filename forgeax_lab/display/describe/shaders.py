@@ -119,9 +119,8 @@ def _checks(pipeline: Bindable) -> Note:
         count_text(loops, "loop")
     ] * bool(loops)
     if not sites:
-        return Note(
-            f"Checks are on, and cost nothing: {'indices and ' * isinstance(pipeline, ComputePipeline)}loops are proven safe."
-        )
+        proven = "indices and loops" if isinstance(pipeline, ComputePipeline) else "loops"
+        return Note(f"Checks are on, and cost nothing: its {proven} are proven safe.")
     budget = next((f" The budget is {site.budget:,} rounds." for site in sites if site.budget), "")
     return Note(f"Checks are on, for {' and '.join(open_ones)}.{budget}")
 

@@ -31,7 +31,7 @@ def _place(source: str, line: int) -> tuple[int, int] | None:
 
 def as_in_the_cell(error: RhiError) -> tuple[RhiError, int]:
     """The error with its shader's line numbered as in its cell, and what that adds to a line's number."""
-    message, source = (error.detail.get("compiler_messages") or [None])[0], error.detail.get("source")
+    message, source = (error.detail.get("compiler_messages") or [None])[0], error.detail.get("source", "")
     is_placed = message is not None and message.line_num and source and not error.detail.get("file")
     if not is_placed or not (found := _place(source, message.line_num)):
         return error, 0

@@ -10,9 +10,10 @@ from ..edit import Part, joined
 from ..syntax import nodes as n
 
 _MOST = 24
+_Group = tuple[list[Part], list[Part]]
 
 
-def _in_turn(draft: Draft, groups: Sequence[tuple[list[Part], list[Part]]]) -> list[Part]:
+def _in_turn(draft: Draft, groups: Sequence[_Group]) -> list[Part]:
     """Each group has an opening and a closing, between which goes what is done if none of its branches is taken."""
     flag = draft.fresh("undecided")
     parts: list[Part] = [f"var {flag} = true; "]
@@ -30,8 +31,12 @@ def _in_turn(draft: Draft, groups: Sequence[tuple[list[Part], list[Part]]]) -> l
 def shorten_branches(draft: Draft) -> None:
     for choice in draft.find(n.If):
         if len(choice.branches) > _MOST:
-            branches = [["if ", condition, " ", block, " else "] for condition, block in choice.branches]
-            groups = [(joined(branches[at : at + _MOST], ""), [" "]) for at in range(0, len(branches), _MOST)]
+            branches: list[list[Part]] = [
+                ["if ", condition, " ", block, " else "] for condition, block in choice.branches
+            ]
+            groups: list[_Group] = [
+                (joined(branches[at : at + _MOST], ""), [" "]) for at in range(0, len(branches), _MOST)
+            ]
             draft.edits.replace(choice, "{ ", *_in_turn(draft, [*groups, ([choice.otherwise or ""], [])]), "}")
     for switch in draft.find(n.Switch):
         values = [selector and selector.value for case in switch.cases for selector in case.selectors]

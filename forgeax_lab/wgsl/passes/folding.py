@@ -9,10 +9,11 @@ from ..semantics.constants import spelled
 from ..semantics.mistakes import mistake_in
 from ..semantics.module import Module
 from ..syntax import nodes as n
+from ..syntax.tokens import words
 
-_LACKING = frozenset(
+_LACKING = words(
     "bitcast determinant extractBits faceForward insertBits ldexp mix quantizeToF16 reflect refract select smoothstep "
-    "transpose".split()
+    "transpose"
 )
 
 

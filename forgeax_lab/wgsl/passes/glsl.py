@@ -1,7 +1,7 @@
 """What naga gets wrong only when it writes GLSL."""
 
 from ..draft import Draft
-from ..edit import joined
+from ..edit import Part, joined
 from ..semantics import types as t
 from ..semantics.places import is_pointer_let, path_of
 from ..syntax import nodes as n
@@ -72,7 +72,7 @@ def pad_structs(draft: Draft) -> None:
                 draft.edits.replace(member.attributes["size"])
     for call in draft.find(n.Call):
         if call.callee.is_type and call.type in gaps and len(call.arguments) == len(gaps[call.type]):
-            padded = (
+            padded: list[list[Part]] = [
                 [argument, ", 0u" * words] for argument, words in zip(call.arguments, gaps[call.type], strict=True)
-            )
+            ]
             draft.edits.replace(call, call.callee, "(", *joined(padded), ")")

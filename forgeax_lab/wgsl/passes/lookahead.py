@@ -128,9 +128,8 @@ class _Spans:
         count, type = proof.count, proof.count.counter.type
         key = count.step, 0
         if key not in self._known:
-            start = (
-                self._point(type, count.counter.word) if loop is self._loop else count.start and self.of(count.start)
-            )
+            start = self._point(type, count.counter.word) if loop is self._loop else None
+            start = start or (self.of(count.start) if count.start else None)
             rises, strict = "<" in count.comparison, int("=" not in count.comparison)
             value = f"vec2({{0}}.x, {{1}}.y - {strict})" if rises else f"vec2({{1}}.x + {strict}, {{0}}.y)"
             if count.comparison not in ("<", "<=", ">", ">="):

@@ -107,8 +107,8 @@ class LoopBudget:
         left, right = (end if side is count.bound else side for side in (test.left, test.right))
         draft.edits.replace(test, left, f" {test.operator} ", right)
         allowed = f"select({type}({min(self.rounds, MANY_ROUNDS - 2)}), {type}(0), fx_is_stopped())"
-        nearer = [f"if {doubt} {{ {end} = ", counter, f" {count.operator} {allowed}; }} "]
-        reached = [f" if {doubt} && !(", counter, f" {count.comparison} {end})"]
+        nearer: list[Part] = [f"if {doubt} {{ {end} = ", counter, f" {count.operator} {allowed}; }} "]
+        reached: list[Part] = [f" if {doubt} && !(", counter, f" {count.comparison} {end})"]
         site = draft.site(loop, self.rounds)
         _around(
             draft,
@@ -142,18 +142,32 @@ def _catch_stalls(draft: Draft, loop: n.Loop, count: Count) -> None:
     is_plain = count.alone and count.leads and count.operator in "+-" and count.comparison not in ("==", "!=")
     if count.counter.type == F32 and is_plain and amount is not None and not amount.find(n.Index):
         away = "<=" if rises == (count.operator == "+") else ">="
-        stalls = ["(", count.counter.word, f" {count.comparison} (", count.bound, ")) && ((", amount, f") {away} 0)"]
+        stalls: list[Part] = [
+            "(",
+            count.counter.word,
+            f" {count.comparison} (",
+            count.bound,
+            ")) && ((",
+            amount,
+            f") {away} 0)",
+        ]
         draft.hoist(loop)
         _around(draft, loop, ["if ", *stalls, f" {{ fx_give_up({draft.site(loop)}); }} else {{ "], [" }"])
+
+
+def distance_left(draft: Draft, count: Count) -> list[Part]:
+    """An expression for how far an integer counter has yet to go, as a u32."""
+    bound: list[Part] = [draft.snippet("same", count.counter.type), "(", count.bound, ")"]
+    if count.operator == "+":
+        return ["u32(", *bound, " - ", count.counter.word, ")"]
+    return ["u32(", count.counter.word, " - ", *bound, ")"]
 
 
 def _ends(draft: Draft, count: Count) -> list[Part]:
     """An expression for whether the count ends, and soon enough, from where it stands."""
     type, counter, down = count.counter.type, count.counter.word, count.operator == "-"
     if count.comparison == "!=":
-        bound: list[Part] = [draft.snippet("same", type), "(", count.bound, ")"]
-        distance = [counter, " - ", *bound] if down else [*bound, " - ", counter]
-        return ["(u32(", *distance, f") < {MANY_ROUNDS}u)"]
+        return ["(", *distance_left(draft, count), f" < {MANY_ROUNDS}u)"]
     flip = (0xFFFFFFFF if down else 0) ^ (0x80000000 if type == I32 else 0)
     options = f", {str('=' in count.comparison).lower()}, {flip}u)"
     return [draft.snippet("ends", type), "(", counter, ", ", count.bound, ", ", count.amount or "1", options]

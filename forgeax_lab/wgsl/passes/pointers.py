@@ -85,7 +85,7 @@ class _Copier:
 
     def _place(
         self, argument: n.Expression, given: Mapping[n.Declaration, _Place]
-    ) -> tuple[_Shape, list[n.Node], n.Name] | None:
+    ) -> tuple[_Shape, list[n.Index], n.Name] | None:
         """Its shape, the indices in it, and the name of its root."""
         steps: list[n.Index | n.Access] = []
         while (path := path_of(argument)) and (root := path.name.target) is not None:
@@ -108,7 +108,9 @@ class _Copier:
             if not argument.holds(node):
                 self._keep(next(node.around(n.Declaration)))
         root: list[Part] = ["&" * bool(name.space), name] if argument.holds(name) else [self._kept[name]]
-        found = [*given[name.target].arguments] if name.target in given else [] if name.target.is_global else [root]
+        target = name.target
+        assert target is not None
+        found = [*given[target].arguments] if target in given else [] if target.is_global else [root]
         return found + [["u32(", step.index if argument.holds(step) else self._kept[step], ")"] for step in indices]
 
     def _redirect(self, function: n.Function, given: Mapping[n.Declaration, _Place], edits: Edits) -> None:
@@ -166,8 +168,8 @@ class _Copier:
             named += ["let ", parameter.word, f" = {value}; "]
         edits, name = Edits(), self._names[function, shapes]
         self._redirect(function, given, edits)
-        result = [" -> ", function.declared] if function.declared else []
-        body = [" { ", *formed, *named, Copy(function.body, edits), " }"]
+        result: list[Part] = [" -> ", function.declared] if function.declared else []
+        body: list[Part] = [" { ", *formed, *named, Copy(function.body, edits), " }"]
         draft.declare(name, f"fn {name}(", *joined(parameters), ")", *result, *body)
 
 

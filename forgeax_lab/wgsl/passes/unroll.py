@@ -17,6 +17,7 @@ from ..semantics.ranges import ranges
 from ..semantics.termination import Proof
 from ..semantics.types import F32
 from ..syntax import nodes as n
+from .loops import distance_left
 
 _DRIVERS_ROUNDS = 32
 # In nodes, with those of the functions that are called: the most for one body, and for all of its copies.
@@ -82,9 +83,10 @@ class Unroll:
         jumps = loop.find(n.Jump)
         if loop.condition is None or any(j.kind in ("return", "discard") or left_by(j) is loop for j in jumps):
             return
-        proof, round = proofs[loop], [loop.body, " ", loop.update or "", "; "]
+        proof = proofs[loop]
+        round: list[Part] = [loop.body, " ", loop.update or "", "; "]
         count = proof.count if proof and proof.count.alone and (proof.ends or proof.checkable) else None
-        times = min(8 if self.on_cpu else 4, 1 << (_LARGEST_UNROLLED // weight).bit_length() >> 1)
+        times = min(8 if self.on_cpu else 4, 1 << (_LARGEST_UNROLLED // max(weight, 1)).bit_length() >> 1)
         if rounds is not None:
             if self.on_cpu and count and rounds * len(loop.walk()) <= _LARGEST_WHOLE and _steers(count, loop, proofs):
                 _put(draft, loop, round * rounds, keep=False)
@@ -94,22 +96,13 @@ class Unroll:
             amount = count.amount.value if count.amount else 1
             is_plain = count.operator in "+-" and count.comparison != "!=" and count.counter.type != F32
             if is_plain and amount is not None and 0 < amount < 2**16 and self._pays(loop, count):
-                left, bound = draft.fresh("left"), [draft.snippet("same", count.counter.type), "(", count.bound, ")"]
-                distance = (
-                    [*bound, " - ", count.counter.word]
-                    if count.operator == "+"
-                    else [count.counter.word, " - ", *bound]
-                )
-                start = ["select(0u, u32(", *distance, f") / {times * amount}u, ", loop.condition, ")"]
-                _put(
-                    draft,
-                    loop,
-                    [f"for (var {left} = ", *start, f"; {left} > 0u; {left}--) {{ ", *round * times, "} "],
-                    keep=True,
-                )
+                left, distance = draft.fresh("left"), distance_left(draft, count)
+                start: list[Part] = ["select(0u, ", *distance, f" / {times * amount}u, ", loop.condition, ")"]
+                header = [f"for (var {left} = ", *start, f"; {left} > 0u; {left}--)"]
+                _put(draft, loop, [*header, " { ", *round * times, "} "], keep=True)
         elif self.on_cpu and _can_ask_again(loop.condition):
-            again = ["if ", loop.condition, " { ", *round, "} "]
-            _put(draft, loop, ["while ", loop.condition, " { ", *round, *again * (min(times, 4) - 1), "}"], keep=False)
+            again: list[Part] = ["if ", loop.condition, " { ", *round, "} "]
+            _put(draft, loop, ["while ", loop.condition, " { ", *round, *again * 3, "}"], keep=False)
 
     def _pays(self, loop: n.Loop, count: Count) -> bool:
         """Whether to take a count several rounds at a time."""

@@ -54,25 +54,29 @@ def _sizes(entry: n.Function) -> list[n.Expression]:
     return list(entry.attributes["workgroup_size"].arguments) if "workgroup_size" in entry.attributes else []
 
 
-def _own_element(index: n.Expression, entry: n.Function) -> list[int] | None:
+def _own_element(index: n.Expression) -> list[int] | None:
     """The axes of the workgroup that an index numbers, if it is a thread's own place along them."""
-    while isinstance(index := n.bare(index), n.Name) and index.target and index.target.kind == "let":
-        index = index.target.initial or index
-    if isinstance(index, n.Name) and index.target in entry.members:
-        return [0, 1, 2] if index.target.builtin == "local_invocation_index" else None
-    if isinstance(index, n.Access) and isinstance(index.base, n.Name) and index.member in ("x", "y", "z"):
-        is_local = index.base.target in entry.members and index.base.target.builtin == "local_invocation_id"
-        return ["xyz".index(index.member)] if is_local else None
-    return None
+    while (
+        isinstance(index := n.bare(index), n.Name)
+        and index.target
+        and index.target.kind == "let"
+        and index.target.initial
+    ):
+        index = index.target.initial
+    name = index.base if isinstance(index, n.Access) else index
+    builtin = name.target.builtin if isinstance(name, n.Name) and name.target else None
+    if isinstance(index, n.Access):
+        return ["xyz".index(index.member)] if builtin == "local_invocation_id" and index.member in "xyz" else None
+    return [0, 1, 2] if builtin == "local_invocation_index" else None
 
 
 def _fills(statement: n.Node, variable: n.Declaration, entry: n.Function) -> bool:
     """Whether it is `variable[own place] = ...`, with one element for each thread."""
     if not isinstance(statement, n.Assignment) or statement.operator or root_of(statement.target) is not variable:
         return False
-    sizes, place, axes = [*(size.value for size in _sizes(entry)), 1, 1], statement.target, []
+    sizes, place, axes = [*(size.value for size in _sizes(entry)), 1, 1], statement.target, list[int]()
     while isinstance(place, n.Index):
-        own = _own_element(place.index, entry)
+        own = _own_element(place.index)
         if not own or None in sizes or getattr(place.base.type, "count", None) != math.prod(sizes[a] for a in own):
             return False
         axes, place = axes + own, place.base
@@ -87,8 +91,7 @@ def _is_filled_first(draft: Draft, variable: n.Declaration, entry: n.Function) -
             isinstance(name.target, n.Function) and variable in draft.module.reached(name.target)
         ) or name.target is variable
 
-    statements = list(entry.body.statements)
-    for statement in statements:
+    for statement in entry.body.statements:
         uses = [name for name in statement.find(n.Name) if touches(name)]
         jumps = [jump for jump in statement.find(n.Jump) if jump.kind == "return"]
         if uses or jumps:

@@ -8,10 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from ..syntax.tokens import words
 from . import types as t
 from .types import ABSTRACT_FLOAT, BOOL, F16, F32, I32, INTEGER_RANGES, U32, Scalar
 
 CODES = {F32: "f", F16: "e", I32: "i", U32: "I"}
+_AS_IN_PYTHON = words(
+    "acos acosh asin asinh atan atanh atan2 ceil cos cosh degrees exp exp2 floor ldexp log log2 pow radians sin sinh "
+    "sqrt tan tanh trunc"
+)
 _WORD = 2**32 - 1
 
 
@@ -115,11 +120,7 @@ BY_COMPONENT: dict[str, Callable[..., Any]] = {
     "&": operator.and_, "|": operator.or_, "^": operator.xor, "&&": operator.and_, "||": operator.or_,
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
     "unary -": operator.neg, "unary !": operator.not_, "unary ~": operator.invert,
-    **{
-        name: getattr(math, name)
-        for name in "acos acosh asin asinh atan atanh atan2 ceil cos cosh degrees exp exp2 floor ldexp log log2 pow "
-        "radians sin sinh sqrt tan tanh trunc".split()
-    },
+    **{name: getattr(math, name) for name in _AS_IN_PYTHON},
     "abs": abs, "min": min, "max": max, "round": round, "clamp": _clamp, "smoothstep": _smoothstep,
     "select": lambda no, yes, choice: yes if choice else no, "sign": lambda x: (x > 0) - (x < 0),
     "fma": lambda a, b, c: a * b + c, "fract": lambda x: x - math.floor(x), "inverseSqrt": lambda x: 1 / math.sqrt(x),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ..syntax.tokens import words
 from . import types as t
 from .types import ABSTRACT_FLOAT, ABSTRACT_INT, BOOL, F16, F32, I32, U32, Matrix, Pointer, Scalar, Vector
 
@@ -19,36 +20,37 @@ SIMPLE_TYPES |= {
 OPAQUE_PREFIXES = ("texture_", "sampler", "acceleration_structure")
 
 
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-BARRIERS = _names("workgroupBarrier storageBarrier textureBarrier workgroupUniformLoad")
-ATOMIC_WRITES = _names(
+BARRIERS = words("workgroupBarrier storageBarrier textureBarrier workgroupUniformLoad")
+ATOMIC_WRITES = words(
     "atomicStore atomicAdd atomicSub atomicMax atomicMin atomicAnd atomicOr atomicXor atomicExchange "
     "atomicCompareExchangeWeak"
 )
 DERIVATIVES = frozenset(a + b for a in ("dpdx", "dpdy", "fwidth") for b in ("", "Coarse", "Fine"))
-OF_FLOATS = DERIVATIVES | _names(
+OF_FLOATS = DERIVATIVES | words(
     "acos acosh asin asinh atan atanh atan2 ceil cos cosh cross degrees determinant distance exp exp2 faceForward "
     "floor fma fract frexp inverseSqrt ldexp length log log2 mix modf normalize pow quantizeToF16 radians reflect "
     "refract round saturate sin sinh smoothstep sqrt step tan tanh transpose trunc"
 )
-OF_INTEGERS = _names(
+OF_INTEGERS = words(
     "countLeadingZeros countOneBits countTrailingZeros extractBits firstLeadingBit firstTrailingBit insertBits "
     "reverseBits"
 )
-NUMERIC = OF_FLOATS | OF_INTEGERS | _names("abs clamp dot max min select sign")
+NUMERIC = OF_FLOATS | OF_INTEGERS | words("abs clamp dot max min select sign")
+ARGUMENT_COUNTS = {  # of those that do not take one
+    **dict.fromkeys(words("atan2 cross distance dot ldexp max min pow reflect step"), 2),
+    **dict.fromkeys(words("clamp extractBits faceForward fma mix refract select smoothstep"), 3),
+    "insertBits": 4,
+}
 # How many of the first arguments have one type, where not all do.
 ALIKE = {"mix": 2, "refract": 2, "ldexp": 1, "extractBits": 1, "insertBits": 2, "select": 2}
 _FIXED: dict[str, Any] = {
-    **dict.fromkeys(_names("all any subgroupAll subgroupAny subgroupElect"), BOOL),
-    **dict.fromkeys(_names("arrayLength dot4U8Packed textureNumLayers textureNumLevels textureNumSamples"), U32),
-    **dict.fromkeys(_names("pack4x8snorm pack4x8unorm pack2x16snorm pack2x16unorm pack2x16float"), U32),
-    **dict.fromkeys(_names("pack4xI8 pack4xU8 pack4xI8Clamp pack4xU8Clamp"), U32),
-    **dict.fromkeys(_names("unpack4x8snorm unpack4x8unorm textureGatherCompare"), Vector(F32, 4)),
-    **dict.fromkeys(_names("unpack2x16snorm unpack2x16unorm unpack2x16float"), Vector(F32, 2)),
-    **dict.fromkeys(_names("unpack4xU8 subgroupBallot"), Vector(U32, 4)),
+    **dict.fromkeys(words("all any subgroupAll subgroupAny subgroupElect"), BOOL),
+    **dict.fromkeys(words("arrayLength dot4U8Packed textureNumLayers textureNumLevels textureNumSamples"), U32),
+    **dict.fromkeys(words("pack4x8snorm pack4x8unorm pack2x16snorm pack2x16unorm pack2x16float"), U32),
+    **dict.fromkeys(words("pack4xI8 pack4xU8 pack4xI8Clamp pack4xU8Clamp"), U32),
+    **dict.fromkeys(words("unpack4x8snorm unpack4x8unorm textureGatherCompare"), Vector(F32, 4)),
+    **dict.fromkeys(words("unpack2x16snorm unpack2x16unorm unpack2x16float"), Vector(F32, 2)),
+    **dict.fromkeys(words("unpack4xU8 subgroupBallot"), Vector(U32, 4)),
     "unpack4xI8": Vector(I32, 4),
     "dot4I8Packed": I32,
 }

@@ -68,7 +68,7 @@ class Counting:
         exits = sum(j.kind in ("return", "discard") or (j.kind == "break" and left_by(j) is loop) for j in jumps)
         skip = next((j.start for j in jumps if j.kind == "continue" and left_by(j) is loop), loop.end)
         always = [statement for statement in loop.body.statements if statement.end <= skip]
-        always += [*(loop.continuing.statements if loop.continuing else ()), *filter(None, [loop.update])]
+        always += [*(loop.continuing.statements if loop.continuing else ()), *([loop.update] if loop.update else ())]
         inside = _changes_in_rounds(loop)
         tests = [(loop.condition, True)] if loop.condition else []
         exits += len(tests)

@@ -114,7 +114,7 @@ class _Taint:
                     if isinstance(child, n.Expression):
                         flow |= _steering(self._value(child, flow))
                     elif isinstance(child, (n.Block, n.Case)):
-                        jumps |= self._block(getattr(child, "body", child), flow)
+                        jumps |= self._block(child.body if isinstance(child, n.Case) else child, flow)
                 return jumps
             case n.Loop():
                 self._statement(node.initial, flow)

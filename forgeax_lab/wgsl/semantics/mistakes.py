@@ -10,11 +10,6 @@ from .inference import binary_type, whole_type
 from .places import is_loaded, is_writable, root_of
 from .types import BOOL, F32, I32, U32, Matrix, Pointer, Scalar, Vector
 
-_ARGUMENT_COUNTS = {
-    **dict.fromkeys("atan2 cross distance dot ldexp max min pow reflect step".split(), 2),
-    **dict.fromkeys("clamp extractBits faceForward fma mix refract select smoothstep".split(), 3),
-    "insertBits": 4,
-}
 _FLOATS = (F32, t.F16, t.ABSTRACT_FLOAT)
 
 
@@ -89,7 +84,7 @@ def _constructor(call: n.Call) -> str | None:
 
 def _numeric(call: n.Call, name: str) -> str | None:
     given, alike = call.arguments, builtins.ALIKE.get(name)
-    if message := _count(f"`{name}`", _ARGUMENT_COUNTS.get(name, 1), len(given)):
+    if message := _count(f"`{name}`", builtins.ARGUMENT_COUNTS.get(name, 1), len(given)):
         return message
     shared = builtins.operand_type(name, [argument.type for argument in given])
     if shared is None:
@@ -107,7 +102,7 @@ def _numeric(call: n.Call, name: str) -> str | None:
         shared, (Scalar, Vector, Matrix)
     ):
         return f"`{name}` cannot take {quoted(given[0])}, which is {t.concrete(shared)}"
-    last = {"select": BOOL, "mix": scalar, "refract": scalar, "ldexp": I32}.get(name, U32)
+    last: Any = {"select": BOOL, "mix": scalar, "refract": scalar, "ldexp": I32}.get(name, U32)
     for argument in given[alike or len(given) :]:
         fits = (last, t.with_scalar(shared, last))
         if not any(t.converts(argument.type, type) or t.converts(type, argument.type) for type in fits):
@@ -135,7 +130,8 @@ def _call(call: n.Call) -> str | None:
             return f"`arrayLength` takes an array whose type has no length, but {_is(first)}"
     if name in ("textureLoad", "textureStore") and len(call.arguments) > 1:
         if t.scalar_of((place := call.arguments[1]).type) in _FLOATS:
-            return f"`{name}` takes whole texel coordinates, but {_is(place)}{_cure(place, t.with_scalar(place.type, I32))}"
+            cure = _cure(place, t.with_scalar(place.type, I32))
+            return f"`{name}` takes whole texel coordinates, but {_is(place)}{cure}"
         texel = builtins.result_type("textureLoad", [first.type])
         return _misfit(call.arguments[-1], texel, "this texture's texels are") if name == "textureStore" else None
     return None
@@ -196,7 +192,8 @@ def _part(node: n.Index | n.Access) -> str | None:
 def _returned(node: n.Jump) -> str | None:
     function = next(node.around(n.Function))
     if (node.value is None) != (function.declared is None):
-        return f"`{function.name}` returns {function.type or 'nothing'}, but this `return` has {'a' if node.value else 'no'} value"
+        has = "a value" if node.value else "no value"
+        return f"`{function.name}` returns {function.type or 'nothing'}, but this `return` has {has}"
     return _misfit(node.value, function.type, f"`{function.name}` returns")
 
 

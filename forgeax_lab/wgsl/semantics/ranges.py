@@ -3,6 +3,7 @@
 import math
 import operator
 from collections import defaultdict
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
@@ -16,7 +17,13 @@ from .termination import Interval, Proof, prove
 from .types import I32, INTEGER_RANGES, U32, Array, concrete, part_of
 
 _ANY = (-(2**63), 2**63)
-_BY_CORNERS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "min": min, "max": max}
+_BY_CORNERS: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "min": min,
+    "max": max,
+}
 
 
 class _Fact(NamedTuple):

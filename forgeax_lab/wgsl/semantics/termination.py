@@ -1,7 +1,7 @@
 """Whether a loop that counts is sure to end."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ..syntax import nodes as n
 from .counting import Count
@@ -13,7 +13,8 @@ MANY_ROUNDS = 2**31
 _FLOAT_STEPS = 2**20
 
 
-class Proof(NamedTuple):
+@dataclass(frozen=True)
+class Proof:
     """`ends` if the loop does whatever its inputs are, and is `short` if that takes fewer than `MANY_ROUNDS`.
 
     With `checkable`, the start, the bound and the step decide both as the loop begins.

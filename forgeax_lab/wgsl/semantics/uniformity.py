@@ -197,7 +197,7 @@ class _Graph:
                 self._value(node.expression, flow)
             case n.Declaration():
                 value = self._value(node.initial, flow) if node.initial else flow
-                (self._held if node.kind == "var" else self._fixed)[node] = value  # type: ignore[index]
+                (self._held if node.kind == "var" else self._fixed)[node] = value
             case n.Assignment():
                 value = _Vertex(*(self._value(side, flow) for side in (node.target, node.value) if side))
                 if node.target is not None:

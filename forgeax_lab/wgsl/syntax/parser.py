@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from ...spec.errors import RhiError, compile_failed
 from . import nodes as n
 from .foreign import explain
-from .tokens import CLOSE, DOING, END, NAME, NUMBER, OPEN, tokenize
+from .tokens import CLOSE, DOING, END, NAME, NUMBER, OPEN, tokenize, words
 
 T = TypeVar("T")
 
@@ -14,9 +14,9 @@ _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* /
 _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators.split()}
 _PREFIXES = frozenset("-!~*&")
 _ASSIGNMENTS = frozenset(("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"))
-_KEYWORDS = frozenset(
+_KEYWORDS = words(
     "alias break case const const_assert continue continuing default diagnostic discard else enable false fn for if "
-    "let loop override requires return struct switch true var while".split()
+    "let loop override requires return struct switch true var while"
 )
 _WORDY_ATTRIBUTES = ("builtin", "interpolate", "diagnostic", "early_depth_test")
 
@@ -233,9 +233,9 @@ class _Parser:
             item = self._made(n.Evaluation(self._expression()), start)
         elif self._take_word("diagnostic"):
             self._need("(")
-            words = self._list(self._rule, ")")
+            rule = self._list(self._rule, ")")
             self._need(";")
-            return self._made(n.Directive(word, words), start)
+            return self._made(n.Directive(word, rule), start)
         elif self._take_word("enable") or self._take_word("requires"):
             return self._made(n.Directive(word, self._list(self._rule, ";")), start)
         else:

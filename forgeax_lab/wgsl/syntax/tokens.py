@@ -26,6 +26,10 @@ _OPERATORS |= {"==", "!=", "<="}
 _ASSIGNMENTS = frozenset(("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<="))
 
 
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 class Tokens(NamedTuple):
     """For each token: its kind, which for punctuation is its text, and where it starts and ends. The last is END."""
 

@@ -1,0 +1,1 @@
+"""The front end, its passes, and the checks."""
