@@ -40,7 +40,7 @@ class Bindable(Pipeline):
 
     @property
     def checks(self) -> bool:
-        """Whether its indices and loops are checked as it runs."""
+        """Whether its loops, and a kernel's indices, are checked as it runs."""
         return self._checks.on
 
     @property

@@ -132,7 +132,8 @@ class Kernel(Bindable, ComputePipeline):
             )
             hint = (
                 f"threads={threads} rounds up to {ran}, and the extra threads would write too, in line {line}. "
-                f"With id as the global_invocation_id, {cure}  // or arrayLength(&data)"
+                f"With id as the global_invocation_id, {cure}  // or arrayLength(&data)\n"
+                "If they do no harm, pass workgroups= in place of threads=."
             )
             raise invalid(doing, f"a multiple of the workgroup size {group}, or a shader with a guard", hint)
         self._last_size = threads if threads.__class__ is int and threads else None, counts

@@ -126,14 +126,14 @@ class Faults:
         self._waiting.setdefault(_thread.owner, {}).update(dict.fromkeys(reports, self.core.submit_count))
 
     def collection(self) -> Collection | None:
-        """What the calling owner's next read should bring along. It inherits the work of threads that have ended."""
+        """What the calling owner's next read should bring along. It inherits the work of threads that are done."""
         owner = _thread.owner
         if not self._waiting or owner is NOBODY:
             return None
         for other, reports in list(self._waiting.items()):
             if not reports:
                 del self._waiting[other]
-            elif other is not owner and isinstance(owner, threading.Thread) and _has_ended(other):
+            elif other is not owner and isinstance(owner, threading.Thread) and _is_done(other):
                 self._waiting.setdefault(owner, {}).update(self._waiting.pop(other))
         return Collection(self, self._waiting[owner]) if owner in self._waiting else None
 
@@ -154,7 +154,8 @@ class Faults:
         if (collection := self.collection()) is None:
             return lambda _: None
         if core.backend.blocker() is not None:  # asking now would block, and so would asking behind later work
-            return lambda _: self.check(doing) if core.backend.blocker() is None else None
+            last = core.submit_count
+            return lambda _: self.check(doing) if core.submit_count == last or not core.backend.blocker() else None
         landings = [core.reader.begin(collection, doing)]
 
         def finish(_: Any) -> None:
@@ -172,5 +173,9 @@ class Faults:
         self._waiting.clear()
 
 
-def _has_ended(owner: object) -> bool:
-    return isinstance(owner, threading.Thread) and not owner.is_alive()
+def _is_done(owner: object) -> bool:
+    """Whether it is a thread that has ended, or a pool's worker between two jobs."""
+    if not isinstance(owner, threading.Thread):
+        return False
+    frame = sys._current_frames().get(owner.ident or 0) if owner.is_alive() else None
+    return frame is None or frame.f_globals.get("__name__") == "concurrent.futures.thread"

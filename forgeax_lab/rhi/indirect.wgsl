@@ -6,7 +6,7 @@
 fn main() {
     let end = arrayLength(&words);
     let counts = vec3(words[end - 3u], words[end - 2u], words[end - 1u]);
-    if any(counts > vec3(MOST)) && report[3] == 0u {
+    if any(counts > vec3(MOST)) && all(counts > vec3(0u)) && report[3] == 0u {
         report = array(0u, 0u, MOST, 1u, counts.x, counts.y, counts.z, 0u);
     }
 }

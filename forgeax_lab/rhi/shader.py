@@ -14,7 +14,7 @@ from ..wgsl.passes.folding import FoldOverrides
 from ..wgsl.passes.unroll import Unroll
 from ..wgsl.plan import plan
 from ..wgsl.reflection import Binding, EntryPoint, Reflection, reflect
-from ..wgsl.refusals import check_barriers, check_sizes, in_own_words
+from ..wgsl.refusals import check_barriers, check_divisors, check_sizes, in_own_words
 from ..wgsl.semantics.module import read
 from .arguments import Rules
 from .handle import Handle
@@ -64,6 +64,7 @@ class ShaderModule(Handle):
             if not (self._source.own or self._source.stored):
                 check_sizes(self._tree, device.adapter_info.software, self._doing)
                 check_barriers(self._tree, self._doing)
+                check_divisors(self._tree, self._doing)
             self._lowered = lower(
                 self._tree, plan(core.backend.compiler, self._unroll, self._features(self._ray_group))
             )

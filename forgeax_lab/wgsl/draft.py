@@ -57,6 +57,7 @@ class Draft:
         self.entries = [function for function in self.functions if function.stage]
         self.sites: list[Site] = []
         self.rolled: dict[n.Loop, Detached] = {}  # each unrolled loop as it was, for a copy that need not be fast
+        self.respelled: dict[str, str] = {}  # the starts of types that a pass has changed, for the code that is added
         self._group, self._count, self._hidden = group, 0, list[str]()
         self._added: dict[str, list[Part]] = {}
         self._directives: dict[str, None] = {}
@@ -83,6 +84,9 @@ class Draft:
         """Add a declaration, unless that name has one already."""
         self._added.setdefault(name, list(parts))
         return name
+
+    def has(self, name: str) -> bool:
+        return name in self._added
 
     def snippet(self, name: str, type: Any = None, **values: Any) -> str:
         """Add a paragraph of snippets.wgsl, and give its name. In one that is made for a `type`, that is `$T`."""
@@ -156,6 +160,8 @@ class Draft:
         pieces = list(self.edits.render(parts))
         if renamed := self._make_way(pieces):
             pieces = list(self.edits.render(parts))
+        for old, new in self.respelled.items():
+            pieces = [piece if piece.copied else piece._replace(text=piece.text.replace(old, new)) for piece in pieces]
         names = {item.name: name for item, name in renamed.items() if item.is_global}
         return Lowered(SourceMap(pieces), tuple(self._hidden), tuple(self.sites), names)
 

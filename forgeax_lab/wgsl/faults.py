@@ -9,7 +9,8 @@ from .draft import Site
 from .semantics.mistakes import quoted
 from .semantics.module import Module
 from .semantics.places import is_loaded
-from .semantics.types import I32, concrete
+from .semantics.ranges import ranges
+from .semantics.types import I32, U32, concrete
 from .semantics.uniformity import has_barrier
 from .syntax import nodes as n
 
@@ -44,9 +45,13 @@ def _bad_index(node: n.Index, index: int, length: int, may_return: bool) -> tupl
     return f"an index below {length} for `{array}`", f"{_verb(node)} {array}[{index}]", cure
 
 
-def _bad_loop(budget: int | None) -> tuple[str, str, str]:
+def _bad_loop(loop: n.Loop, budget: int | None) -> tuple[str, str, str]:
     if budget is None:
-        cure = "Check its bound and its step, and mind that a u32 is never below 0: it wraps round"
+        known = ranges(next(loop.around(n.Function)))
+        if known.counting.is_stuck(loop):
+            return "a loop that ends", "began a loop in which nothing changes the condition", "Give it its step"
+        wraps = (proof := known.proofs[loop]) is not None and proof.count.counter.type == U32
+        cure = "Check its bound and its step" + ", and mind that a u32 is never below 0: it wraps round" * wraps
         return "a loop that ends", "began a loop whose count never ends, or takes 2^31 rounds or more", cure
     cure = "If it is meant to run that long, pass a larger loop_budget="
     return f"a loop that ends within the budget of {budget:,} rounds", "was still in this loop", cure
@@ -70,7 +75,7 @@ def fault_of(
     else:
         assert isinstance(node, n.Loop)
         span, code = node.span._replace(end=node.body.start - 1), "shader-loop-budget"
-        expected, what, cure = _bad_loop(sites[site - 1].budget)
+        expected, what, cure = _bad_loop(node, sites[site - 1].budget)
     found, text, carets = underlined(span.file.source, f"{who} {what}", span.start, span.end - span.start)
     place = f"{file}, " * bool(file) + f"line {found.line_num}, column {found.line_pos}"
     quote = f"{found.line_num:>4} | {text}\n     | {carets}"

@@ -6,6 +6,7 @@ from .passes import glsl
 from .passes.branches import shorten_branches
 from .passes.directives import tidy_syntax
 from .passes.division import Division
+from .passes.flags import box_flags
 from .passes.folding import fold_constants
 from .passes.loops import BoundLoops, allow_divergence, load_bounds_once
 from .passes.pointers import pass_pointers
@@ -29,7 +30,8 @@ def plan(compiler: Compiler, unroll: Unroll | None, features: Passes, checks: Pa
     if compiler == "browser":  # Chromium has been seen to share naga's fault with variables in loops
         return *features, zero_in_loops, *checks, *[close_functions, allow_divergence] * bool(checks), *last
     is_glsl = compiler == "naga-glsl"
-    repairs: list[Pass] = [tidy_syntax, fold_constants, zero_in_loops, lets_at_run_time, shorten_branches]
+    repairs: list[Pass] = [] if is_glsl else [box_flags]
+    repairs += [tidy_syntax, fold_constants, zero_in_loops, lets_at_run_time, shorten_branches]
     repairs += [Division(guards_zero=not is_glsl), UniformWords(is_glsl), pass_pointers]
     repairs += [glsl.mend_calls, glsl.keep_lets_for_continuing, glsl.pad_structs] * is_glsl
     loops = BoundLoops(budgeted=bool(checks)), load_bounds_once, close_functions

@@ -54,6 +54,16 @@ def check_sizes(module: Module, on_cpu: bool, doing: str) -> None:
             raise error
 
 
+def check_divisors(module: Module, doing: str) -> None:
+    """WGSL forbids dividing integers by a constant zero, which naga sees only if both sides are constants."""
+    for node in module.file.nodes:
+        if isinstance(node, (n.Binary, n.Assignment)) and node.operator in ("/", "%"):
+            divided, by = (node.left, node.right) if isinstance(node, n.Binary) else (node.target, node.value)
+            values = by and (by.value if isinstance(by.value, tuple) else [by.value])
+            if divided and by and values and 0 in values and t.scalar_of(divided.type) in (t.I32, t.U32):
+                raise refusal(doing, by.span, f"{quoted(by)} is 0, and an integer cannot be divided by it")
+
+
 def in_own_words(error: RhiError, module: Module, lowered: SourceMap) -> RhiError:
     """A compiler's error about the lowered code, as one about the source, with the lab's account if it has one."""
     first, *others = error.detail.compiler_messages
@@ -63,6 +73,8 @@ def in_own_words(error: RhiError, module: Module, lowered: SourceMap) -> RhiErro
     start, end = (span.start, span.end) if span else (0, len(source))
     start, end = source.rfind("\n", 0, start) + 1, source.find("\n", end) % (len(source) + 1)
     near = (node for node in module.file.nodes if node.start <= end and start <= node.end)
+    if span and "condition is not a boolean" in first.message:  # naga points at the value's declaration
+        near = (node for node in module.file.nodes if node.start >= start)
     ours = next(((node.span, message) for node in near if (message := mistake_in(node))), None)
     placed = refusal(error.doing, *(ours or (span, first.message)))
     placed.detail.compiler_messages.extend(others)

@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -48,6 +49,12 @@ def test_any_read_or_wait_raises_a_fault_once(dev, poke):
         assert "in kernel 'poke'" in fault_of(wait).doing
         assert poke.out.read()[0] == 1
     assert_computes(dev)
+
+
+def test_an_idle_pool_hands_its_fault_over(poke):
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(poke, 9).result()
+        assert fault_of(poke.out.read).code == "shader-out-of-bounds"
 
 
 def test_a_fault_comes_back_in_the_reads_own_round_trip(dev, poke, monkeypatch):

@@ -63,6 +63,6 @@ def test_the_limit_and_the_null_backend(dev):
 @pytest.mark.parametrize("offset", [0, 65])
 def test_indirect_counts_over_the_limit_are_a_fault(dev, offset):
     kernel, x = dev.kernel(INCREMENT), dev.zeros(64)
-    for counts in ([1, 1, 1], [1, 65536, 1]):
+    for counts in ([1, 1, 1], [70_000, 0, 1], [1, 65536, 1]):
         kernel(data=x, indirect=(dev.buffer([99_999] * offset + counts + [99_999]), 4 * offset))
     assert "(1, 65536, 1)" in fault_of(x.read).hint and set(x.read()) == {1}

@@ -162,13 +162,32 @@ def test_an_endless_loop_is_a_fault_and_the_other_threads_stop(dev, loop):
     assert_computes(dev)
 
 
+@pytest.mark.parametrize(
+    ("body", "code", "words"),
+    [
+        (
+            "var k = 0; while k < a[3] {\n for (var j = 0; j < 99999; j++) { o[0] += j; } }",
+            "loop-budget",
+            "nothing changes",
+        ),
+        ("while o[0] >= 0 {\n var q = lane + 77u; while q != 0u { q &= q - 1u; } }", "loop-budget", "still in"),
+        ("var k = 0; while a[k] != 99 { k++; }", "out-of-bounds", "read a["),
+        ("let s = a[99] * a[0];\n for (var k = 0; k < 9; k += s) { o[0]++; }", "out-of-bounds", "read a[99]"),
+    ],
+)
+def test_an_endless_loop_is_blamed_on_its_cause(dev, body, code, words):
+    for budget in (1000, 1001, 1003):
+        fault = fault_of(run, dev, shader(body, size=64), threads=256, options={"loop_budget": budget})
+        assert (fault.code, fault.line) == (f"shader-{code}", FIRST_LINE) and words in fault.hint
+
+
 def test_the_budget_is_exact_and_counted_loops_spend_none(dev):
     open_loop = shader("var x = 0; while x * x < a[0] * a[0] { x++; } o[0] = x;")
     assert run(dev, open_loop, inputs=[1000], options={"loop_budget": 1000}) == [1000]
     assert "1,000 rounds" in fault_of(run, fx.device(loop_budget=1000), open_loop, inputs=[1001]).expected
     for loop in (
         "for (var i = 1; i <= a[0]; i++) { if i < 0 { break; } o[0]++; }",
-        "var i = 0u; loop { o[0]++; continuing { i++; break if i >= u32(a[0]); } }",
+        "let n = u32(a[0]); var i = 0u; loop { o[0]++; continuing { i++; break if i >= n; } }",
     ):
         assert run(dev, shader(loop), inputs=[5000], options={"loop_budget": 10}) == [5000]
     unlimited = shader("for (var i = 0u; i < 0xffffffffu; i++) { if i == 7u { break; } o[0]++; }")

@@ -70,6 +70,8 @@ def test_what_was_stored_is_not_refused(dev):
         ("", "fn f(v: i32) -> i32 { if v > 0 { return 1; } }", "no `return`"),
         ("o[0] = a[0] + lane;", "", "`a[0]` is i32 and `lane` is u32"),
         ("a[0] = 1;", "", "declare it var<storage, read_write>"),
+        ("_ = mod(f32(lane), 2.0);", "", "floor(x / y)"),
+        ("o[0] /= N;", "const N = 0;", "`N` is 0"),
         ("if lane { return; }", "", "must be a bool"),
         ("_ = vec4f(vec2f(f32(lane)), 1);", "", "takes 4 components, but is given 3"),
         ("_ = arrayLength(o);", "", "write `&o`"),

@@ -53,6 +53,16 @@ REPAIRS = {
     "a let is no constant": (
         "let i = 3; let n = 32u; var r = array(1, 2, 3); if i < 3 { o[0] = r[i]; } o[1] = a[5] << n; o[2] = array(N, 2)[0];",
         "override N = 4;", [0, 5, 4]),
+    "a part of a constant let, beside an override": (
+        "var k = K; let v = vec3i(1, -2, -1); put(u32(v.z)); let t = array(array(1, 2), array(3, 4)); o[1] ^= t[0][1];",
+        "override K = 1; fn put(x: u32) { o[0] = i32(x); }", [-1, 2]),
+    "bools in workgroup memory": (
+        "var mine = array(false, a[1] == 1, flags[0]); flags = mine; raise(&flags[a[2]]); workgroupBarrier();"
+        " let all = workgroupUniformLoad(&flags); s.on[1].y |= all[1]; flip(&mine[0]);"
+        " o[0] = i32(all[0]); o[1] = i32(s.on[a[1]].y); o[2] = i32(all[2]); o[3] = i32(mine[0]);",
+        "alias Flags = array<bool, 3>; var<workgroup> flags: Flags; struct S { on: array<vec2<bool>, 2> }"
+        " var<workgroup> s: S; fn raise(p: ptr<workgroup, bool>) { *p = true; }"
+        " fn flip(p: ptr<function, bool>) { *p = !*p; }", [0, 1, 1, 1]),
     "a function that ends in a loop": ("o[0] = f(a[1]);", "fn f(x: i32) -> i32 { loop { if x > 0 { return 5; } } }", [5]),
     "a long chain": (CHAIN, "", [99]),
     "a long switch": (f"switch a[9] * 3 {{ default {{ o[0] = -1; }} {CASES} }}", "", [99]),

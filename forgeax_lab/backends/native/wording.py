@@ -22,7 +22,7 @@ _SENTENCES = {
     r"Abstract types may only appear in constant expressions": "a number here does not fit what it is used with",
     rf"Alignment requirements for address space (\w+) are not met by {_HANDLE}": r"its layout does not suit \1 memory",
     rf"Field '(\w+)' can't be dynamically-sized, has type {_HANDLE}": r"`\1` has no length, so it must come last",
-    r"Built-in type for (\w+) is invalid\. Found": r"the built-in \1 does not have the type",
+    r"Built-in type for (\w+)(?: \{.*?\})? is invalid\. Found": r"the built-in \1 does not have the type",
     r"the expression couldn't be converted to have (\w+) scalar type.*": r"it is not \1; write \1(...) round it",
 }
 

@@ -31,7 +31,7 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def _options(line: str) -> argparse.Namespace:
-    parser = _Parser("%%%%wgsl", add_help=False)
+    parser = _Parser("%%wgsl", add_help=False)
     parser.add_argument("name", nargs="?", default="")
     parser.add_argument("--size", type=_size, default=(640, 360), metavar="WxH")
     parser.add_argument("--accumulate", type=int, nargs="?", const=True, default=False, metavar="N")

@@ -78,7 +78,7 @@ def _report_at_the_end(draft: Draft, entry: n.Function, noting: set[n.Node], hig
     tests = [[f"(fx_highest_{site} >= ", *length, ")"] for site, length in highests.items()]
     notes = [[f"_ = fx_index(fx_highest_{site}, ", *length, f", {site}); "] for site, length in highests.items()]
     is_bad = joined([["(fx_note.x != 0u)"], *tests], " | ")
-    draft.declare("fx_end", "fn fx_end() { if ", *is_bad, " { ", *joined(notes[::-1], ""), "fx_tell(fx_note); } }")
+    draft.declare("fx_end", "fn fx_end() { if ", *is_bad, " { ", *joined(notes[::-1], ""), "_ = fx_tell(fx_note); } }")
     first = min(statement.start for statement in entry.body.statements if statement in noting)
     for jump in entry.find(n.Jump):
         if jump.kind == "return" and jump.start > first:

@@ -32,8 +32,7 @@ class Division:
 
     def _call(self, draft: Draft, function: n.Function, a: n.Expression, operator: str, b: n.Expression) -> list[Part]:
         type = binary_type(operator, a.type, b.type)
-        scalar, divisors = t.scalar_of(type), b.value if isinstance(b.value, tuple) else [b.value]
-        if scalar not in (t.I32, t.U32) or 0 in divisors:
+        if (scalar := t.scalar_of(type)) not in (t.I32, t.U32):
             return []
         (lowest, _), (least, most) = map(ranges(function).interval, (a, b))
         may_be_negative = operator == "%" and scalar == t.I32 and min(lowest, least) < 0

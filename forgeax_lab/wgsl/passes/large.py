@@ -29,10 +29,8 @@ def unfold_dispatch(draft: Draft) -> None:
     group, box, local = (
         draft.builtin(entry, name) for name in ("workgroup_id", "num_workgroups", "local_invocation_id")
     )
-    sizes = joined([["u32(", size, ")"] for size in entry.attributes["workgroup_size"].arguments] + [["1u"]] * 2)
-    draft.declare(
-        "fx_size", "fn fx_size() -> vec3u { let all = array(", *sizes, "); return vec3(all[0], all[1], all[2]); }"
-    )
+    sizes: list[list[Part]] = [["u32(", size, ")"] for size in entry.attributes["workgroup_size"].arguments]
+    draft.declare("fx_size", "fn fx_size() -> vec3u { return vec3u(", *joined([*sizes, ["1"], ["1"]][:3]), "); }")
     whole: dict[str | None, list[Part]] = {
         "workgroup_id": ["fx_group"],
         "num_workgroups": ["fx_grid.whole"],

@@ -78,10 +78,12 @@ class LoopBudget:
         for function in draft.functions:
             for loop in function.find(n.Loop) if function.file is draft.module.file else ():
                 proof = None if self.counted else ranges(function).proofs[loop]
-                if proof is None or not proof.short:
+                if loop.condition and ranges(function).counting.is_stuck(loop):
+                    _give_up_if(draft, loop, [loop.condition])
+                elif proof is None or not proof.short:
                     self._check(draft, loop, proof)
         if len(draft.sites) > before:
-            draft.snippet("give_up")
+            draft.snippet("give_up", before="fx_end();" * draft.has("fx_end"))
             need_report(draft)
 
     def _check(self, draft: Draft, loop: n.Loop, proof: Proof | None) -> None:
@@ -129,10 +131,11 @@ class LoopBudget:
                 spend += f" if ({left} {_POLL} {{ if fx_all_are_stopped() {{ break; }} }}"
         else:
             draft.snippet("left", rounds=f"{self.rounds + 1}u")
-            tick = f"fx_left -= 1u; if (fx_left {_POLL} {{ if fx_is_spent({site})"
+            had = draft.fresh("had")
+            tick = f"fx_left -= 1u; if (fx_left {_POLL} {{ if fx_is_spent({site}, {had})"
             spend = f"{tick} {{ break; }} }}"
-            if self.counted:  # such a driver also counts the round in which the loop ends
-                _around(draft, loop, [f"{tick} {{}} }} "], [])
+            # A defective driver also counts the round in which the loop ends.
+            _around(draft, loop, [f"let {had} = fx_left; ", f"{tick} {{}} }} " * self.counted], [])
         _each_round(draft, loop, f"if {doubt} {{ {spend} }}" if doubt else spend)
 
 
@@ -151,8 +154,12 @@ def _catch_stalls(draft: Draft, loop: n.Loop, count: Count) -> None:
             amount,
             f") {away} 0)",
         ]
-        draft.hoist(loop)
-        _around(draft, loop, ["if ", *stalls, f" {{ fx_give_up({draft.site(loop)}); }} else {{ "], [" }"])
+        _give_up_if(draft, loop, stalls)
+
+
+def _give_up_if(draft: Draft, loop: n.Loop, is_endless: list[Part]) -> None:
+    draft.hoist(loop)
+    _around(draft, loop, ["if ", *is_endless, f" {{ fx_give_up({draft.site(loop)}); }} else {{ "], [" }"])
 
 
 def distance_left(draft: Draft, count: Count) -> list[Part]:

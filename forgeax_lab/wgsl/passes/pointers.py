@@ -11,9 +11,11 @@ from ...spec.errors import RhiError
 from ..draft import Draft
 from ..edit import Copy, Edits, Part, joined
 from ..semantics import types as t
+from ..semantics.inference import whole_type
 from ..semantics.mistakes import mistake_in
 from ..semantics.places import is_pointer_let, path_of
 from ..syntax import nodes as n
+from .flags import MEMBER, is_boxed
 
 _MOST_COPIES = 4096
 
@@ -95,9 +97,14 @@ class _Copier:
                 continue
             whole = root if root.is_global else t.Pointer("function", root.type) if root.kind == "var" else root.type
             start = given[root].shape if root in given else _Shape(whole)
-            added = tuple(getattr(step, "member", None) for step in steps)
+            added = tuple(name for step in steps for name in self._names_of(step))
             return _Shape(start.root, start.steps + added), [s for s in steps if isinstance(s, n.Index)], path.name
         return None
+
+    def _names_of(self, step: n.Index | n.Access) -> tuple[str | None, ...]:
+        if isinstance(step, n.Access):
+            return (step.member,)
+        return (None, MEMBER) if is_boxed(self._draft, whole_type(step)) else (None,)
 
     def _arguments(self, argument: n.Expression, given: Mapping[n.Declaration, _Place]) -> list[list[Part]]:
         """What a copy takes in place of this pointer."""

@@ -13,16 +13,20 @@ fn fx_quotient$_(a: $T, b: $T) -> $T { return a / fx_divisor$_(a, b); }
 
 fn fx_remainder$_(a: $T, b: $T) -> $T { let by = fx_divisor$_(a, b); return a - a / by * by; }
 
+struct fx_box$_ { fx_flag: $T }
+
 struct fx_quad { x: u32, y: u32, z: u32, w: u32 }
 
 // The first thread to find a fault writes it down. `stop` tells the other threads' loops to give up.
 struct fx_fault { note: vec3u, claimed: atomic<u32>, thread: vec3u, stop: atomic<u32> }
 var<private> fx_thread: vec3u;
-fn fx_tell(note: vec3u) {
-    if atomicExchange(&fx_report.claimed, 1u) == 0u {
+fn fx_tell(note: vec3u) -> bool {
+    let is_first = atomicExchange(&fx_report.claimed, 1u) == 0u;
+    if is_first {
         fx_report.note = note;
         fx_report.thread = fx_thread;
     }
+    return is_first;
 }
 
 // The site, the index and the length of this thread's last bad index. The site is 0 while there is none.
@@ -54,17 +58,26 @@ fn fx_choice$_(second: vec3u, condition: $condition) -> $condition {
     return condition;
 }
 
+// A bad index may be what made the loop endless, so it is told first. With `fx_blamed`, this thread's loop was told.
 fn fx_give_up(site: u32) {
+    $before
+    if fx_tell(vec3(site, 0u, 0u)) { fx_blamed = true; }
     atomicStore(&fx_report.stop, 1u);
-    fx_tell(vec3(site, 0u, 0u));
 }
+var<private> fx_blamed: bool;
 fn fx_is_stopped() -> bool { return atomicLoad(&fx_report.stop) != 0u; }
 
 // One more than the rounds that this thread has left. A loop asks `fx_is_spent` every 256 of them.
+// The budget may run out in a harmless inner loop, so a loop round it that `had` far more to spend takes the blame.
 var<private> fx_left: u32 = $rounds;
-fn fx_is_spent(site: u32) -> bool {
+var<private> fx_most_had: u32;
+fn fx_is_spent(site: u32, had: u32) -> bool {
     if fx_left != 0u && !fx_is_stopped() { return false; }
     fx_left = 1u;
+    if had / 2u > fx_most_had {
+        fx_most_had = had;
+        if fx_blamed { fx_report.note.x = site; }
+    }
     fx_give_up(site);
     return true;
 }

@@ -14,12 +14,20 @@ def zero_in_loops(draft: Draft) -> None:
 
 def lets_at_run_time(draft: Draft) -> None:
     """A `let` is no constant, so `let zero = 0.0; 1.0 / zero` is valid. naga works it out, and refuses the result."""
+    # Where there are overrides, naga fails on a part that it has picked out of such a value.
+    has_overrides = any(item.kind == "override" for item in draft.find(n.Declaration))
+    offsets = {
+        name.target
+        for call in draft.find(n.Call)
+        if (call.builtin or "").startswith(("textureSample", "textureGather"))
+        for name in (call.arguments[-1].find(n.Name) if call.arguments else ())
+    }
     for let in draft.find(n.Declaration):
         value = let.initial
         if let.kind != "let" or value is None or value.stage == n.RUNTIME or not t.converts(value.type, let.type):
             continue
-        is_table = isinstance(let.type, t.Array) and value.stage == n.CONSTANT
-        is_offset = isinstance(let.type, t.Vector) and let.type.scalar == t.I32  # which naga lets a texture take
+        is_table = isinstance(let.type, t.Array) and value.stage == n.CONSTANT and not has_overrides
+        is_offset = let in offsets and isinstance(let.type, t.Vector)  # which naga lets a texture take
         if t.is_nameable(let.type) and not is_table and not is_offset:
             draft.edits.wrap(value, [draft.snippet("same", let.type), "("], [")"])
     for index in draft.find(n.Index):  # nor can it index a value that has an override in it

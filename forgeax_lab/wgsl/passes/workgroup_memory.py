@@ -9,6 +9,7 @@ from ..edit import Part, joined
 from ..semantics import types as t
 from ..semantics.places import root_of
 from ..syntax import nodes as n
+from .flags import MEMBER, is_boxed
 
 Steps = tuple[str | t.Array, ...]
 
@@ -30,7 +31,7 @@ def _leaves(type: Any, steps: Steps = ()) -> Iterator[tuple[Steps, Any]]:
         yield steps, type
 
 
-def _zeroing(variable: n.Declaration, steps: Steps, leaf: Any, threads: int | None) -> list[Part]:
+def _zeroing(draft: Draft, variable: n.Declaration, steps: Steps, leaf: Any, threads: int | None) -> list[Part]:
     """The threads share out the elements of all the arrays along the way."""
     arrays = [step for step in steps if isinstance(step, t.Array)]
     inner = fixed = math.prod(array.count or 1 for array in arrays)
@@ -42,6 +43,7 @@ def _zeroing(variable: n.Declaration, steps: Steps, leaf: Any, threads: int | No
             continue
         inner //= step.count or 1
         place.append(f"[fx_at / {inner}u" + (f" % {step.count}u]" if step is not arrays[0] else "]"))
+        place.append(f".{MEMBER}" * is_boxed(draft, step))
         if isinstance(step, t.OverrideArray):
             total += [" * u32(", step.length, ")"]
     store = ["atomicStore(&", *place, f", {leaf.name}());"] if isinstance(leaf, t.Atomic) else [*place, f" = {leaf}();"]
@@ -111,7 +113,7 @@ def zero_workgroup_memory(draft: Draft) -> None:
         if variables and sizes and entry.stage == "compute":
             values = [size.value for size in sizes]
             threads = math.prod(values) if all(type(value) is int for value in values) else None
-            stores = [part for v in variables for leaf in _leaves(v.type) for part in _zeroing(v, *leaf, threads)]
+            stores = [part for v in variables for leaf in _leaves(v.type) for part in _zeroing(draft, v, *leaf, threads)]
             count = joined((["u32(", size, ")"] for size in sizes), " * ")
             name = draft.fresh("zero")
             draft.declare(name, f"fn {name}(fx_first: u32) {{ let fx_threads = ", *count, "; ", *stores, "}")

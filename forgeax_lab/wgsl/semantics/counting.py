@@ -65,13 +65,12 @@ class Counting:
 
     def counts(self, loop: n.Loop) -> Iterator[Count]:
         jumps = loop.find(n.Jump)
-        exits = sum(j.kind in ("return", "discard") or (j.kind == "break" and left_by(j) is loop) for j in jumps)
         skip = next((j.start for j in jumps if j.kind == "continue" and left_by(j) is loop), loop.end)
         always = [statement for statement in loop.body.statements if statement.end <= skip]
         always += [*(loop.continuing.statements if loop.continuing else ()), *([loop.update] if loop.update else ())]
         inside = _changes_in_rounds(loop)
         tests = [(loop.condition, True)] if loop.condition else []
-        exits += len(tests)
+        exits = _jumps_out(loop) + len(tests)
         tests += [(condition, False) for condition in map(_breaks_if, always) if condition]
         steps, opening = set(always), loop.condition or next(map(_breaks_if, loop.body.statements), None)
         for condition, holds in tests:
@@ -79,8 +78,8 @@ class Counting:
                 counter = name.target if isinstance(name := n.bare(left), n.Name) else None
                 if counter is None or counter.type not in (I32, U32, F32) or not self._is_outer(counter, loop):
                     continue
-                step, *others = inside.get(counter) or [None]
-                if others or step not in steps or not isinstance(step, n.Assignment):
+                changed = inside.get(counter, [])
+                if len(changed) != 1 or (step := changed[0]) not in steps or not isinstance(step, n.Assignment):
                     continue
                 operator, amount = _stepping(step, counter)
                 if operator and all(self._is_steady(part, loop, inside) for part in (bound, amount) if part):
@@ -94,6 +93,10 @@ class Counting:
         """A test of whether an expression has the same value in every round as just before the loop."""
         inside = _changes_in_rounds(loop)
         return lambda expression: self._is_steady(expression, loop, inside)
+
+    def is_stuck(self, loop: n.Loop) -> bool:
+        """Whether only its condition can end it, and no round changes that: a forgotten step."""
+        return loop.condition is not None and not _jumps_out(loop) and self.steadiness(loop)(loop.condition)
 
     def _is_outer(self, variable: n.Declaration, loop: n.Loop) -> bool:
         """Whether it is a function's variable that outlives a round, and that only assignments by name can change."""
@@ -127,6 +130,10 @@ class Counting:
                 if is_read and (root in inside or not self._is_outer(root, loop)):
                     return False
         return True
+
+
+def _jumps_out(loop: n.Loop) -> int:
+    return sum(j.kind in ("return", "discard") or (j.kind == "break" and left_by(j) is loop) for j in loop.find(n.Jump))
 
 
 def _changes_in_rounds(loop: n.Loop) -> dict[n.Declaration, list[n.Node]]:

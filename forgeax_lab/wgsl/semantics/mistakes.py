@@ -10,6 +10,14 @@ from .inference import binary_type, whole_type
 from .places import is_loaded, is_writable, root_of
 from .types import BOOL, F32, I32, U32, Matrix, Pointer, Scalar, Vector
 
+_OTHER_LANGUAGES = {
+    "mod": "x - y * floor(x / y), or x % y where the result may be negative",
+    "inversesqrt": "inverseSqrt",
+    "lerp": "mix",
+    "frac": "fract",
+    "dFdx": "dpdx",
+    "dFdy": "dpdy",
+}
 _FLOATS = (F32, t.F16, t.ABSTRACT_FLOAT)
 
 
@@ -114,6 +122,8 @@ def _call(call: n.Call) -> str | None:
     name = call.builtin
     if call.function is not None:
         return _fields(call, [(f"`{parameter.name}` as", parameter.type) for parameter in call.function.members])
+    if name in _OTHER_LANGUAGES:
+        return f"WGSL has no `{name}`; write {_OTHER_LANGUAGES[name]}"
     if not call.arguments or any(argument.type is None for argument in call.arguments):
         return None
     first = call.arguments[0]

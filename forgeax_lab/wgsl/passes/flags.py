@@ -1,0 +1,47 @@
+"""Arrays of bool in workgroup memory, in which NVIDIA's driver loses writes. An array of structs keeps them.
+
+So each element becomes a struct with one member. That is done throughout the module, so that all such arrays stay
+alike in type.
+"""
+
+from typing import Any
+
+from ..draft import Draft
+from ..semantics import types as t
+from ..semantics.inference import whole_type
+from ..syntax import nodes as n
+
+MEMBER = "fx_flag"
+
+
+def _is_flags(type: Any) -> bool:
+    return isinstance(type, t.Array) and t.scalar_of(type.element) == t.BOOL and not isinstance(type.element, t.Array)
+
+
+def _has_flags(type: Any) -> bool:
+    if isinstance(type, t.Struct):
+        return any(_has_flags(member.type) for member in type.members)
+    return isinstance(type, t.Array) and (_is_flags(type) or _has_flags(type.element))
+
+
+def is_boxed(draft: Draft, array: Any) -> bool:
+    """Whether an element of this array type has to be followed by `MEMBER`."""
+    return bool(draft.respelled) and _is_flags(array)
+
+
+def box_flags(draft: Draft) -> None:
+    if not any(item.space == "workgroup" and _has_flags(item.type) for item in draft.find(n.Declaration)):
+        return
+    for node in draft.find(n.Expression):
+        array = whole_type(node) if isinstance(node, n.Index) else node.type
+        if not _is_flags(array):
+            continue
+        box = draft.snippet("box", array.element)
+        draft.respelled[f"array<{array.element},"] = f"array<{box},"
+        if isinstance(node, n.Index):
+            draft.edits.after(node, f".{MEMBER}")
+        elif isinstance(node, n.Name) and node.arguments:
+            draft.edits.replace(node.arguments[0], box)
+        elif isinstance(node, n.Call) and node.function is None and node.builtin != "workgroupUniformLoad":
+            for argument in node.arguments:
+                draft.edits.wrap(argument, [f"{box}("], [")"])
