@@ -7,7 +7,8 @@ BINDINGS = """@group(0) @binding(0) var<storage, read_write> o: array<i32>;
 @group(0) @binding(1) var<storage, read> a: array<i32>;"""
 BUILTINS = "@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) lane: u32"
 FIRST_LINE = 5  # of a body
-COVER = """@vertex fn cover(@builtin(vertex_index) i: u32, @builtin(instance_index) layer: u32) -> @builtin(position) vec4f {
+COVER = """@vertex
+fn cover(@builtin(vertex_index) i: u32, @builtin(instance_index) layer: u32) -> @builtin(position) vec4f {
     return vec4(vec2(f32(i & 1u), f32(i >> 1u)) * 4.0 - 1.0, 0.1 + 0.05 * f32(layer), 1.0);
 }"""
 

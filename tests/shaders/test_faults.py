@@ -126,7 +126,8 @@ def test_a_timing_says_whether_checks_were_on_and_raises_their_faults(dev, poke,
 
 def test_a_hidden_group_leaves_the_callers_groups_alone(dev, poke):
     def pipeline(group):
-        code = f"@group({group}) @binding(0) var<storage, read_write> n: u32; @compute @workgroup_size(1) fn f() {{ n++; }}"
+        code = f"@group({group}) @binding(0) var<storage, read_write> n: u32;"
+        code += "@compute @workgroup_size(1) fn f() { n++; }"
         return dev.create_compute_pipeline(layout="auto", compute={"module": dev.create_shader_module(code=code)})
 
     def group(pipeline, index, *buffers):

@@ -67,11 +67,15 @@ def test_no_mistake_is_seen_in_a_valid_shader():
 GROWING = {
     "statements": lambda k: shader("o[a[0]] += a[1] % 3; " * k),
     "branches": lambda k: shader("var x = 0; " + "if a[x] > 0 { x++; } workgroupBarrier(); " * k),
-    "variables": lambda k: shader("".join(f"var x{i} = a[{i}]; if x{i} > 0 {{ x{i}++; }}" for i in range(k)) + "workgroupBarrier();"),
+    "variables": lambda k: shader("".join(f"var x{i} = a[{i}]; if x{i} > 0 {{ x{i}++; }}" for i in range(k)) +
+        "workgroupBarrier();"),
     "loops": lambda k: shader("for (var i = 0; i < a[0]; i++) { o[i] += 1; } " * k),
-    "lets": lambda k: shader("let x0 = lane; " + "".join(f"let x{i + 1} = x{i} + 1u; " for i in range(k)) + f"o[x{k}] = 1;"),
-    "constants": lambda k: shader(f"o[0] = c{k};", "const c0 = 0;" + "".join(f"const c{i + 1} = c{i} + 1;" for i in reversed(range(k)))),
-    "calls": lambda k: shader(f"f{k}();", "fn f0() { o[a[0]]++; }" + "".join(f"fn f{i + 1}() {{ f{i}(); }}" for i in range(k))),
+    "lets": lambda k: shader("let x0 = lane; " +
+        "".join(f"let x{i + 1} = x{i} + 1u; " for i in range(k)) + f"o[x{k}] = 1;"),
+    "constants": lambda k: shader(f"o[0] = c{k};", "const c0 = 0;" +
+        "".join(f"const c{i + 1} = c{i} + 1;" for i in reversed(range(k)))),
+    "calls": lambda k: shader(f"f{k}();", "fn f0() { o[a[0]]++; }" +
+        "".join(f"fn f{i + 1}() {{ f{i}(); }}" for i in range(k))),
     "a table": lambda k: shader("o[0] = T[lane];", f"const T = array({'1,' * k});"),
     "comments": lambda k: "/* " * k + "*/ " * k + "//\n" * k,
     "an unclosed template": lambda k: shader("_ = f(" + "lane < 1u, " * k + ");"),
@@ -105,10 +109,14 @@ def test_the_longest_and_deepest_shaders_that_are_allowed(dev):
     "call",
     ["smoothstep(0.5, 3.0, x)", "reflect(v, normalize(v.zyx)).y", "refract(normalize(v), vec3(0, -1, 0.0), 0.7).x",
      "faceForward(v, v, v).z", "ldexp(x, 3)", "frexp(x).fract", "modf(x).fract", "quantizeToF16(x + 0.001)",
-     "determinant(mat3x3(v, v.yzx, v * v))", "(transpose(mat2x3(v, v * v)) * v).y", "cross(v, v * v).x", "distance(v, v.zyx)",
-     "f32(extractBits(bitcast<i32>(-x), 28u, 4u))", "f32(insertBits(u32(x), 5u, 4u, 3u))", "f32(firstLeadingBit(i32(-x * 9)))",
-     "f32(pack2x16float(v.xy) >> 12u)", "unpack4x8snorm(pack4x8snorm(vec4(v, -x) / 4)).w", "f32(reverseBits(u32(x)) >> 20u)",
-     "f32(i32(-x * 5) % 4) + -x % 0.5", "round(x * 2) + sign(-x) + step(x, 2.0) + fract(-x)", "(v * mat2x3(v, v.yzx)).y"],
+     "determinant(mat3x3(v, v.yzx, v * v))", "(transpose(mat2x3(v, v * v)) * v).y", "cross(v, v * v).x",
+     "distance(v, v.zyx)",
+     "f32(extractBits(bitcast<i32>(-x), 28u, 4u))", "f32(insertBits(u32(x), 5u, 4u, 3u))",
+     "f32(firstLeadingBit(i32(-x * 9)))",
+     "f32(pack2x16float(v.xy) >> 12u)", "unpack4x8snorm(pack4x8snorm(vec4(v, -x) / 4)).w",
+     "f32(reverseBits(u32(x)) >> 20u)",
+     "f32(i32(-x * 5) % 4) + -x % 0.5", "round(x * 2) + sign(-x) + step(x, 2.0) + fract(-x)",
+     "(v * mat2x3(v, v.yzx)).y"],
 )  # fmt: skip
 def test_a_constant_is_what_the_device_works_out_at_run_time(dev, call):
     value = Module(f"const x = 1.25f; const v = vec3(x, 2, -3); const c = {call};").declarations["c"].value

@@ -14,7 +14,8 @@ BUILTINS = """
 override WIDTH = 2u;
 struct In { @builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32 }
 var<workgroup> sum: atomic<u32>;
-@compute @workgroup_size(WIDTH) fn main(@builtin(global_invocation_id) id: vec3u, in: In, @builtin(num_workgroups) all: vec3u) {
+@compute @workgroup_size(WIDTH)
+fn main(@builtin(global_invocation_id) id: vec3u, in: In, @builtin(num_workgroups) all: vec3u) {
     atomicAdd(&sum, 1u);
     workgroupBarrier();
     seen[(in.group.x + all.x * (in.group.y + all.y * in.group.z)) * WIDTH + in.lane] += vec4(id, atomicLoad(&sum));

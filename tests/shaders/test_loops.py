@@ -49,7 +49,7 @@ def stepped(value, name, amount, type):
 
 
 def ends(type, start, test, bound, name, amount):
-    """A sum meets every number that differs from its start by a multiple of gcd(amount, 2^32). The others settle soon."""
+    """A sum meets every number that is a multiple of gcd(amount, 2^32) from its start. The others settle soon."""
     if name in "+-":
         gap, low = math.gcd(amount, 2**32), LOWEST[type]
         least = low + (start - low) % gap

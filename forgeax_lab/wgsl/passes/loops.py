@@ -62,6 +62,22 @@ def load_bounds_once(draft: Draft) -> None:
                 draft.edits.replace(bound, name)
 
 
+def count_down_distances(draft: Draft) -> None:
+    """NVIDIA's driver miscounts `i != end` if `i` wraps round on its way. The distance that is left never does."""
+    for function in draft.functions:
+        for loop, proof in ranges(function).proofs.items():
+            if proof is None or proof.short or not proof.ends or (count := proof.count).comparison != "!=":
+                continue
+            test = count.bound.parent
+            if count.alone and count.operator in "+-" and isinstance(test, n.Binary) and not count.bound.find(n.Index):
+                left, is_stepped = draft.fresh("left"), count.step is not loop.update and count.step.end <= test.start
+                last = "0u" if is_stepped or test.end <= loop.body.start else "0xffffffffu"
+                draft.hoist(loop)
+                _around(draft, loop, [f"var {left} = ", *distance_left(draft, count), "; "], [])
+                _each_round(draft, loop, f"{left} -= 1u;")
+                draft.edits.replace(test, f"{left} {test.operator} {last}")
+
+
 @dataclass(frozen=True)
 class LoopBudget:
     """A thread may spend `rounds` in loops that do not count, or with `counted` in any.

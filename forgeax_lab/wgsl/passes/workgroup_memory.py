@@ -113,7 +113,9 @@ def zero_workgroup_memory(draft: Draft) -> None:
         if variables and sizes and entry.stage == "compute":
             values = [size.value for size in sizes]
             threads = math.prod(values) if all(type(value) is int for value in values) else None
-            stores = [part for v in variables for leaf in _leaves(v.type) for part in _zeroing(draft, v, *leaf, threads)]
+            stores = [
+                part for v in variables for leaf in _leaves(v.type) for part in _zeroing(draft, v, *leaf, threads)
+            ]
             count = joined((["u32(", size, ")"] for size in sizes), " * ")
             name = draft.fresh("zero")
             draft.declare(name, f"fn {name}(fx_first: u32) {{ let fx_threads = ", *count, "; ", *stores, "}")
