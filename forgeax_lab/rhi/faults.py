@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 NOBODY = object()  # the owner of the lab's own reads, which must not take anyone's fault
+_DRIVERS = ("threading", "asyncio", "IPython", "ipykernel", "comm")  # what calls the lab's own drawing, as for %%wgsl
 
 
 class _Thread(threading.local):
@@ -70,13 +71,16 @@ class Report:
         self.group: Command | None = None
         self.detours: weakref.WeakKeyDictionary[Any, dict[int, Any]] = weakref.WeakKeyDictionary()
         self.code, self.instruction, self._line = caller.f_code, caller.f_lasti, caller.f_lineno
+        self._package = str(caller.f_globals.get("__name__")).partition(".")[0]
         self._name, self._sites, self._file = name, sites, stage.module._source.file
         self._module, self._entry = stage.module._tree, stage.module._tree.entry_points[stage.entry.name]
         self.raised = 0  # a copy that was made before the last fault was raised shows that fault again
 
     def fault(self, data: bytes) -> ShaderFault:
-        place = present("place", self.code.co_filename, self._line)
-        return fault_of(data, self._sites, self._module, self._entry, f"in {self._name}, called at {place}", self._file)
+        doing = f"in {self._name}"
+        if self._package not in _DRIVERS:
+            doing += f", called at {present('place', self.code.co_filename, self._line)}"
+        return fault_of(data, self._sites, self._module, self._entry, doing, self._file)
 
 
 class Collection:

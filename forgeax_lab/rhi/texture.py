@@ -112,6 +112,15 @@ class Texture(Resource):
                 raise RhiError("feature-not-enabled", rules.doing, "an adapter that is fully WebGPU", hint)
         raw = device._core.backend.create("texture", fields(d.TEXTURE, **{**checked, "usage": hidden}))
         super().__init__(device, checked, raw, nbytes)
+        if checked["dimension"] == "3d" and self._usage & f.RENDER_ATTACHMENT:
+            self._zero_slices()
+
+    def _zero_slices(self) -> None:
+        """wgpu takes a pass into one slice for a write of them all. A write of one texel makes it zero the rest."""
+        layout = {"offset": 0, "bytes_per_row": None, "rows_per_image": None}
+        for mip_level in range(self.mip_level_count):
+            place = {"texture": self, "mip_level": mip_level, "origin": (0, 0, 0), "aspect": "all"}
+            self._core.backend.write_texture(place, bytes(16), layout, (1, 1, 1))
 
     @property
     def size(self) -> Extent:

@@ -31,10 +31,10 @@ def test_faults_of_a_slider_a_magic_cell_and_a_kernel(open_notebook):
     notebook.slide(0.002)
     notebook.until(lambda: "while t < 0.9" in cells.nth(1).inner_text())
     assert "shader-loop-budget" in cells.nth(1).inner_text()
-    notebook.slide(0.5)
-    notebook.until(lambda: "shader-loop-budget" not in cells.nth(1).inner_text())
+    notebook.until(lambda: notebook.slide(0.5) or "shader-loop-budget" not in cells.nth(1).inner_text())
     notebook.run(2)
     notebook.until(lambda: "line 4" in cells.nth(2).inner_text() and "never ends" in cells.nth(2).inner_text())
+    assert "called at" not in cells.nth(2).inner_text()
     notebook.run(3)
     notebook.until(lambda: "x[3]" in cells.nth(3).inner_text())
     assert notebook.evaluate("dev.buffer(np.arange(3)).read().tolist()") == [0, 1, 2]

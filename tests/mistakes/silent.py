@@ -195,6 +195,7 @@ def the_aspect_of_a_copy_is_passed_on(dev):
 
 
 def a_depth_slice_is_passed_on(dev):
+    dev.texture(np.full((3, 4, 4, 4), 9, "u1"), dimension="3d").read()  # leaves memory that is not zero
     volume, encoder = kit.texture(dev, (4, 4, 3), dimension="3d"), dev.create_command_encoder()
     with raises("rhi-descriptor-invalid", "depth_slice below 3"):
         encoder.begin_render_pass(color_attachments=kit.attachment(volume.create_view()))
