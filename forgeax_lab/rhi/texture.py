@@ -117,10 +117,9 @@ class Texture(Resource):
 
     def _zero_slices(self) -> None:
         """wgpu takes a pass into one slice for a write of them all. A write of one texel makes it zero the rest."""
-        layout = {"offset": 0, "bytes_per_row": None, "rows_per_image": None}
         for mip_level in range(self.mip_level_count):
-            place = {"texture": self, "mip_level": mip_level, "origin": (0, 0, 0), "aspect": "all"}
-            self._core.backend.write_texture(place, bytes(16), layout, (1, 1, 1))
+            place = fields(d.TEXEL_TEXTURE, texture=self, mip_level=mip_level)
+            self._core.backend.write_texture(place, bytes(16), fields(d.TEXEL_LAYOUT), (1, 1, 1))
 
     @property
     def size(self) -> Extent:

@@ -8,7 +8,7 @@ from .passes.directives import tidy_syntax
 from .passes.division import Division
 from .passes.flags import box_flags
 from .passes.folding import fold_constants
-from .passes.loops import BoundLoops, allow_divergence, count_down_distances, load_bounds_once
+from .passes.loops import BoundLoops, allow_divergence, hide_wrapping_tests, load_bounds_once
 from .passes.pointers import pass_pointers
 from .passes.returns import close_functions
 from .passes.uniforms import UniformWords
@@ -34,5 +34,5 @@ def plan(compiler: Compiler, unroll: Unroll | None, features: Passes, checks: Pa
     repairs += [tidy_syntax, fold_constants, zero_in_loops, lets_at_run_time, shorten_branches]
     repairs += [Division(guards_zero=not is_glsl), UniformWords(is_glsl), pass_pointers]
     repairs += [glsl.mend_calls, glsl.keep_lets_for_continuing, glsl.pad_structs] * is_glsl
-    loops = BoundLoops(budgeted=bool(checks)), count_down_distances, load_bounds_once, close_functions
+    loops = BoundLoops(budgeted=bool(checks)), hide_wrapping_tests, load_bounds_once, close_functions
     return *features, *repairs, *filter(None, [unroll]), *checks, *loops, zero_workgroup_memory, *last

@@ -109,7 +109,7 @@ def test_a_canvas_has_its_own_faults(dev, poke):
             pipeline.draw(drawing, vertices=3, step=steps[0])
 
     poke(9)
-    assert fault_of(canvas.step).line == 6
+    assert fault_of(canvas.step).line == 7
     steps[0] = 0.5
     canvas.step(), canvas.close()
     assert fault_of(poke.out.read).code == "shader-out-of-bounds"

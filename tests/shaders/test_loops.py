@@ -211,7 +211,7 @@ def test_an_endless_fragment_loop_is_a_fault(dev, depth):
             var t = 0.0; loop {{ t += step; if t >= 1.0 {{ return vec4(t); }} }}
         }}""")
     fault = fault_of(pipeline.render(vertices=3, step=0.0, size=(320, 200), depth=depth).read)
-    assert (fault.code, fault.line, fault.thread[2]) == ("shader-loop-budget", 6, 0) and "pixel" in fault.hint
+    assert (fault.code, fault.line, fault.thread[2]) == ("shader-loop-budget", 7, 0) and "pixel" in fault.hint
     assert (pipeline.render(vertices=3, step=0.25, depth=depth).read() == 255).all()
 
 

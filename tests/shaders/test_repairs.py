@@ -73,7 +73,11 @@ REPAIRS = {
     "a count that wraps round to its bound": (
         "let n = u32(a[7]); for (var i = n; i != n + 3; i++) { o[0]++; }"
         " var j = n; loop { o[1]++; if j == n + 3 { break; } j++; }"
-        " var k = n; loop { o[2]++; continuing { k++; break if !(k != n + 3); } }", "", [3, 4, 3]),
+        " var k = n; loop { o[2]++; continuing { k++; break if !(k != n + 3); } }"
+        " var m = n; let p = &m; while m != n + 3 { o[3]++; if a[1] == 0 { break; } *p += 1; }", "", [3, 4, 3, 3]),
+    "a vector divided by zero": (
+        "let v = vec2(a[6], a[9]); let by = vec2(a[0], a[2]); let q = v / by; let r = vec2u(v) % vec2u(by);"
+        " o[0] = q.x; o[1] = q.y; o[2] = i32(r.x); o[3] = i32(r.y);", "", [-7, 16, 0, 1]),
     "a function that ends in a loop": ("o[0] = f(a[1]);", "fn f(x: i32) -> i32 { loop { if x > 0 { return 5; } } }",
         [5]),
     "a long chain": (CHAIN, "", [99]),

@@ -1,7 +1,7 @@
 """Integer `/` and `%` as WGSL defines them.
 
 SPIR-V and GLSL leave the remainder of a negative number undefined, and NVIDIA's and Mesa's drivers make it positive.
-GLSL also leaves dividing by zero undefined.
+GLSL also leaves dividing by zero undefined, and NVIDIA's driver can lose the guard against it in a vector.
 """
 
 from dataclasses import dataclass
@@ -36,10 +36,15 @@ class Division:
             return []
         (lowest, _), (least, most) = map(ranges(function).interval, (a, b))
         may_be_negative = operator == "%" and scalar == t.I32 and min(lowest, least) < 0
-        if not may_be_negative and (self.guards_zero or least > 0 or most < -1):
+        is_guarded = self.guards_zero and type == scalar
+        if not may_be_negative and (is_guarded or least > 0 or most < -1):
             return []
-        draft.snippet("divisor", type, lowest=t.INTEGER_RANGES[scalar][0])
-        name = draft.snippet("remainder" if operator == "%" else "quotient", type)
+        draft.snippet("divisor", scalar, lowest=t.INTEGER_RANGES[scalar][0])
+        name = draft.snippet("remainder" if operator == "%" else "quotient", scalar)
+        if isinstance(type, t.Vector):
+            each = ", ".join(f"{name}(a.{axis}, b.{axis})" for axis in "xyzw"[: type.count])
+            name += f"_{type.count}"
+            draft.declare(name, f"fn {name}(a: {type}, b: {type}) -> {type} {{ return {type}({each}); }}")
         sides = [[side] if isinstance(side.type, type.__class__) else [f"{type}(", side, ")"] for side in (a, b)]
         return [name, "(", *sides[0], ", ", *sides[1], ")"]
 

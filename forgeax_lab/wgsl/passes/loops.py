@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from ..draft import Draft
 from ..edit import Part
-from ..semantics.counting import Count
+from ..semantics.counting import Count, exit_conditions
+from ..semantics.inference import binary_type
 from ..semantics.ranges import ranges
 from ..semantics.termination import MANY_ROUNDS, Proof
-from ..semantics.types import F32, I32
+from ..semantics.types import F32, I32, U32
 from ..semantics.uniformity import uniformity
 from ..syntax import nodes as n
 from .reporting import need_report
@@ -62,20 +63,24 @@ def load_bounds_once(draft: Draft) -> None:
                 draft.edits.replace(bound, name)
 
 
-def count_down_distances(draft: Draft) -> None:
-    """NVIDIA's driver miscounts `i != end` if `i` wraps round on its way. The distance that is left never does."""
+def hide_wrapping_tests(draft: Draft) -> None:
+    """NVIDIA's driver miscounts a loop on `i != end` if `i` wraps round on its way. So it is kept from counting."""
     for function in draft.functions:
         for loop, proof in ranges(function).proofs.items():
-            if proof is None or proof.short or not proof.ends or (count := proof.count).comparison != "!=":
-                continue
-            test = count.bound.parent
-            if count.alone and count.operator in "+-" and isinstance(test, n.Binary) and not count.bound.find(n.Index):
-                left, is_stepped = draft.fresh("left"), count.step is not loop.update and count.step.end <= test.start
-                last = "0u" if is_stepped or test.end <= loop.body.start else "0xffffffffu"
-                draft.hoist(loop)
-                _around(draft, loop, [f"var {left} = ", *distance_left(draft, count), "; "], [])
-                _each_round(draft, loop, f"{left} -= 1u;")
-                draft.edits.replace(test, f"{left} {test.operator} {last}")
+            for condition in () if proof and proof.short else exit_conditions(loop):
+                for test in condition.find(n.Binary):
+                    is_open = test.left.stage == test.right.stage == n.RUNTIME and test.left.type in (I32, U32)
+                    if test.operator in ("==", "!=") and is_open and not draft.edits.is_replaced(test):
+                        _retest(draft, test, test.left, test.right)
+
+
+def _retest(draft: Draft, test: n.Binary, left: Part, right: Part) -> None:
+    """Put a loop's comparison of integers anew."""
+    if test.operator in ("==", "!="):
+        differ = draft.snippet("differ", binary_type("^", test.left.type, test.right.type))
+        draft.edits.replace(test, "!" * (test.operator == "=="), differ, "(", left, ", ", right, ")")
+    else:
+        draft.edits.replace(test, left, f" {test.operator} ", right)
 
 
 @dataclass(frozen=True)
@@ -122,8 +127,7 @@ class LoopBudget:
         """Bring the bound nearer, which costs a round nothing."""
         end, type, counter, test = draft.fresh("end"), count.counter.type, count.counter.word, count.bound.parent
         assert isinstance(test, n.Binary)
-        left, right = (end if side is count.bound else side for side in (test.left, test.right))
-        draft.edits.replace(test, left, f" {test.operator} ", right)
+        _retest(draft, test, *(end if side is count.bound else side for side in (test.left, test.right)))
         allowed = f"select({type}({min(self.rounds, MANY_ROUNDS - 2)}), {type}(0), fx_is_stopped())"
         nearer: list[Part] = [f"if {doubt} {{ {end} = ", counter, f" {count.operator} {allowed}; }} "]
         reached: list[Part] = [f" if {doubt} && !(", counter, f" {count.comparison} {end})"]

@@ -13,6 +13,8 @@ fn fx_quotient$_(a: $T, b: $T) -> $T { return a / fx_divisor$_(a, b); }
 
 fn fx_remainder$_(a: $T, b: $T) -> $T { let by = fx_divisor$_(a, b); return a - a / by * by; }
 
+fn fx_differ$_(a: $T, b: $T) -> bool { return firstLeadingBit(u32(a ^ b)) != 0xffffffffu; }
+
 struct fx_box$_ { fx_flag: $T }
 
 struct fx_quad { x: u32, y: u32, z: u32, w: u32 }

@@ -132,6 +132,14 @@ class Counting:
         return True
 
 
+def exit_conditions(loop: n.Loop) -> list[n.Expression]:
+    """Its own condition, and those of the `if`s that decide on its `break`s."""
+    breaks = [jump for jump in loop.find(n.Jump) if jump.kind == "break" and left_by(jump) is loop]
+    deciding = [branch for jump in breaks for branch in jump.around(n.If) if loop.holds(branch)]
+    found = [loop.condition, *(jump.value for jump in breaks), *(c for one in deciding for c, _ in one.branches)]
+    return [condition for condition in found if condition]
+
+
 def _jumps_out(loop: n.Loop) -> int:
     return sum(j.kind in ("return", "discard") or (j.kind == "break" and left_by(j) is loop) for j in loop.find(n.Jump))
 
