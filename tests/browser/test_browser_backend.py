@@ -87,12 +87,11 @@ def test_everything_above_the_rhi(page):
         assert mapped.read(dtype="u4").tolist() == [0, 1, 9, 3]
 
         with raises("shader-compile-failed", "line 3", "^") as caught:
-            dev.kernel("var<workgroup> w: u32;\\n@compute @workgroup_size(4) "
-                       "fn main(@builtin(local_invocation_index) i: u32) {\\n"
-                       "/* é😀 */ if i > 0u { workgroupBarrier(); } }")
+            dev.create_shader_module(code="\\n@fragment fn main(@builtin(position) at: vec4f) {\\n"
+                                          "/* é😀 */ if at.x > 1.0 { _ = dpdx(at.y); } }")
         assert [m.type for m in caught.value.detail.compiler_messages][:2] == ["error", "info"]
         detail = caught.value.detail
-        assert detail.source[detail.compiler_messages[0].offset :].startswith("workgroupBarrier")
+        assert detail.source[detail.compiler_messages[0].offset :].startswith("dpdx")
 
         dev._core.backend.submit([([("clearBuffer", x._raw.reference, 1, 3)], [])])  # which the RHI would have refused
         with raises("webgpu-runtime-error", "multiple of 4"):
