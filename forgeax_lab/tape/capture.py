@@ -40,7 +40,7 @@ class Capture:
         self._objects: list[dict[str, Any]] = []
         self._events: list[Any] = []
         self._missing: dict[str, None] = {}
-        self._overwritten: set[int] = set()  # resources whose first bytes do not matter
+        self._overwritten: set[int] = set()  # those whose first contents nothing can show, and no work needs
 
     def index(self) -> dict[str, Any]:
         return {
@@ -51,14 +51,9 @@ class Capture:
         }
 
     def writing_buffer(self, buffer: Buffer, offset: int, data: Any) -> None:
-        if not offset and len(data) >= buffer._size:
-            self._overwritten.add(buffer._serial)
         self._events.append(["write_buffer", self._plain(buffer), offset, self.blobs.add(data)])
 
     def writing_texture(self, place: Fields, data: Any, layout: Fields, size: Any) -> None:
-        texture = place["texture"]
-        if size == texture.size and texture.mip_level_count == 1 and texture._format.is_color:
-            self._overwritten.add(texture._serial)
         self._events.append(["write_texture", self._plain(place), self.blobs.add(data), dict(layout), size])
 
     def submitting(self, recordings: list[Recording]) -> None:
@@ -104,16 +99,12 @@ class Capture:
         return made
 
     def _note_cleared(self, descriptor: Fields) -> None:
-        for attachment in (*descriptor.get("color_attachments", ()), descriptor.get("depth_stencil_attachment") or {}):
-            loads = [value for key, value in attachment.items() if key.endswith("load_op")]
-            clears = (
-                loads
-                and "load" not in loads
-                and not (attachment.get("depth_read_only") or attachment.get("stencil_read_only"))
-            )
-            for view in filter(None, (attachment.get("view") if clears else None, attachment.get("resolve_target"))):
-                if view.texture.mip_level_count == view.texture.size[2] == 1:
-                    self._overwritten.add(view.texture._serial)
+        attachments = *descriptor.get("color_attachments", ()), descriptor.get("depth_stencil_attachment")
+        for attachment in filter(None, attachments):
+            texture, loads = attachment["view"].texture, {attachment[key] for key in attachment if "load_op" in key}
+            read_only = attachment.get("depth_read_only") or attachment.get("stencil_read_only")
+            if texture.sample_count > 1 and loads == {"clear"} and not read_only:
+                self._overwritten.add(texture._serial)
 
     def _geometry(self, given: Geometry) -> dict[str, Any]:
         index = given.indices and {"buffer": given.indices, "first_index": given.index_offset // given.index_bytes}
@@ -186,9 +177,6 @@ class Capture:
                 self._missing[f"the first contents of {handle._name}: {error.hint}"] = None
         return extras
 
-    def _blob(self, data: Any) -> str | None:
-        return self.blobs.add(data) if data.any() else None
-
     def _snapshot(self, handle: Any) -> Any:
         if not self._core.backend.executes:
             self._missing["the first contents of every resource: the backend runs nothing"] = None
@@ -203,13 +191,25 @@ class Capture:
         if not self._core.backend.executes:
             return None
         if isinstance(handle, Texture):
-            return [
-                [mip, aspect, self._blob(contents.read_part(handle, mip, aspect))]
-                for mip, aspect in contents.parts(handle)
-            ]
+            return [[mip, aspect, contents.read_part(handle, mip, aspect)] for mip, aspect in contents.parts(handle)]
         memory = np.empty(handle._size + 3 & -4, np.uint8)
         self._core.reader.read_buffer(handle, 0, memory, "taking a snapshot")
-        return self._blob(memory)
+        return memory
+
+
+def name_snapshots(objects: list[dict[str, Any]], blobs: Blobs) -> None:
+    """Turn the first contents into blobs, or None for zeros. Hashing takes longer than reading, so a capture leaves it
+    to the tape's first use.
+    """
+
+    def named(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return blobs.add(value) if value.any() else None
+        return list(map(named, value)) if isinstance(value, list) else value
+
+    for entry in objects:
+        if "start" in entry:
+            entry["start"] = named(entry["start"])
 
 
 def _content(buffer: Buffer) -> dict[str, Any]:

@@ -60,6 +60,18 @@ def write_part(texture: Texture, mip: int, aspect: str, data: bytes | None) -> N
         blit(layer_view(floats, 0, layer), layer_view(texture, mip, layer))  # type: ignore[arg-type]
 
 
+def clear(texture: Texture) -> None:
+    """Zero a multisampled texture, which only a pass can write."""
+    is_color, encoder = texture._format.is_color, texture._device.create_command_encoder()
+    attachment: dict[str, Any] = {"view": texture.create_view(), **({} if is_color else {"depth_clear_value": 0})}
+    for aspect in [""] if is_color else ["depth_", "stencil_"]:
+        attachment |= {f"{aspect}load_op": "clear", f"{aspect}store_op": "store"}
+    encoder.begin_render_pass(
+        color_attachments=[attachment] * is_color, depth_stencil_attachment=None if is_color else attachment
+    ).end()
+    texture._device.queue.submit([encoder.finish()])
+
+
 def geometry_of(blas: Blas) -> Iterator[list[NDArray[Any]]]:
     """Vertices, and indices where it has them, that build each geometry as it stands. Its own may be long gone."""
     triangles = np.split(blas._core.rays.triangles(blas), np.cumsum(blas._counts)[:-1])

@@ -11,6 +11,7 @@ from ..spec.formats import FORMATS
 from ..spec.presentation import Presentable
 from ..wgsl.reflection import Binding, reflect
 from .file import Blobs, bad_tape, within
+from .steps import Step, written_by
 
 KINDS = (
     "Buffer",
@@ -28,6 +29,7 @@ KINDS = (
     "Blas",
     "Tlas",
 )
+RESOURCES = ("Buffer", "Texture", "Blas", "Tlas")
 MAX_OBJECTS, MAX_COMMANDS, MAX_DEPTH = 500_000, 1_000_000, 12
 _OPCODES = {value: value for name, value in vars(op).items() if name.isupper() and isinstance(value, str)}
 _WORKS = frozenset((*op.DRAWS, *op.DISPATCHES))
@@ -55,6 +57,11 @@ class Entry(Presentable):
     @property
     def _name(self) -> str:
         return f"{self.kind} {self.id}" + f" {self.label!r}" * bool(self.label)
+
+    @property
+    def _is_internal(self) -> bool:
+        """Whether the lab made it for itself."""
+        return self.label.endswith("(internal)")
 
     @property
     def resource(self) -> "Entry":
@@ -101,18 +108,25 @@ class Pass(Presentable):
     def label(self) -> str:
         return str(self.begin[1].get("label", "")) or f"{self.kind} pass {self.index}"
 
+    @property
+    def attachments(self) -> list[dict[str, Any]]:
+        given = self.begin[1]
+        return [*filter(None, (*given.get("color_attachments", ()), given.get("depth_stencil_attachment")))]
+
     @cached_property
     def views(self) -> list[Entry]:
         """What it draws into: the colours, resolved where they are, and then the depth."""
-        attachments = [*self.begin[1].get("color_attachments", ()), self.begin[1].get("depth_stencil_attachment")]
-        return [_of_kind(a.get("resolve_target") or a["view"], "TextureView") for a in attachments if a]
+        return [_of_kind(a.get("resolve_target") or a["view"], "TextureView") for a in self.attachments]
 
 
 @dataclass(eq=False, repr=False)
 class Work(Presentable):
-    """One draw or dispatch. `state` has the commands that set what it uses."""
+    """One draw or dispatch. `state` has the commands that set what it uses, and `order` is its place in
+    `tape.steps`.
+    """
 
     index: int
+    order: int
     in_pass: Pass
     position: int  # in the pass's `flat`
     state: dict[Any, Command]
@@ -201,6 +215,8 @@ class Index:
         self.objects: list[Entry] = []
         self.passes: list[Pass] = []
         self.works: list[Work] = []
+        self.steps: list[Work | Step] = [Step(0, "start")]
+        self.first_written: dict[Entry, int] = {}  # the first step by which a copy, a build or an attachment has been
         self._blobs, self._commands = blobs, 0
         within(len(data["objects"]), MAX_OBJECTS, "objects")
         for given in data["objects"]:
@@ -216,6 +232,20 @@ class Index:
         self.events = [
             self._submit(event[1]) if event[0] == "submit" else self._write(event) for event in data["events"]
         ]
+        self.steps.append(Step(len(self.steps), "end"))
+
+    def _note(self, item: Pass | Command) -> None:
+        """Make a step of what is not a work. The writes that carry the short form's values are none."""
+        outputs, works = written_by(item), item.works if isinstance(item, Pass) else []
+        for entry in outputs:
+            self.first_written.setdefault(_of_kind(entry, *RESOURCES), works[0].order if works else len(self.steps))
+        if not works and not all(entry._is_internal for entry in outputs):
+            self.steps.append(Step(len(self.steps), (item.begin if isinstance(item, Pass) else item)[0], item))
+
+    def lacks(self, entry: Entry, step: Work | Step) -> bool:
+        """Whether a resource has, at this step, first contents that the tape did not keep."""
+        kept = entry.extras.get("start") if entry.kind in ("Blas", "Tlas") else "start" in entry.extras
+        return not kept and step.order < self.first_written.get(entry, 0)
 
     def _linked(self, value: Any, depth: int = 0) -> Any:
         if isinstance(value, dict):
@@ -241,6 +271,7 @@ class Index:
         _of_kind(place if name == "write_buffer" else place["texture"], "Buffer", "Texture")
         if blob not in self._blobs.sizes:
             raise bad_tape("a write names a blob that it lacks")
+        self._note(linked)
         return linked
 
     def _submit(self, commands: Any) -> list[Pass | Command]:
@@ -254,7 +285,9 @@ class Index:
                 self.passes.append(current)
             elif current is None:
                 items.append(command)
+                self._note(command)
             elif command[0] == op.PASS_ENDS[current.begin[0]]:
+                self._note(current)
                 current = None
             else:
                 current.commands.append(command)
@@ -278,8 +311,9 @@ class Index:
         code = command[0]
         if code in _WORKS:
             _of_kind(state[op.SET_PIPELINE][1], "ComputePipeline", "RenderPipeline")
-            current.works.append(Work(len(self.works), current, len(current.flat), state))
-            self.works.append(current.works[-1])
+            current.works.append(work := Work(len(self.works), len(self.steps), current, len(current.flat), state))
+            self.works.append(work)
+            self.steps.append(work)
         elif code in _STATE:
             if code in _BY_SLOT:
                 within(_count(command[1]), 31, "as a slot's number")

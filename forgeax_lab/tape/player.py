@@ -20,6 +20,7 @@ from . import contents
 from .capture import INSTANCE
 from .file import Blobs
 from .index import KINDS, Command, Entry, Index, Pass, Work
+from .steps import Step
 
 MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError, RuntimeError)
 _METHODS = {
@@ -28,17 +29,6 @@ _METHODS = {
     if kind not in ("TextureView", "RenderBundle")  # which a texture and an encoder make
 }
 _PIPELINES: dict[str, Any] = {"ComputePipeline": ComputePipeline, "RenderPipeline": RenderPipeline}
-# Where each command has what it writes.
-_WRITTEN = {
-    op.CLEAR_BUFFER: 1,
-    op.COPY_BUFFER_TO_BUFFER: 3,
-    op.RESOLVE_QUERY_SET: 4,
-    op.COPY_BUFFER_TO_TEXTURE: 2,
-    op.COPY_TEXTURE_TO_BUFFER: 2,
-    op.COPY_TEXTURE_TO_TEXTURE: 2,
-    "write_buffer": 1,
-    "write_texture": 1,
-}
 
 
 def _with_ops(descriptor: dict[str, Any], **changes: str) -> dict[str, Any]:
@@ -159,26 +149,22 @@ class Player:
             self._device.queue.write_buffer(handle, 0, self._blobs[start])
         elif entry.kind == "Buffer":
             (encoder := self._device.create_command_encoder()).clear_buffer(handle)
-        elif entry.kind == "Texture" and handle.sample_count == 1:
-            for mip, aspect, name in start or [
-                (*part, None) for part in contents.parts(handle) if handle._format.is_color
-            ]:
+        elif entry.kind == "Texture" and handle.sample_count > 1:
+            contents.clear(handle)
+        elif entry.kind == "Texture":
+            for mip, aspect, name in start or [(*part, None) for part in contents.parts(handle)]:
                 if name or not self._fresh:
                     contents.write_part(handle, mip, aspect, name and self._blobs[name])
         if encoder is not None:
             self._device.queue.submit([encoder.finish()])
 
     def _find_changing(self) -> list[Entry]:
-        items = [item for event in self._index.events for item in (event if isinstance(event, list) else [event])]
-        places = [item[_WRITTEN[item[0]]] for item in items if isinstance(item, tuple) and item[0] in _WRITTEN]
-        found = {place.get("texture") or place["buffer"] if isinstance(place, dict) else place for place in places}
-        found |= {view.resource for one in self._index.passes for view in one.views}
         written = {serial for handle in self.handles if handle._kind == "BindGroup" for serial in handle._written}
-        builds = any(isinstance(item, tuple) and item[0] == op.BUILD_ACCELERATION_STRUCTURES for item in items)
+        builds = any(entry.kind == "Blas" for entry in self._index.first_written)
         return [
             entry
             for entry, handle in zip(self._index.objects, self.handles, strict=True)
-            if entry in found or handle._serial in written or (builds and entry.kind in ("Blas", "Tlas"))
+            if entry in self._index.first_written or handle._serial in written or (builds and entry.kind == "Tlas")
         ]
 
     def rewind(self) -> None:
@@ -230,22 +216,29 @@ class Player:
             encoder._discard()
             raise
 
-    def play(self, last: Work | None = None) -> None:
-        """Play from the start, to the end or up to and with one work."""
+    def play(self, last: Work | Step | None = None) -> None:
+        """Play from the start, to the end or up to and with one step."""
+        if last is self._index.steps[0]:
+            return None
+        final = last._item if isinstance(last, Step) else None
         with self._blaming():
             for event in self._index.events:
                 if isinstance(event, tuple):
                     self._write(*event)
+                    if event is final:
+                        return None
                     continue
                 with self._encoder() as encoder:
                     for item in event:
                         if isinstance(item, tuple):
                             self._where = item[0]
                             self._record(encoder, [item])
-                        elif last is not None and item is last.in_pass:
+                        elif isinstance(last, Work) and item is last.in_pass:
                             return self._pass(encoder, item, item.flat[: last.position + 1], store_op="store")
                         else:
                             self._pass(encoder, item, item.commands)
+                        if item is final:
+                            return None
 
     def steps(self) -> Iterator[Pass | Work]:
         """Play with a pass and a submit for each work. It yields a pass once that has begun, and a work once it has

@@ -22,11 +22,11 @@ from ..wgsl.semantics.types import Array, Opaque, runtime_array
 from . import contents
 from .index import Entry, Pass, Work
 from .player import MALFORMED, Player
+from .steps import Step
+from .vertices import Stream, streams
 
 if TYPE_CHECKING:
     from .tape import Tape
-
-_END: Any = "end"
 
 
 class Change(NamedTuple):
@@ -57,26 +57,28 @@ def _as_bound(type: Any, nbytes: int) -> Layout:
 
 
 class Replay(Presentable):
-    """It stands at one point of its tape, at first the end. `after=` moves it to just after that work."""
+    """It stands at one point of its tape, at first the end. `after=` moves it to just after a work or another of
+    `tape.steps`, or to "start" or "end".
+    """
 
     def __init__(self, tape: "Tape", device: Device) -> None:
         device._core.check("replaying a tape")
         self.tape, self.device = tape, device
         Player(tape._index, tape._blobs, rehearsal_device(device), rehearsal=True).play()
         self._player = Player(tape._index, tape._blobs, device)
-        self._at: Any = None  # a work, the end, or None in between
+        self._at: Work | Step | None = None  # None between two steps
         self._faults: dict[tuple[str, int, str], ShaderFault] = {}
         self.seek(None)
 
     def seek(self, work: Any) -> None:
-        """Play from the start up to and with this work, or with None to the end."""
-        last = None if work is None else self.tape._work(work)
+        """Play from the start up to and with this work or step, or with None to the end."""
+        last = self.tape._step(work)
         with self.device._core.lock:
-            if self._at is not (last or _END):
+            if self._at is not last:
                 self._at = None
                 self._player.rewind()
                 self._player.play(last)
-                self._at = last or _END
+                self._at = last
 
     @property
     def faults(self) -> list[ShaderFault]:
@@ -111,9 +113,16 @@ class Replay(Presentable):
 
     def resource(self, resource: Any = None, after: Any = None) -> Any:
         """The replay's own handle for a resource, by default the tape's output. It changes with the next seek."""
-        entry = self._entry(resource)
-        self.seek(after)
-        return self._typed(entry)
+        return self._typed(self._reach(resource, after))
+
+    def _reach(self, resource: Any, after: Any) -> Entry:
+        """Seek, if the tape knows what the resource held there."""
+        entry, step, index = self._entry(resource), self.tape._step(after), self.tape._index
+        if index.lacks(entry, step):
+            hint = f"the tape did not keep what it held before {index.steps[index.first_written[entry]]._name}"
+            raise TapeError("readback-unsupported", f"reading {entry._name} after {step._name}", "a later point", hint)
+        self.seek(step)
+        return entry
 
     def _typed(self, entry: Entry) -> Any:
         handle = self._player.handles[entry.id]
@@ -145,15 +154,14 @@ class Replay(Presentable):
     def read(self, resource: Any = None, after: Any = None, *, mip: int = 0) -> NDArray[Any]:
         """A buffer's or a texture's values, by default those of the tape's output."""
         with self.device._core.lock:
-            self.seek(after)
-            return self._read(self._entry(resource), mip)
+            return self._read(self._reach(resource, after), mip)
 
     def values(self, work: Any) -> dict[str, NDArray[Any]]:
         """The uniforms of a work, by name."""
         with self.device._core.lock:
-            self.seek(work)
+            self.seek(work := self.tape._work(work))
             found = {}
-            for binding, bound, offset, _ in self.tape._work(work)._bound():
+            for binding, bound, offset, _ in work._bound():
                 if binding.kind == "uniform" and not isinstance(binding.type, Opaque):
                     layout = _as_bound(binding.type, 0)
                     found[binding.name] = self._player.handles[bound.id]._read_rows(
@@ -161,30 +169,50 @@ class Replay(Presentable):
                     )
             return found
 
+    def vertices(self, work: Any) -> dict[str, NDArray[Any]]:
+        """A draw's vertex buffers as records of its shader's inputs, and its indices, named as in `work.bindings`."""
+        with self.device._core.lock:
+            self.seek(work := self.tape._work(work))
+            return {name: self._rows(stream, 0, len(stream)) for name, stream in streams(work).items()}
+
+    def _rows(self, stream: Stream, start: int, stop: int) -> NDArray[Any]:
+        return stream.read(self._player.handles[stream.buffer.id], start, stop)
+
     def _steps(self) -> Any:
         self._at = None
         self._player.rewind()
         return self._player.steps()
 
-    def pixel_history(self, x: int, y: int, texture: Any = None) -> list[Change]:
-        """The works that changed this pixel of a texture's first mip, with its values before and after each."""
-        entry, doing, changes = self._entry(texture), "following a pixel", []
+    def pixel_history(
+        self, x: int, y: int, texture: Any = None, *, mip: int = 0, layer: int | None = None
+    ) -> list[Change]:
+        """The works that changed a pixel of one mip, in one layer or in any, with its values before and after each.
+
+        Where a canvas made the texture from another, as with `hdr` or `accumulate`, it is that one's history.
+        """
+        entry, doing, changes = self.tape._as_drawn(self._entry(texture)), "following a pixel", []
         handle = self._player.handles[entry.id]
         if entry.kind != "Texture" or handle.sample_count > 1 or not self.device._core.backend.executes:
             raise _unreadable(entry._name, "a pixel's history needs such a texture, on a backend that runs shaders")
+        info, size, layered = handle._region(mip, layer, doing, None)
         x, y = (parse(d.U32, value, doing, name) for name, value in (("x", x), ("y", y)))
-        if x >= handle.width or y >= handle.height:
-            raise invalid(doing, f"a pixel within {handle.width} x {handle.height}", f"got ({x}, {y})")
-        at = (*[slice(None)] * (handle.size[2] > 1 or handle.dimension == "3d"), y, x)
+        if x >= size[0] or y >= size[1]:
+            raise invalid(doing, f"a pixel within {size[0]} x {size[1]}", f"got ({x}, {y})")
+
+        def pixel() -> NDArray[Any]:
+            first = info["origin"][2]
+            if handle._format.is_color and handle._format.block == (1, 1):
+                column = handle._read({**info, "origin": (x, y, first)}, (1, 1, size[2]))[:, 0, 0]
+            else:
+                image = self._read(entry, mip)
+                column = image.reshape(-1, *image.shape[-3:])[first : first + size[2], y, x].copy()
+            return column if layered else column[0]
+
         with self.device._core.lock:
             before = None
             for step in self._steps():
-                if (
-                    any(entry in work.outputs for work in step.works)
-                    if isinstance(step, Pass)
-                    else entry in step.outputs
-                ):
-                    now = handle[at] if handle._format.is_color else self._read(entry)[at]
+                if any(entry in work.outputs for work in (step.works if isinstance(step, Pass) else [step])):
+                    now = pixel()
                     if isinstance(step, Work) and before is not None and now.tobytes() != before.tobytes():
                         changes.append(Change(step, before, now))
                     before = now
@@ -217,7 +245,7 @@ class Replay(Presentable):
             self._player.rewind()
             with timer.frame() as receipt:
                 self._player.play()
-            self._at, frame = _END, receipt.wait()
+            self._at, frame = self.tape.steps[-1], receipt.wait()
         timer.disable()
         return frame
 

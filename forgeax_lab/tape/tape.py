@@ -13,10 +13,14 @@ from ..spec.errors import RhiError, TapeError, brief, invalid, suggest
 from ..spec.presentation import Presentable, present
 from ..spec.records import from_data
 from . import file
-from .capture import Capture
-from .index import Entry, Index, Pass, Work
+from .capture import Capture, name_snapshots
+from .index import RESOURCES, Entry, Index, Pass, Work
 from .player import MALFORMED
 from .replay import Replay
+from .steps import Step
+
+# The labels of the texture that a canvas with `hdr` or `accumulate` has its user draw into, and of what reads it.
+_CANVAS_FRAME, _CANVAS_PASS = "canvas frame", "accumulate"
 
 
 class Tape(Presentable):
@@ -66,17 +70,24 @@ class Tape(Presentable):
 
     def _check(self) -> None:
         """Ask now for all that can be asked with no GPU, so that none of it fails later."""
-        self.adapter, self.missing, [one.views for one in self.passes]
+        (
+            self.adapter,
+            self.missing,
+            [one.views for one in self.passes],
+            [step._name for step in self.steps if isinstance(step, Step)],
+        )
         for work in {tuple(map(id, work.state.values())): work for work in self.works}.values():
             if not all(isinstance(entry, Entry) for entry in (*work.bindings.values(), *work.outputs)):
                 raise file.bad_tape(f"{work._name} binds something that is not an object")
 
-    @property
+    @cached_property
     def _data(self) -> dict[str, Any]:
         if self._given is None:
             raise TapeError(
                 "capture-unavailable", "using a tape", "a capture that has ended", "use it after its with block"
             )
+        if self._references:
+            name_snapshots(self._given["objects"], self._blobs)
         return self._given
 
     @cached_property
@@ -90,8 +101,16 @@ class Tape(Presentable):
 
     @property
     def missing(self) -> list[str]:
-        """What could not be captured. A replay has zeros there."""
-        return list(map(str, self._data["missing"]))
+        """What was not captured. A replay has zeros there, or refuses to be read before they are overwritten."""
+        listed = list(map(str, self._data["missing"]))
+        return listed + [
+            f"what {entry._name} held before it was overwritten"
+            for entry in self._index.first_written
+            if entry.kind in ("Buffer", "Texture")
+            and entry.descriptor.get("sample_count", 1) == 1
+            and not entry._is_internal
+            and self._index.lacks(entry, self.steps[0])
+        ]
 
     @property
     def objects(self) -> list[Entry]:
@@ -104,6 +123,11 @@ class Tape(Presentable):
     @property
     def works(self) -> list[Work]:
         return self._index.works
+
+    @property
+    def steps(self) -> list[Work | Step]:
+        """Every point at which a replay can stand, in order: the start, the works and what lies between, the end."""
+        return self._index.steps
 
     @cached_property
     def output(self) -> Entry | None:
@@ -118,6 +142,13 @@ class Tape(Presentable):
         )
         return next(pictures, written[0] if written else None)
 
+    def _as_drawn(self, texture: Entry) -> Entry:
+        """The frame that the user drew, if a canvas's own pass made this texture from it."""
+        for work in self.works[::-1]:
+            if work.pipeline.label == _CANVAS_PASS and texture in work.outputs:
+                return next((entry for entry in work.bindings.values() if entry.label == _CANVAS_FRAME), texture)
+        return texture
+
     def __getitem__(self, resource: Any) -> Entry:
         doing = "looking up a resource in a tape"
         if isinstance(resource, Handle) and resource._serial in self._references:
@@ -130,7 +161,7 @@ class Tape(Presentable):
             resource = resource.id  # an edited tape has the same objects
         if type(resource) is int and 0 <= resource < len(self.objects):
             return self.objects[resource]
-        named = [entry for entry in self.objects if entry.kind in ("Buffer", "Texture", "Blas", "Tlas") and entry.label]
+        named = [entry for entry in self.objects if entry.kind in RESOURCES and entry.label]
         if len(found := [entry for entry in named if isinstance(resource, str) and entry.label == resource]) == 1:
             return found[0]
         hint = (
@@ -154,6 +185,17 @@ class Tape(Presentable):
                 f"got {brief(work)}",
             )
         return self.works[index]
+
+    def _step(self, after: Any) -> Work | Step:
+        if after is None or (isinstance(after, str) and after in ("start", "end")):
+            return self.steps[0 if after == "start" else -1]
+        if (
+            isinstance(after, Step)
+            and after.order < len(self.steps)
+            and self.steps[after.order].command == after.command
+        ):
+            return self.steps[after.order]  # an edited tape has the same steps
+        return self._work(after)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the tape to one file, which replaces any old one only once it is whole."""

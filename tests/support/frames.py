@@ -160,3 +160,18 @@ def many_draws(dev, count=1000, size=(256, 256), bad=None):
                 )
 
     return record, target
+
+
+def a_canvas(dev, **options):
+    canvas, boxes = (
+        fx.Canvas(dev, size=(32, 24), **options),
+        dev.pipeline(BOXES, topology="triangle-strip", label="boxes"),
+    )
+
+    @canvas.draw
+    def _(frame):
+        with frame.render_pass() as rp:
+            boxes.draw(rp, vertices=4, box=box((0, 0, 0.5, 0.5), (4, 0, 0, 1)))
+            boxes.draw(rp, vertices=4, box=box((0.5, 0.5, 1, 1), (0, 4, 0, 1)))
+
+    return canvas

@@ -3,8 +3,9 @@
 from ...interop.attachments import Attachment
 from ...interop.video import Video
 from ...lab.diff import diff
-from ...tape.index import Entry, Pass, Work
+from ...tape.index import RESOURCES, Entry, Pass, Work
 from ...tape.replay import Difference, Replay
+from ...tape.steps import Step
 from ...tape.tape import Tape
 from ...workloads.splats import Splats
 from ..document import Block, Document, Note, Section, Table, facts, table
@@ -17,6 +18,12 @@ _SHOWN_PASSES = 12
 
 def work_text(work: Work) -> str:
     return f"{work.command}({', '.join(map(plain, work.arguments))})"
+
+
+def place_text(step: Work | Step) -> str:
+    if isinstance(step, Work):
+        return f"after work {step.index}"
+    return ("at " if step.command in ("start", "end") else "after ") + step._name
 
 
 def _works(one: Pass, most: int) -> Table:
@@ -38,13 +45,15 @@ def _(tape: Tape) -> Document:
     )
     document = Document("Tape", "", summary, marks=["incomplete"] * bool(tape.missing))
     document.blocks += [Note(f"Not captured: {what}.", warning=True) for what in tape.missing[:8]]
+    if (more := len(tape.missing) - 8) > 0:
+        document.blocks.append(Note(f"tape.missing lists {more:,} more.", warning=True))
     document.blocks += [
         Section(pass_title(one), [_works(one, 8) if one.works else Note("no work")])
         for one in tape.passes[:_SHOWN_PASSES]
     ]
     if len(tape.passes) > _SHOWN_PASSES:
         document.blocks.append(Note(f"The first {_SHOWN_PASSES} of {len(tape.passes):,} passes."))
-    resources = [entry for entry in tape.objects if entry.kind in ("Buffer", "Texture", "Blas", "Tlas")]
+    resources = [entry for entry in tape.objects if entry.kind in RESOURCES]
     rows = (
         (e.id, e.kind, e.label, plain(e.descriptor.get("size", "")), e.descriptor.get("format", "")) for e in resources
     )
@@ -79,6 +88,11 @@ def _(work: Work) -> Document:
 
 
 @describe.register
+def _(step: Step) -> Document:
+    return Document("Step", "", step._name)
+
+
+@describe.register
 def _(entry: Entry) -> Document:
     rows = [(key, plain(value)) for key, value in entry.descriptor.items() if key not in ("label", "code")]
     code = [source_block(entry.descriptor["code"])] if entry.kind == "ShaderModule" else []
@@ -87,20 +101,14 @@ def _(entry: Entry) -> Document:
 
 @describe.register
 def _(replay: Replay) -> Document:
-    at = (
-        f"after work {replay._at.index}"
-        if isinstance(replay._at, Work)
-        else "at the end"
-        if replay._at
-        else "in mid-tape"
-    )
+    at = "in mid-tape" if replay._at is None else place_text(replay._at)
     document = Document(
         "Replay", "", f"{count_text(len(replay.tape.works), 'work')} on {replay.device.adapter_info.device}, {at}"
     )
     document.blocks += [
         Note(f"{fault.doing}: {fault.hint.splitlines()[0]}", warning=True) for fault in replay.faults[:4]
     ]
-    if (output := replay.tape.output) is not None:
+    if (output := replay.tape.output) and not (replay._at and replay.tape._index.lacks(output, replay._at)):
         document.blocks.append(Section(output._name, describe(replay._typed(output)).blocks))
     return document
 
