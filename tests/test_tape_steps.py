@@ -6,6 +6,7 @@ import pytest
 import forgeax_lab as fx
 from forgeax_lab.spec.formats import VERTEX_FORMATS
 from forgeax_lab.tape import file
+from forgeax_lab.tape.vertices import _decoded
 
 from .support import frames
 from .support.checks import ROOT, raises
@@ -125,7 +126,7 @@ def test_a_canvas_pixel_leads_to_the_users_draw(dev, options):
 
 def test_vertices_are_what_the_shader_is_given(dev):
     random = np.random.default_rng(0)
-    for format in ("float16x2", "float32x3", "sint8x4", "uint32", "snorm16x2", "unorm8x4-bgra"):
+    for format in ("float16x2", "float32x3", "sint8x4", "uint32", "snorm16x2", "unorm8x4"):
         scalar = VERTEX_FORMATS[format].scalar
         code = f"""struct Out {{ @builtin(position) at: vec4f, @location(0) @interpolate(flat) seen: vec4f }}
             @vertex fn v(@builtin(vertex_index) i: u32, @location(3) given: vec4<{scalar}>) -> Out {{
@@ -151,3 +152,9 @@ def test_vertices_are_what_the_shader_is_given(dev):
         given = found["vertex buffer 0"]["given"].reshape(4, -1)
         assert np.allclose(given, target.read()[0, :, : given.shape[1]], rtol=1e-6, atol=0), format
         assert found["index buffer"].tolist() == [3, 2, 1, 0]
+
+
+def test_packed_vertex_formats():
+    raw = np.array([[1023 | 341 << 20 | 2 << 30], [0x33_FF_00_66]], "u4").view("u1")
+    assert np.allclose(_decoded(raw, "unorm10-10-10-2")[0], [1, 0, 1 / 3, 2 / 3])
+    assert np.allclose(_decoded(raw, "unorm8x4-bgra")[1], [1, 0, 0.4, 0.2])
