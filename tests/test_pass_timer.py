@@ -75,6 +75,16 @@ def test_ticks_become_times_or_reasons(monkeypatch):
     assert (none.status, none.last_good, none.sum_ns) == ("failed", good, None)
 
 
+def test_frames_that_overlap_on_the_gpu_are_not_stale(monkeypatch):
+    dev, ticks = with_period(1.0), iter([[(100, 200)], [(150, 250)]])
+    timer = fx.PassTimer(dev).enable()
+    monkeypatch.setattr(Stamps, "pairs", lambda self: np.array(next(ticks), "u8"))
+    with monkeypatch.context() as patch:
+        patch.setattr(fx.PassTimer, "_collect", lambda *_, **__: None)  # both are in flight at once
+        receipts = frame(timer), frame(timer)
+    assert [receipt.wait().sum_ns for receipt in receipts] == [100, 100]
+
+
 def test_passes_that_cannot_be_timed(dev):
     timer, queries = fx.PassTimer(dev).enable(max_passes=2), dev.create_query_set(type="timestamp", count=1)
     assert outcome(frame(timer, 3)) == ("partial", "query-budget-exceeded")

@@ -1,3 +1,4 @@
+import math
 import time
 
 import numpy as np
@@ -167,6 +168,47 @@ def test_comparing_like_with_like_rarely_claims_a_difference_and_finds_a_true_on
     comparison = fx.compare(times, 300, device=dev)
     assert comparison.ratios["11"].low > 1 and comparison.ratios["5"].ratio == pytest.approx(0.5, rel=0.1)
     assert "x slower" in repr(comparison) and "x faster" in repr(comparison)
+
+
+def test_too_few_rounds_are_not_called_no_difference(monkeypatch, tmp_path):
+    dev, work = injected(monkeypatch, 1.0, cost=lambda: 121_000)
+    cases = {"fast": work, "slow": lambda enc: [work(enc) for _ in range(75)]}
+    fx.compare(cases, 5, device=dev).save(tmp_path / "few.json")
+    few = fx.load_timing(tmp_path / "few.json")
+    assert (few.ratios["slow"].verdict, few.rounds_needed) == ("too few rounds to tell", 8)
+    assert "takes 8 or more" in repr(few) and "no difference" not in repr(few) + few.to_csv()
+    assert fx.compare(cases, 8, device=dev).ratios["slow"].verdict == "75x slower"
+    hurried = fx.compare({**cases, "same": work}, confidence=0.9999, budget=1e-9, warmup=0, device=dev)
+    assert [ratio.verdict for ratio in hurried.ratios.values()] == ["75x slower", "no difference found"]
+    assert "99.99% interval" in repr(hurried)
+
+
+@pytest.mark.parametrize("confidence", [0.5, 0.75, 0.95, 0.99, 0.9999])
+def test_an_interval_has_its_confidence_by_the_binomial_or_no_end(confidence):
+    for count in range(1, 80):
+        low, high = statistics.median_interval(np.random.default_rng(count).permutation(count) * 1.0, confidence)
+        assert math.isinf(high) == (2 / 2**count > 1 - confidence)
+        assert (
+            math.isinf(high) or 2 * sum(math.comb(count, n) for n in range(int(low) + 1)) / 2**count <= 1 - confidence
+        )
+
+
+def test_samples_below_the_timers_step_count_in_a_comparison(monkeypatch):
+    dev, work = injected(monkeypatch, 1.0, cost=lambda: 410, step=4096)
+    cases = {"a step": lambda enc: [work(enc) for _ in range(10)], "a tenth": work}
+    assert "faster" in fx.compare(cases, 200, repeats=1, device=dev).ratios["a tenth"].verdict
+
+
+def test_a_sweep_says_which_points_it_cannot_tell_from_the_best(monkeypatch):
+    random = np.random.default_rng(0)
+    dev, work = injected(monkeypatch, 1.0, cost=lambda: int(1e5 * random.lognormal(0, 0.05)))
+
+    def make(_, runs, twin):
+        return lambda enc: [work(enc) for _ in range(runs)]
+
+    enough, few = (fx.sweep(make, {"runs": [1, 2], "twin": [0, 1]}, samples=n, device=dev) for n in (20, 3))
+    assert [row["runs"] for row in enough.ties()] == [1, 1] and list(enough.ties(twin=0)) == [enough.best(twin=0)]
+    assert len(few.ties()) == 4 and "from 3 others" in repr(few) and "too few samples" in repr(few.best())
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from ..spec import commands as op
 from ..spec import descriptors as d
 from ..spec import flags as f
-from ..spec.commands import Command
 from ..spec.descriptors import Fields, fields
 from ..spec.errors import RhiError, refused
 from . import copies
@@ -25,19 +24,6 @@ if TYPE_CHECKING:
     from .device import Device
 
 UNLABELLED, _PLAIN_PASS = fields(d.LABELLED), fields(d.COMPUTE_PASS)
-
-
-def _can_stamp(command: Command) -> bool:
-    return command[0] in op.PASS_ENDS and "timestamp_writes" not in command[1]
-
-
-def stamped(begin: Command, queries: QuerySet, **indices: int) -> Command:
-    writes = fields(d.TIMESTAMP_WRITES, query_set=queries, **indices)
-    return begin[0], fields(begin[1].schema, timestamp_writes=writes, **begin[1])
-
-
-def _marker(queries: QuerySet, **indices: int) -> list[Command]:
-    return [stamped((op.BEGIN_COMPUTE_PASS, _PLAIN_PASS), queries, **indices), (op.END_COMPUTE_PASS,)]
 
 
 class CommandEncoder(Recorder):
@@ -192,36 +178,6 @@ class CommandEncoder(Recorder):
             )
             self._device.queue._write(source, 0, memory, None)
         self.copy_buffer_to_buffer(source._internal(), start, destination, offset, memory.size)
-
-    def _time_since(self, start: int, queries: QuerySet, first: int, made: dict[int, Command]) -> None:
-        """Have queries `first` and `first + 1` bracket the commands from index `start` on.
-
-        The first and last pass write them. Where the span begins or ends with something else, an empty pass does.
-        The caller notes the writes on the query set, and keeps `made`, where the usual begin commands are reused.
-        """
-        self._check_open("timing commands")
-        commands = self._commands
-
-        last = len(commands) - 1
-        if commands[last][0] in op.PASS_ENDS.values():
-            while commands[last][0] not in op.PASS_ENDS:
-                last -= 1
-        if not _can_stamp(commands[last]):
-            commands += _marker(queries, beginning_of_pass_write_index=first + 1)
-        elif last == start:
-            plain = commands[last][1] is _PLAIN_PASS
-            if not plain or (begin := made.get(first)) is None:
-                begin = stamped(
-                    commands[last], queries, beginning_of_pass_write_index=first, end_of_pass_write_index=first + 1
-                )
-            commands[last] = made.setdefault(first, begin) if plain else begin
-            return
-        else:
-            commands[last] = stamped(commands[last], queries, end_of_pass_write_index=first + 1)
-        if _can_stamp(commands[start]):
-            commands[start] = stamped(commands[start], queries, beginning_of_pass_write_index=first)
-        else:
-            commands[start:start] = _marker(queries, end_of_pass_write_index=first)
 
     @takes(d.LABELLED)
     def finish(self, /, **descriptor: Any) -> "CommandBuffer":

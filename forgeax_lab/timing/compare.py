@@ -15,7 +15,7 @@ from .export import Exportable, Span
 from .measure import Options, Rounds, is_narrow
 from .result import Timing
 from .sampler import Case, Sampler
-from .statistics import median_interval
+from .statistics import fewest_samples, median_interval
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Ratio:
 
     @property
     def verdict(self) -> str:
+        if self.high is None:
+            return "too few rounds to tell"
         if not self.differs:
             return "no difference found"
         factor = max(self.ratio, 1 / self.ratio)
@@ -61,6 +63,11 @@ class Comparison(Exportable):
     def baseline(self) -> str:
         return next(iter(self.timings))
 
+    @property
+    def rounds_needed(self) -> int:
+        """The fewest rounds that give these candidates their intervals."""
+        return fewest_samples(_each(self.confidence, len(self.timings)))
+
     def __getitem__(self, name: str) -> Timing:
         return self.timings[parse(tuple(self.timings), name, "looking up a candidate", "name")]
 
@@ -82,21 +89,32 @@ class Comparison(Exportable):
             yield from timing._spans()
 
 
-def _ratios(ns: NDArray[np.float64]) -> list[NDArray[np.float64]]:
-    """For each candidate but the first, its ratio in each round that has both times."""
-    return [column[both] / ns[both, 0] for column in ns.T[1:] for both in [(column > 0) & (ns[:, 0] > 0)]]
+def _each(confidence: float, candidates: int) -> float:
+    """The confidence of one interval, such that all hold together."""
+    return 1 - (1 - confidence) / (candidates - 1)
+
+
+def _ratios(ns: NDArray[np.float64], steps: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+    """For each candidate but the first, its ratio in each round that has both times, and one above zero.
+
+    A sample that spans no step of the timer counts as half of one. Leaving it out would keep only the slower ones.
+    """
+    seen = np.maximum(ns, steps / 2)
+    return [(seen[:, n] / seen[:, 0])[ns[:, n] + ns[:, 0] > 0] for n in range(1, ns.shape[1])]
 
 
 def compare(device: Device, cases: Mapping[str, Case], confidence: float, options: Options) -> Comparison:
     """The order within a round is random, so for equal candidates a ratio is as likely above 1 as below it. The
     interval of their median is then a sign test, whatever the noise looks like.
     """
-    rounds, each = Rounds(Sampler.of(device), cases, options), 1 - (1 - confidence) / (len(cases) - 1)
-    rounds.run(lambda ns, precision: all(is_narrow(ratios, precision, each) for ratios in _ratios(ns)))
+    rounds, each = Rounds(Sampler.of(device), cases, options), _each(confidence, len(cases))
+    rounds.run(
+        lambda ns, precision: all(is_narrow(ratios, precision, each) for ratios in _ratios(ns, rounds.steps)), each
+    )
     timings, found = rounds.timings(), {}
-    for name, ratios in zip(list(cases)[1:], _ratios(rounds.ns), strict=True):
+    for name, ratios in zip(list(cases)[1:], _ratios(rounds.ns, rounds.steps), strict=True):
         if not ratios.size:
-            hint = f"{name!r} and the baseline never both spanned a tick; give repeats= or more work"
+            hint = f"{name!r} and the baseline never spanned a tick; give repeats= or more work"
             raise TimingError("timestamp-range-invalid", DOING, "times above zero", hint)
         low, high = median_interval(ratios, each)
         found[name] = Ratio(float(np.median(ratios)), low, high if high < np.inf else None)

@@ -23,7 +23,7 @@ from .ticks import FAULTS
 _BATCH_SECONDS = 0.05
 _STEPS = 100  # timer steps that a sample should span, so that rounding is at most 1% of it
 _MOST_REPEATS = 4096
-_ENOUGH_TO_JUDGE, _FEWEST, _MOST = 30, 8, 100_000  # rounds; 8 are the fewest that give a 99% interval
+_ENOUGH_TO_JUDGE, _FEWEST, _MOST = 30, 8, 100_000  # rounds
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,15 @@ class Rounds:
         ticks, faults, _ = self._joined()
         return np.where(faults == 0, np.diff(ticks)[..., 0] * self._sampler.period / self._repeats, np.nan)
 
-    def run(self, is_precise: Callable[[NDArray[np.float64], float], bool]) -> None:
+    @property
+    def steps(self) -> NDArray[np.float64]:
+        """What a step of the timer adds to each case's time."""
+        return self._sampler.resolution_ns / self._repeats
+
+    def run(self, is_precise: Callable[[NDArray[np.float64], float], bool], confidence: float = 0.95) -> None:
+        """Whatever the budget, it takes enough rounds for an interval of this confidence."""
         options, done, started = self._options, 0, time.perf_counter()
+        fewest = max(_FEWEST, statistics.fewest_samples(confidence))
         try:
             with Progress("measuring", options.progress) as progress:
                 self._warm_up()
@@ -103,12 +110,12 @@ class Rounds:
                     self._batches.append(self._take(rounds := min(self._fit, wanted)))
                     done += rounds
                     spent = (time.perf_counter() - started) / options.budget
-                    progress.show(done / options.samples if options.samples else min(spent, done / _FEWEST))
+                    progress.show(done / options.samples if options.samples else min(spent, done / fewest))
                     if options.samples is None:
                         if done >= _ENOUGH_TO_JUDGE and is_precise(self.ns, options.precision):
                             self.stopped = "converged"
                             return
-                        if done >= _MOST or (spent >= 1 and done >= _FEWEST):
+                        if done >= _MOST or (spent >= 1 and done >= fewest):
                             self.stopped = "budget"
                             return
         except KeyboardInterrupt:

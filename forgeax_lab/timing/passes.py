@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Generator
 from typing import Any, Literal, Self
 
+from ..backends.base import Answer
 from ..rhi.device import Device
 from ..spec import commands as op
 from ..spec.errors import RhiError, TimingCode
@@ -13,7 +14,7 @@ from ..spec.presentation import Presentable
 from .errors import bad_options, check_count, why_untimed
 from .frames import FrameTiming, PassTime
 from .stamping import Slot, Stamps
-from .ticks import FAULTS, Counter
+from .ticks import FAULTS
 
 
 class Receipt(Presentable):
@@ -52,9 +53,9 @@ class Receipt(Presentable):
     def wait(self) -> FrameTiming:
         if self._state in ("new", "open"):
             raise bad_options("a frame that has ended", "wait for a receipt after its with block")
-        if not self.done and self._stamps is not None:
+        while not self.done and self._stamps is not None:
             try:
-                self._timer._device._core.wait(self._stamps.answer, "waiting for a frame's times")
+                self._timer._device._core.wait(self._timer._next_answer(self._stamps), "waiting for a frame's times")
             except RhiError:
                 self._timer._collect()  # which gives the reason
         self._timer._decode(self.index)
@@ -76,7 +77,7 @@ class PassTimer(Presentable):
         self._free: list[Slot] = []
         self._flying: deque[Receipt] = deque()
         self._retained: deque[Receipt] = deque()
-        self._counter, self._frames = Counter(), 0
+        self._frames = 0
         self._last_good: FrameTiming | None = None
 
     @property
@@ -144,6 +145,11 @@ class PassTimer(Presentable):
                 return receipt._without_times("unavailable", "timing-session-disposed")
             self._flying.append(receipt)
 
+    def _next_answer(self, stamps: Stamps) -> Answer[None]:
+        """What a frame waits for: frames land in order."""
+        with self._device._core.lock:
+            return ((self._flying and self._flying[0]._stamps) or stamps).answer
+
     def _collect(self, poll: bool = True) -> None:
         """Free the slots of the frames that have ended. Their ticks are only turned into times when asked for."""
         core = self._device._core
@@ -151,12 +157,13 @@ class PassTimer(Presentable):
             if poll and self._flying and core.lost is None:
                 core.backend.poll()
             while self._flying and (stamps := self._flying[0]._stamps) and (stamps.answer.done or core.lost):
+                if core.lost is None and not stamps.land():
+                    continue
                 receipt = self._flying.popleft()
                 if core.lost is not None:
                     self._decode(receipt.index, collect=False)
                     receipt._without_times("failed", "timing-device-generation-stale")
                     continue
-                stamps.land()
                 receipt._state = "landed"
                 self._free.append(stamps.slot)
                 del stamps.slot
@@ -180,7 +187,7 @@ class PassTimer(Presentable):
         if stamps.failure:
             return receipt._without_times("failed", stamps.failure)
         pairs, passes = stamps.pairs(), []
-        judged = zip(pairs.tolist(), self._counter.judge(pairs).tolist(), strict=True)
+        judged = zip(pairs.tolist(), stamps.counter.judge(pairs).tolist(), strict=True)
         for order, ((code, label), pipelines, query) in enumerate(stamps.entries):
             kind: Any = "compute" if code is op.BEGIN_COMPUTE_PASS else "render"
             name = label or ", ".join([*filter(None, pipelines)][:4]) or f"{kind} pass"

@@ -12,6 +12,7 @@ from ..rhi.device import Device
 from ..rhi.queue import thread_submits
 from ..spec import flags as f
 from ..spec.errors import brief, refused
+from .brackets import Brackets
 from .errors import DOING, bad_options, check_positive, why_untimed
 from .ticks import UNWRITTEN, Counter
 
@@ -62,9 +63,8 @@ class Sampler:
         if error := why_untimed(device):
             raise error
         self.device, self.period, self.counter = device, float(device.caps.timestamp_period_nanoseconds or 0), Counter()
-        self._queries = device.create_query_set(label="timestamps (internal)", type="timestamp", count=2 * CAPACITY)
+        self._brackets = Brackets(device, CAPACITY, "timestamps (internal)")
         self._resolved = device.create_buffer(label="ticks (internal)", size=16 * CAPACITY, usage=f.QUERY_RESOLVE)
-        self._begins: dict[int, Any] = {}
         self.checked: set[int] = set()  # the `id` of each case that has recorded a shader with its checks on
         self._blank = np.full(2 * CAPACITY, UNWRITTEN, np.uint64).view(np.uint8)
         empty = [(Case(lambda encoder: encoder.begin_compute_pass().end()), 1)] * _FLOOR_PASSES
@@ -92,13 +92,13 @@ class Sampler:
         part = count if self.device.caps.software else _PART
         self.device._core.backend.write_buffer(self._resolved._id, 0, self._blank[: 16 * count])
         for first in range(0, count, part):
-            self._submit(order[first : first + part], first, seconds, resolve=first + part >= count)
+            self._submit(order[first : first + part], first, seconds)
         ticks = self._read(count)
         return ticks, self.counter.judge(ticks), np.array(seconds)
 
-    def _submit(self, order: Sequence[tuple[Case, int]], first: int, seconds: list[float], resolve: bool) -> None:
+    def _submit(self, order: Sequence[tuple[Case, int]], first: int, seconds: list[float]) -> None:
         encoder = self.device.create_command_encoder()
-        commands, queries, submits, clock = encoder._commands, self._queries, thread_submits(), time.perf_counter
+        commands, brackets, submits, clock = encoder._commands, self._brackets, thread_submits(), time.perf_counter
         try:
             for sample, (case, repeats) in enumerate(order, first):
                 if case.setup is not None:
@@ -115,16 +115,20 @@ class Sampler:
                 if len(commands) == start or thread_submits() != submits:
                     hint = "what runs by itself is not timed, nor in its turn; pass encoder=enc to every call"
                     raise bad_options("work that records all its commands into the encoder that it is given", hint)
-                encoder._time_since(start, queries, 2 * sample, self._begins)
-            queries._record_write(encoder._recording, (1 << 2 * len(order)) - 1 << 2 * first)
-            if resolve:
-                encoder.resolve_query_set(queries, 0, 2 * (first + len(order)), self._resolved, 0)
+                encoder._check_open("timing commands")
+                brackets.around(commands, start, 2 * sample)
+            brackets.queries._record_write(encoder._recording, (1 << 2 * len(order)) - 1 << 2 * first)
             self.device.queue.submit([encoder.finish()])
         except BaseException:
             encoder._discard()
             raise
 
     def _read(self, count: int) -> NDArray[np.uint64]:
+        """Metal resolves a timestamp reliably only once the host has seen its pass end."""
+        core, encoder = self.device._core, self.device.create_command_encoder()
+        encoder.resolve_query_set(self._brackets.queries, 0, 2 * count, self._resolved, 0)
+        core.wait(core.backend.work_done(), DOING)
+        self.device.queue.submit([encoder.finish()])
         ticks = np.empty((count, 2), np.uint64)
-        self.device._core.reader.read_buffer(self._resolved, 0, ticks.reshape(-1).view(np.uint8), DOING)
+        core.reader.read_buffer(self._resolved, 0, ticks.reshape(-1).view(np.uint8), DOING)
         return ticks

@@ -1,6 +1,7 @@
 """One frame's timestamps, added to its commands as they are lowered. The recordings themselves do not change."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from threading import get_ident
 from typing import Any
 
@@ -8,31 +9,40 @@ import numpy as np
 
 from ..backends.base import Answer
 from ..rhi.device import Device
-from ..rhi.encoder import stamped
 from ..rhi.readback import Staging
 from ..rhi.recording import Recording
 from ..spec import commands as op
 from ..spec import flags as f
 from ..spec.commands import Command
 from ..spec.errors import RhiError, TimingCode
+from .brackets import Brackets
+from .ticks import UNWRITTEN, Counter
 
 Entry = list[Any]  # a pass's begin command, the names of its pipelines, and its first query or a reason
 
 
 class Slot:
-    """The queries and buffers of one frame in flight."""
+    """The queries and buffers of one frame in flight. Frames may overlap on the GPU, but never two of one slot."""
 
     def __init__(self, device: Device, passes: int) -> None:
-        self.queries = device.create_query_set(label="pass timer (internal)", type="timestamp", count=2 * passes)
+        self.brackets, self.counter = Brackets(device, passes, "pass timer (internal)"), Counter()
+        self.latest = 0  # no query holds a later tick from an earlier frame
         self.resolved = device.create_buffer(label="pass timer (internal)", size=16 * passes, usage=f.QUERY_RESOLVE)
         self.staging = Staging(device._core, 16 * passes)
+
+    def resolving(self, first: int, count: int) -> list[Command]:
+        return [
+            (op.RESOLVE_QUERY_SET, self.brackets.queries, first, count, self.resolved, 0),
+            (op.COPY_BUFFER_TO_BUFFER, self.resolved, 0, self.staging, 8 * first, 8 * count),
+        ]
 
 
 class Stamps:
     def __init__(self, device: Device, slot: Slot) -> None:
         self.slot, self._core, self._thread = slot, device._core, get_ident()
-        self._recordings: dict[Recording, list[Entry]] = {}
-        self._used = 0
+        self._recordings: dict[Recording, tuple[list[Entry], range]] = {}
+        self._used, self._asked_twice, self.counter = 0, False, slot.counter
+        self._spans: list[range] = []  # the queries of each recording that was submitted
         self.entries: list[Entry] = []
         self.failure: TimingCode | None = None
         self.answer: Answer[None] = Answer()
@@ -52,29 +62,29 @@ class Stamps:
         backend, slot, first = self._core.backend, self.slot, self._used
         if get_ident() != self._thread:
             return backend.encode(commands)
-        timed, entries, query = list(commands), list[Entry](), first
-        for index, command in enumerate(commands):
+        timed, entries, query, start = list[Command](), list[Entry](), first, 0
+        for command in commands:
+            timed.append(command)
             if (code := command[0]) is op.SET_PIPELINE:
                 entries[-1][1][command[1]._descriptor["label"]] = None
             elif code in op.PASS_ENDS:
-                entries.append(entry := [(code, command[1]["label"]), {}, query])
-                if "timestamp_writes" in command[1]:
-                    entry[2] = "timestamp-owner-conflict"
+                start = len(timed) - 1
+                entries.append([(code, command[1]["label"]), {}, query])
+            elif code is op.END_COMPUTE_PASS or code is op.END_RENDER_PASS:
+                if "timestamp_writes" in timed[start][1]:
+                    entries[-1][2] = "timestamp-owner-conflict"
                 elif 8 * query >= slot.staging.size:
-                    entry[2] = "query-budget-exceeded"
+                    entries[-1][2] = "query-budget-exceeded"
                 else:
-                    timed[index] = stamped(
-                        command, slot.queries, beginning_of_pass_write_index=query, end_of_pass_write_index=query + 1
-                    )
+                    slot.brackets.around(timed, start, query)
                     query += 2
         if query > first:
-            timed.append((op.RESOLVE_QUERY_SET, slot.queries, first, query - first, slot.resolved, 0))
-            timed.append((op.COPY_BUFFER_TO_BUFFER, slot.resolved, 0, slot.staging, 8 * first, 8 * (query - first)))
+            timed += slot.resolving(first, query - first)
         try:
             raw = backend.encode(timed)
         except RhiError:
             raw, self.failure = backend.encode(commands), "timestamp-resolve-failed"  # which raises if it was not ours
-        self._used, self._recordings[recording] = query, entries
+        self._used, self._recordings[recording] = query, (entries, range(first, query))
         return raw
 
     def close(self) -> None:
@@ -83,9 +93,10 @@ class Stamps:
         """
         self._core.encode = None
         recordings, self._recordings = self._recordings, {}
-        for recording, entries in recordings.items():
+        for recording, (entries, span) in recordings.items():
             if recording.state == "submitted":
                 self.entries += entries
+                self._spans += [span] * bool(span)
                 self.checks |= recording.checked > 0
             elif self._core.lost is None:
                 self.entries += [[*entry[:2], "timestamp-write-unavailable"] for entry in entries]
@@ -95,14 +106,29 @@ class Stamps:
         else:
             self.answer.settle()
 
-    def land(self) -> None:
-        """Copy the ticks out, once `answer` has come. The slot is then free."""
+    def land(self) -> bool:
+        """Copy the ticks out, once `answer` has come, and say whether the slot is free.
+
+        Metal may resolve a query to zero or to its old value while the frame runs. Such a frame has ended by now, so it
+        is resolved once more, with a new `answer`.
+        """
         if self.answer.error is not None:
             self.failure = "timestamp-readback-failed"
-        elif self._used:
-            backend, staging = self._core.backend, self.slot.staging._id
-            self.ticks = bytes(backend.mapped(staging, 0, 8 * self._used))
-            backend.unmap(staging)
+        elif self._used and not (self._asked_twice and self.failure):
+            backend, slot = self._core.backend, self.slot
+            self.ticks = bytes(backend.mapped(slot.staging._id, 0, 8 * self._used))
+            backend.unmap(slot.staging._id)
+            words = memoryview(self.ticks).cast("Q")
+            ticks = [tick for span in self._spans for tick in words[span.start : span.stop]]
+            if all(slot.latest < tick < UNWRITTEN for tick in ticks) or self._asked_twice or self.failure:
+                slot.latest = max((tick for tick in ticks if tick < UNWRITTEN), default=slot.latest)
+                return True
+            self.failure, self._asked_twice = "timestamp-resolve-failed", True  # unless it gets to its end
+            with suppress(RhiError):
+                again = backend.encode([one for span in self._spans for one in slot.resolving(span.start, len(span))])
+                self.answer, self.failure = backend.submit_and_map(again, slot.staging._id, 8 * self._used), None
+            return False
+        return True
 
     def pairs(self) -> Any:
         """The ticks of the entries that have a query, in their order."""

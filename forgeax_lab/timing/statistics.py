@@ -22,10 +22,15 @@ def _dependence(ns: Samples) -> float:
     return max(1.0, float(size * batches.var(ddof=1) / above.var()))
 
 
+def fewest_samples(confidence: float) -> int:
+    """How many it takes for the least and the greatest to hold the median with that confidence."""
+    return math.ceil(1 - math.log2(1 - confidence))
+
+
 def median_interval(ns: Samples, confidence: float = 0.95) -> tuple[float, float]:
     """Two order statistics that hold the true median. With too few samples for that confidence, it is unbounded."""
     count = len(ns)
-    if 2.0 ** (1 - count) > 1 - confidence:
+    if count < fewest_samples(confidence):
         return 0.0, math.inf
     reach = NormalDist().inv_cdf((1 + confidence) / 2) * math.sqrt(count * _dependence(ns)) / 2
     low = max(0, math.floor(count / 2 - reach - 0.5))

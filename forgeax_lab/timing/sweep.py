@@ -1,5 +1,6 @@
 """The result of a sweep: a row for each point of a grid."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -43,9 +44,11 @@ class Row:
         return self.point[name] if name in self.point else self._cells()[name]
 
     def __repr__(self) -> str:
-        return f"Row({self.point}, " + (
-            f"median {self.timing.median:g} ns)" if self.timing else f"error {self.error!r})"
-        )
+        if self.timing is None:
+            return f"Row({self.point}, error {self.error!r})"
+        low, high = self.timing.ci
+        interval = f"95% interval {low:g} to {high:g}" if math.isfinite(high) else "too few samples for an interval"
+        return f"Row({self.point}, median {self.timing.median:g} ns, {interval})"
 
     def _cells(self) -> dict[str, Any]:
         return {
@@ -93,7 +96,7 @@ class Sweep(Exportable):
         )
 
     def best(self, **fixed: Any) -> Row:
-        """The row with the least median, among those with these values."""
+        """The row with the least median, among those with these values. `ties` says which may be as fast."""
         rows = self.where(**fixed).rows
         if not (timed := [(row.timing.median, number) for number, row in enumerate(rows) if row.timing]):
             raise invalid(
@@ -102,6 +105,14 @@ class Sweep(Exportable):
                 f"all failed: {rows[0].error}" if rows else "there are none",
             )
         return rows[min(timed)[1]]
+
+    def ties(self, **fixed: Any) -> "Sweep":
+        """The best row, and those that its samples cannot tell from it: their intervals reach into its own."""
+        best = self.best(**fixed).timing
+        assert best is not None
+        most = best.ci[1]
+        rows = tuple(row for row in self.where(**fixed) if row.timing and row.timing.ci[0] <= most)
+        return Sweep(rows, self.interrupted)
 
     def _table(self) -> Iterator[dict[str, Any]]:
         return (row._cells() for row in self.rows)

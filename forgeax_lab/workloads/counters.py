@@ -13,6 +13,7 @@ from ..spec import flags as f
 from ..spec.caps import AdapterInfo
 from ..spec.errors import RhiError
 from ..spec.presentation import Presentable
+from ..timing.brackets import has_work
 from ..timing.errors import why_untimed
 from ..timing.ticks import FAULTS, UNWRITTEN, Counter
 from ..wgsl.link import packaged
@@ -22,16 +23,20 @@ _TEXEL_OFFSETS = (4, 16, 256, 272)
 
 @dataclass(frozen=True)
 class Probe:
-    """`raw` is what came back: two ticks, or the words of a copy. `problem` is None if that was right."""
+    """`raw` is what came back: two ticks, or the words of a copy. `problem` is None if that was right.
+
+    `avoided` says that the lab's own timing does without what failed here.
+    """
 
     name: str
     raw: tuple[int, ...]
     problem: str | None
+    avoided: bool = False
 
 
 @dataclass(frozen=True, repr=False)
 class Diagnosis(Presentable):
-    """True if every probe came out right and the device reported no error."""
+    """True if every probe that timing relies on came out right, and the device reported no error."""
 
     adapter: AdapterInfo
     period: float | None
@@ -40,7 +45,7 @@ class Diagnosis(Presentable):
 
     @property
     def ok(self) -> bool:
-        return not self.errors and all(row.problem is None for row in self.rows)
+        return not self.errors and all(row.problem is None or row.avoided for row in self.rows)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -79,15 +84,19 @@ class _Probes:
     def _blank(self, words: int) -> Any:
         return self._device.buffer(np.full(8 * words, 255, "u1"), usage=f.QUERY_RESOLVE | f.COPY_SRC | f.COPY_DST)
 
-    def _judged(self, name: str, ticks: Any) -> Probe:
-        return Probe(name, tuple(ticks.tolist()), FAULTS[self._counter.judge(ticks[None])[0]] or None)
+    def _judged(self, name: str, ticks: Any, avoided: bool) -> Probe:
+        problem = FAULTS[self._counter.judge(ticks[None])[0]] or None
+        return Probe(name, tuple(ticks.tolist()), problem, avoided and problem is not None)
 
     def _one_pass(self, name: str, record: Callable[[Encoder], None]) -> Iterator[Probe]:
         resolved = self._blank(2)
         with self._device.encoder() as encoder:
             record(encoder)
+            is_idle = not has_work(encoder._commands, 0)
+        self._device.queue.on_submitted_work_done_sync()
+        with self._device.encoder() as encoder:
             encoder.resolve_query_set(self._queries, 0, 2, resolved, 0)
-        yield self._judged(name, resolved.read(dtype="u8"))
+        yield self._judged(name, resolved.read(dtype="u8"), avoided=is_idle)
 
     def _resolves(self, name: str) -> Iterator[Probe]:
         resolved, kept = self._blank(96), self._blank(6)
@@ -98,7 +107,7 @@ class _Probes:
                 encoder.copy_buffer_to_buffer(resolved, 256 * number, kept, 16 * number, 16)
         pairs = zip(kept.read(dtype="u8").reshape(3, 2), resolved.read(dtype="u8").reshape(3, 32), strict=True)
         for number, (copied, place) in enumerate(pairs):
-            probe = self._judged(f"{name} {number}", copied)
+            probe = self._judged(f"{name} {number}", copied, avoided=True)
             intact = (place[:2] == copied).all() and (place[2:] == UNWRITTEN).all()
             yield probe if intact else Probe(probe.name, probe.raw, "the copy differs from what was resolved")
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import forgeax_lab as fx
+from forgeax_lab.timing.brackets import Brackets
 from forgeax_lab.timing.sampler import Sampler
 
 
@@ -41,7 +42,7 @@ def injected(monkeypatch, period, rows=None, cost=None, step=1):
         return np.array(ticks, "u8")
 
     monkeypatch.undo()
-    plain = fx.CommandEncoder._time_since
-    monkeypatch.setattr(fx.CommandEncoder, "_time_since", time_since)
+    plain = Brackets.around
+    monkeypatch.setattr(Brackets, "around", time_since)
     monkeypatch.setattr(Sampler, "_read", read)
     return dev, work

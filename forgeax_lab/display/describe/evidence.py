@@ -116,7 +116,7 @@ def _(diagnosis: Diagnosis) -> Document:
         (
             row.name,
             ", ".join(map(str, row.raw)),
-            row.problem
+            (row.problem or "") + ", which the lab avoids" * row.avoided
             or (time_text((row.raw[1] - row.raw[0]) * (diagnosis.period or 0)) if len(row.raw) == 2 else "right"),
         )
         for row in diagnosis.rows

@@ -102,7 +102,8 @@ def _(comparison: Comparison) -> Document:
     first, longest, rows = comparison[comparison.baseline], max(t.median for t in comparison.timings.values()), []
     for name, timing in comparison.timings.items():
         ratio = comparison.ratios.get(name)
-        interval = "" if ratio is None else f"{ratio.ratio:.4g} ({ratio.low:.4g} to {ratio.high or math.inf:.4g})"
+        ends = f" ({ratio.low:.4g} to {ratio.high:.4g})" if ratio and ratio.high else ""
+        interval = "" if ratio is None else f"{ratio.ratio:.4g}{ends}"
         verdict = "baseline" if ratio is None else Strong(ratio.verdict) if ratio.differs else ratio.verdict
         bar, checks = Bar(0, timing.median / (longest or 1)), "on" if timing.checks else "off"
         rows.append((name, time_text(timing.median), bar, interval, verdict, _rates(timing), checks))
@@ -114,8 +115,14 @@ def _(comparison: Comparison) -> Document:
         adapter_marks(first.adapter) + ["interrupted"] * first.interrupted,
     )
     document.blocks.append(
-        table(("", "median", "", f"time / baseline ({comparison.confidence:.0%} interval)", "", "", "checks"), rows)
+        table(
+            ("", "median", "", f"time / baseline ({100 * comparison.confidence:.10g}% interval)", "", "", "checks"),
+            rows,
+        )
     )
+    if any(ratio.high is None for ratio in comparison.ratios.values()):
+        needed = f"{comparison.rounds_needed} or more with good samples"
+        document.blocks.append(Note(f"The rounds were too few for a verdict, which takes {needed}.", warning=True))
     document.blocks += [
         Note(f"{name}: {text}") for name, timing in list(comparison.timings.items())[:6] for text in _cautions(timing)
     ]
@@ -146,7 +153,11 @@ def _(sweep: Sweep) -> Document:
     summary = (
         count_text(len(sweep), "point") + " on " * bool(adapters) + ", ".join(adapter.device for adapter in adapters)
     ) + ", with shader checks" * any(row.timing and row.timing.checks for row in sweep)
-    return Document("Sweep", "", summary, [table((*names, "median", "95% interval", "", ""), rows, len(sweep))], marks)
+    blocks: list[Block] = [table((*names, "median", "95% interval", "", ""), rows, len(sweep))]
+    if failed < len(sweep) and (others := len(sweep.ties()) - 1):
+        text = f"The samples cannot tell the fastest point from {count_text(others, 'other')}; ties() lists them."
+        blocks.append(Note(text))
+    return Document("Sweep", "", summary, blocks, marks)
 
 
 @describe.register
