@@ -1,7 +1,7 @@
 """Put a pair of timestamps around recorded commands.
 
-Only passes write timestamps, so where none is at hand a marker pass does. It is empty, unless the device leaves an empty
-pass's timestamps at zero, as Metal does. There it runs one thread, which elsewhere would only add to the time.
+Only passes write timestamps, so where none is at hand a marker pass does. It is empty, unless the device leaves an
+empty pass's timestamps at zero, as Metal does. There it runs one thread, which elsewhere would only add to the time.
 """
 
 from collections.abc import Sequence
@@ -61,6 +61,7 @@ def _stamps_empty_passes(device: Device) -> bool:
         ]
         core.wait(core.backend.submit_and_map(core.backend.encode(commands), staging._id, 16), DOING)
         ticks = np.frombuffer(bytes(core.backend.mapped(staging._id, 0, 16)), np.uint64)
+        core.backend.unmap(staging._id)
         _probed[core] = not Counter().judge(ticks[None])[0]
     return _probed[core]
 

@@ -1,7 +1,7 @@
 """A real device whose timestamps misbehave as they are reported to on Metal.
 
-A pass with nothing to do leaves its timestamps at zero (wgpu-native 625). A resolve gives a query's old value unless
-the host has seen the work that wrote it end (wgpu 9414).
+A pass with nothing to do leaves its timestamps at zero. A resolve gives a query's old value unless
+the host has seen the work that wrote it end.
 """
 
 import numpy as np
