@@ -1,12 +1,18 @@
 """What the course's notebooks use beside the lab: an exercise's check, and a test for an extra."""
 
+import dis
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from ..lab.diff import Diff
+from ..spec.errors import brief
 from ..spec.presentation import Presentable
 
 _EXTRAS = {
@@ -28,11 +34,35 @@ class Checked(Presentable):
         return self.passed
 
 
+def _only_asserts(test: Callable[[], Any]) -> bool:
+    """Whether None is all that it could have returned, rather than a blank that it passed on."""
+    code = getattr(inspect.unwrap(test.func if isinstance(test, partial) else test), "__code__", None)
+    if code is None:
+        return False
+    if code.co_name == "<lambda>":
+        return any(name.startswith("assert") for name in code.co_names)
+    returned = (before for before, step in pairwise(dis.get_instructions(code)) if step.opname == "RETURN_VALUE")
+    return all(step.opname == "LOAD_CONST" and step.argval is None for step in returned)
+
+
+def _verdict(result: Any) -> bool:
+    if isinstance(result, (Diff, Checked)):
+        return bool(result)
+    if isinstance(result, (list, tuple)) and result:
+        return all([_verdict(part) for part in result])
+    if (array := np.asarray(result)).dtype != bool or not array.size:
+        raise TypeError(f"the test gave {brief(result)}; it has to assert, or to give True, False or a diff")
+    return bool(array.all())
+
+
 def check(test: Callable[[], Any]) -> Checked:
-    """Run an exercise's test. It never raises, so that a notebook with a blank in it runs to its end."""
+    """Run an exercise's test, which asserts, or returns booleans or an `fx.diff`.
+
+    It never raises, so that a notebook with a blank in it runs to its end.
+    """
     try:
         result = test()
-        return Checked(bool(np.all(result)), result)
+        return Checked((result is None and _only_asserts(test)) or _verdict(result), result)
     except Exception as error:
         return Checked(False, error)
 
