@@ -1,5 +1,6 @@
 """From nothing to a working lab: importing, the driver, the launcher's copies, the wheel and the tour."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -7,7 +8,9 @@ import zipfile
 
 import pytest
 
+import forgeax_lab as fx
 from forgeax_lab.cli.launcher import copy_notebooks
+from forgeax_lab.spec.caps import AdapterInfo
 
 from .support.checks import ROOT, python
 
@@ -50,7 +53,7 @@ def test_without_a_driver_or_downloads_the_error_has_the_commands(tmp_path):
 
 
 @linux_only
-def test_two_processes_without_a_driver_install_lavapipe_once(tmp_path, dev):
+def test_two_processes_without_a_driver_install_lavapipe_once_and_damage_is_repaired(tmp_path, dev):
     from concurrent.futures import ThreadPoolExecutor
 
     from forgeax_lab.backends.software import install
@@ -72,6 +75,30 @@ def test_two_processes_without_a_driver_install_lavapipe_once(tmp_path, dev):
     assert [result.returncode for result in results] == [0, 0], results
     assert sorted("fetching the Lavapipe" in result.stdout for result in results) == [False, True]
 
+    library = next(tmp_path.glob("lavapipe*/lib/libvulkan_lvp.so"))
+    os.truncate(library, size := library.stat().st_size // 2)  # loading this would end a process
+    settings = {"FORGEAX_LAB_CACHE": str(tmp_path), **NO_DRIVERS}
+    forbidden = python(program, FORGEAX_LAB_NO_DOWNLOAD="1", **settings)
+    assert forbidden.returncode == 1 and f"damaged at {library}" in forbidden.stderr
+    assert (result := python(program, timeout=600, **settings)).returncode == 0, result
+    assert library.stat().st_size > size
+
+
+@linux_only
+def test_a_gpu_that_has_only_opengl_does_not_keep_lavapipe_away(monkeypatch):
+    from forgeax_lab.backends.software import driver, install
+
+    gpu = AdapterInfo("a GPU", adapter_type="Unknown", backend_type="OpenGL")
+    lavapipe = AdapterInfo("llvmpipe", adapter_type="CPU", backend_type="Vulkan")
+    installed, loaded = [], []
+    monkeypatch.setattr(driver, "survey", lambda settings, refresh: [gpu, lavapipe] if settings else [gpu])
+    monkeypatch.setattr(driver, "_manifests", lambda prefix: [])
+    monkeypatch.setattr(driver, "add_to_process", loaded.append)
+    monkeypatch.setattr(install, "is_installed", lambda: bool(installed))
+    monkeypatch.setattr(install, "install", lambda: installed.append(True))
+    assert driver.find_drivers().adapters == [gpu, lavapipe]
+    assert installed and loaded == [install.prefix()]
+
 
 def test_a_driver_that_cuts_loops_short_is_never_a_default(dev, monkeypatch):
     from forgeax_lab.backends.native import selection
@@ -80,8 +107,6 @@ def test_a_driver_that_cuts_loops_short_is_never_a_default(dev, monkeypatch):
     monkeypatch.setattr(selection, "_found", (None, [adapter]))
     monkeypatch.setattr(adapter, "info", adapter.info)
     adapter.mark("it silently ends every shader loop after 65,535 iterations")
-    import forgeax_lab as fx
-
     assert "65,535" in fx.attempt(fx.request_adapter).error.hint
     assert "defective" in repr(fx.enumerate_adapters()[0])
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...wgsl.link import packaged
 from ..software.driver import load_loader
+from ..software.survey import LOADER_SETTING
 from .adapters import NativeAdapter, enumerate_adapters
 
 _STEPS = 100_000
@@ -34,7 +35,7 @@ def _defect(adapter: NativeAdapter) -> str | None:
 
 
 def main() -> None:
-    if prefix := os.environ.get("VK_FORGEAX_LAB_LOADER"):
+    if prefix := os.environ.get(LOADER_SETTING):
         load_loader(Path(prefix))
     adapters = enumerate_adapters()
     for adapter in adapters:

@@ -7,4 +7,5 @@ import platformdirs
 
 
 def cache_dir() -> Path:
-    return Path(os.environ.get("FORGEAX_LAB_CACHE") or platformdirs.user_cache_dir("forgeax-lab")).absolute()
+    folder = os.environ.get("FORGEAX_LAB_CACHE") or platformdirs.user_cache_dir("forgeax-lab")
+    return Path(os.path.expanduser(folder)).absolute()

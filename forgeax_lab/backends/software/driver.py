@@ -1,4 +1,4 @@
-"""Make sure that this process will find an adapter: hardware, else a sound software one, else a new Lavapipe."""
+"""Make sure that this process will find an adapter: a sound Vulkan one, or else a new Lavapipe."""
 
 import ctypes
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 from ...spec.caps import AdapterInfo
 from ...spec.errors import RhiError
 from . import install
-from .survey import survey
+from .survey import LOADER_SETTING, survey
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Drivers:
 
 
 def _usable(adapters: list[AdapterInfo]) -> bool:
-    return any(not info.software or (info.backend_type == "Vulkan" and not info.defect) for info in adapters)
+    return any(info.backend_type == "Vulkan" and not info.defect for info in adapters)
 
 
 def _manifests(prefix: Path) -> list[str]:
@@ -68,10 +68,26 @@ def add_to_process(prefix: Path) -> None:
 
 
 def _add(prefix: Path, refresh: bool) -> Drivers:
-    adapters = survey({**_settings(prefix), "VK_FORGEAX_LAB_LOADER": str(prefix)}, refresh)
+    adapters = survey({**_settings(prefix), LOADER_SETTING: str(prefix)}, refresh)
     if _usable(adapters):
         add_to_process(prefix)
     return Drivers(adapters, prefix)
+
+
+def _add_own(download: bool, refresh: bool) -> Drivers:
+    """Add the cache's Lavapipe. The trial process meets any damage first, and then it is fetched again."""
+    if install.is_installed():
+        try:
+            drivers = _add(install.prefix(), refresh)
+            if _usable(drivers.adapters) or not (download and install.damage()):
+                return drivers
+        except RhiError:
+            if not install.damage():
+                raise
+            if not download:
+                return Drivers(survey({}))
+    install.install()
+    return _add(install.prefix(), refresh=True)
 
 
 def find_drivers(download: bool = True, refresh: bool = False) -> Drivers:
@@ -82,7 +98,5 @@ def find_drivers(download: bool = True, refresh: bool = False) -> Drivers:
     if not _usable(drivers.adapters) and _manifests(Path(sys.prefix)):
         drivers = _add(Path(sys.prefix), refresh)  # a conda environment that brings its own
     if not _usable(drivers.adapters) and (download or install.is_installed()):
-        if not install.is_installed():
-            install.install()
-        drivers = _add(install.prefix(), refresh)
+        drivers = _add_own(download, refresh)
     return drivers

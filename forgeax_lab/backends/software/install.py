@@ -1,6 +1,8 @@
-"""Install Lavapipe and the Vulkan loader from conda-forge into the user's cache, once."""
+"""Install Lavapipe and the Vulkan loader from conda-forge into the user's cache, and again if that gets damaged."""
 
 import asyncio
+import hashlib
+import json
 import os
 import platform
 import shutil
@@ -30,6 +32,25 @@ def is_installed() -> bool:
     return (prefix() / "complete").exists()
 
 
+def damage() -> str | None:
+    """The first installed file that is not as its package has it."""
+    path = prefix() / "conda-meta"
+    try:
+        records = {record.name.rsplit("-", 2)[0]: record for record in path.glob("*.json")}
+        if not all(spec.split("=")[0] in records for spec in SPECS):
+            return str(path)
+        for path in records.values():
+            for entry in json.loads(path.read_bytes())["paths_data"]["paths"]:
+                digest = entry.get("sha256_in_prefix") or entry.get("sha256")
+                if (path := prefix() / entry["_path"]) and entry["path_type"] == "softlink":
+                    path.lstat()
+                elif digest and hashlib.sha256(path.read_bytes()).hexdigest() != digest:
+                    return str(path)
+    except (OSError, ValueError, KeyError, TypeError):
+        return str(path)
+    return None
+
+
 def unavailable(cause: str) -> RhiError:
     return RhiError(
         "adapter-unavailable", "looking for an adapter", "a GPU, or a sound software driver", f"{cause}; {CURE}"
@@ -38,21 +59,24 @@ def unavailable(cause: str) -> RhiError:
 
 def install() -> None:
     """Download the pinned packages, whose SHA-256 rattler checks. Other processes wait on a file lock."""
+    cause = f"the cached Lavapipe is damaged at {damage()}" if is_installed() else "there is none"
     if os.environ.get("FORGEAX_LAB_NO_DOWNLOAD", "0") not in ("", "0"):
-        raise unavailable("there is none, and FORGEAX_LAB_NO_DOWNLOAD forbids downloading one")
+        raise unavailable(f"{cause}, and FORGEAX_LAB_NO_DOWNLOAD forbids downloading one")
     import fcntl
 
     try:
         cache_dir().mkdir(parents=True, exist_ok=True)
         with open(cache_dir() / "install.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not is_installed():
-                shutil.rmtree(prefix(), ignore_errors=True)  # what an interrupted attempt left
+            if not is_installed() or damage():
+                # Installed files are hard links to the packages' own, which share their damage.
+                for left in (prefix(), cache_dir() / "repodata", *[cache_dir() / "packages"] * is_installed()):
+                    shutil.rmtree(left, ignore_errors=True)
                 with ThreadPoolExecutor(1) as thread:  # a notebook's own thread already runs an event loop
                     thread.submit(asyncio.run, _fetch()).result()
                 (prefix() / "complete").touch()
     except Exception as error:
-        raise unavailable(f"there is none, and installing Lavapipe into {cache_dir()} failed ({error})") from error
+        raise unavailable(f"{cause}, and installing Lavapipe into {cache_dir()} failed ({error})") from error
 
 
 async def _fetch() -> None:

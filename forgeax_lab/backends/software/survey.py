@@ -23,14 +23,17 @@ _DRIVER_FILES = (
     os.path.expanduser("~/.local/share/vulkan/icd.d/*"),
     os.path.join(sys.prefix, "share/vulkan/icd.d/*"),
 )
+LOADER_SETTING = "VK_FORGEAX_LAB_LOADER"  # the folder of a Lavapipe that the trial process is to add
 _SETTINGS = ("VK_", "LD_", "XDG_DATA_DIRS", "WGPU_", "MESA_", "LIBGL_", "__EGL_", "NVIDIA_")
 
 
 def _fingerprint(environment: Mapping[str, str]) -> str:
     """A digest of everything that decides which drivers load."""
-    files = sorted(
-        (path, os.stat(path).st_mtime_ns) for pattern in _DRIVER_FILES for path in glob(pattern) if os.path.exists(path)
-    )
+    paths = [path for pattern in _DRIVER_FILES for path in glob(pattern)]
+    if added := environment.get(LOADER_SETTING):
+        paths += [str(path) for pattern in ("lib/*.so*", "share/vulkan/icd.d/*") for path in Path(added).glob(pattern)]
+    states = ((path, os.stat(path)) for path in paths if os.path.exists(path))
+    files = sorted((path, state.st_size, state.st_mtime_ns) for path, state in states)
     devices = sorted(glob("/dev/dri/*") + glob("/dev/nvidia[0-9]*") + glob("/dev/dxg"))
     settings = sorted(item for item in environment.items() if item[0].startswith(_SETTINGS))
     return hashlib.sha256(repr((files, devices, settings, sys.prefix, version("wgpu"))).encode()).hexdigest()[:24]
