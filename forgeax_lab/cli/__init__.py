@@ -1,6 +1,7 @@
 """The `forgeax-lab` command."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -14,14 +15,15 @@ def _parser(with_commands: bool) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="forgeax-lab",
         description=(
-            "Open JupyterLab on the tour. Options that are not listed here go to JupyterLab, such as --port=8890."
+            "Open JupyterLab on the tour, or on a notebook that you name. "
+            "Options that are not listed here go to JupyterLab, such as --port=8890."
         ),
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument(
         "--dir",
-        type=Path,
+        type=lambda text: Path(os.path.expanduser(text)),
         default=Path("forgeax-notebooks"),
         help="where your copy of the notebooks is kept (default: %(default)s)",
     )
@@ -59,7 +61,7 @@ def _parser(with_commands: bool) -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     given = list(sys.argv[1:] if arguments is None else arguments)
-    if given and (not given[0].startswith("-") or given[0] in ("-h", "--help")):
+    if given and (given[0] in ("-h", "--help") or not (given[0].startswith("-") or given[0].endswith(".ipynb"))):
         options = _parser(True).parse_args(given)
         module, name = options.function.split(".")
         try:

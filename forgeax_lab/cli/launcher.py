@@ -4,6 +4,7 @@ import hashlib
 import os
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 TOUR = "00_tour.ipynb"
 # The digests of the files as they were copied. A file that still has its digest was never edited.
@@ -36,21 +37,36 @@ def copy_notebooks(source: Path, target: Path) -> list[Path]:
     return edited
 
 
-def launch(directory: Path, for_jupyter: list[str]) -> int:
+def _lay_out_course(directory: Path) -> None:
     try:
         edited = copy_notebooks(packaged_notebooks(), directory)
     except OSError as error:
-        print(
-            f"forgeax-lab: cannot copy the notebooks to {directory}: {error}. Choose a folder with --dir.",
-            file=sys.stderr,
-        )
-        return 1
+        sys.exit(f"forgeax-lab: cannot copy the notebooks to {directory}: {error}. Choose a folder with --dir.")
     print(f"Your notebooks are in {directory.resolve()}", flush=True)
     for path in edited:
         print(f"Kept your {path.name}; delete it to get the original back.", flush=True)
+
+
+def _notebook(name: str | None, directory: Path) -> Path:
+    """A name is looked for where the command was given, and then among the course's notebooks."""
+    if name and (own := Path(os.path.expanduser(name))).is_file():
+        return Path(os.path.abspath(own))
+    if name and not any((folder / name).is_file() for folder in (directory, packaged_notebooks())):
+        sys.exit(f"forgeax-lab: there is no {name} in {Path.cwd()} or in {directory.resolve()}")
+    _lay_out_course(directory)
+    return directory.resolve() / (name or TOUR)
+
+
+def launch(directory: Path, for_jupyter: list[str]) -> int:
+    name = next((word for word in for_jupyter if word.endswith(".ipynb") and not word.startswith("-")), None)
+    notebook, options = _notebook(name, directory), [word for word in for_jupyter if word != name]
+    # With the working folder as its root, a notebook's neighbours in ../data are in the file browser too.
+    root = Path.cwd() if name and notebook.is_relative_to(Path.cwd()) else notebook.parent
+    if not any(word.startswith(("--notebook-dir", "--ServerApp.root_dir")) for word in options):
+        page = quote(notebook.relative_to(root).as_posix())
+        options = [f"--ServerApp.root_dir={root}", f"--LabApp.default_url=/lab/tree/{page}", *options]
+    as_root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []  # as in a container
     from jupyterlab.labapp import LabApp
 
-    os.chdir(directory)
-    as_root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []  # as in a container
-    LabApp.launch_instance([f"--LabApp.default_url=/lab/tree/{TOUR}", *as_root, *for_jupyter])
+    LabApp.launch_instance([*as_root, *options])
     return 0

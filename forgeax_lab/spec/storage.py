@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import stat
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,13 +14,20 @@ from .errors import RhiError, brief, invalid
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` only once it is whole."""
+    """A file to write, which takes the place of `path` only once it is whole, and keeps its permissions."""
     if not isinstance(path, (str, os.PathLike)):
         raise invalid("saving a file", "a path", f"got {brief(path)}")
     target = Path(os.path.expanduser(path)).resolve()
     partial = target.parent / f".forgeax-{secrets.token_hex(6)}.partial"
     try:
-        with partial.open("w+b") as file:
+        old = target.stat() if target.exists() else None
+        if old and not (target.is_file() and os.access(target, os.W_OK)):
+            raise OSError("it is write-protected" if target.is_file() else "it is not a plain file")
+        with open(partial, "x+b", opener=lambda name, flags: os.open(name, flags, 0o600 if old else 0o666)) as file:
+            if old:
+                with suppress(AttributeError, PermissionError):  # Windows has no owners, and a user may not give any
+                    os.chown(partial, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+                partial.chmod(stat.S_IMODE(old.st_mode))
             yield file
         partial.replace(target)
     except OSError as error:
@@ -56,6 +64,7 @@ def load_json(
     A document of an older version goes through that version's function in `upgrades`.
     """
     doing, data = f"reading {str(source)!r}" if isinstance(source, Path) else f"reading a {format} document", source
+    source = Path(os.path.expanduser(source)) if isinstance(source, Path) else source
     if isinstance(source, (Path, str, bytes)):
         try:
             if (size := source.stat().st_size if isinstance(source, Path) else len(source)) > max_bytes:

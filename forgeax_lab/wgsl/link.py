@@ -40,7 +40,7 @@ class Source(str):
 
 def load(path: os.PathLike[str]) -> Source:
     try:
-        with open(path, encoding="utf-8-sig") as file:
+        with open(os.path.expanduser(path), encoding="utf-8-sig") as file:
             return Source(file.read(), os.fspath(path))
     except (OSError, UnicodeError) as error:
         raise invalid(f"reading {os.fspath(path)!r}", "a WGSL file in UTF-8", str(error)) from None
