@@ -139,6 +139,24 @@ def test_video_frames_reach_an_external_texture_shader(dev, tmp_path, source):
     assert source == "generator" or np.array_equal([texture.read()[..., :3] for texture in video], images)
 
 
+@pytest.mark.parametrize(("matrix", "red", "blue"), [(1, 0.2126, 0.0722), (6, 0.299, 0.114)], ids=["BT.709", "BT.601"])
+@pytest.mark.parametrize("is_full", [False, True])
+def test_a_video_is_read_in_its_own_colours(dev, tmp_path, matrix, red, blue, is_full):
+    import av
+
+    colour = np.array([40, 200, 60])
+    luma = colour @ [red, 1 - red - blue, blue]
+    planes = np.array([luma, (colour[2] - luma) / (2 - 2 * blue), (colour[0] - luma) / (2 - 2 * red)])
+    planes = planes + np.array([0, 128, 128]) if is_full else planes * [219, 224, 224] / 255 + [16, 128, 128]
+    frame = av.VideoFrame.from_ndarray(np.tile(planes.round().astype("u1")[:, None, None], (1, 16, 16)), "yuv444p")
+    with av.open(path := tmp_path / "clip.mkv", "w") as container:
+        stream = container.add_stream("ffv1", rate=10, width=16, height=16, pix_fmt="yuv444p")
+        for tagged in (stream.codec_context, frame):
+            tagged.colorspace, tagged.color_range = matrix, 1 + is_full
+        container.mux(stream.encode(frame)), container.mux(stream.encode(None))
+    assert np.abs(dev.video(path).texture[8, 8, :3] - colour).max() <= 1
+
+
 def test_videos_that_cannot_be_used(tmp_path):
     dev, errors = fx.request_adapter().request_device(), []
     write_video(

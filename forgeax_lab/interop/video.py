@@ -8,6 +8,7 @@ import numpy as np
 
 from ..spec.errors import RhiError, VideoError, brief, invalid
 from ..spec.presentation import Presentable
+from ..wgsl.host.convert import as_pixels
 
 DOING = "opening a video"
 
@@ -80,7 +81,9 @@ class Video(Presentable):
     def _take(self) -> Any:
         assert self._next is not None
         self.time, self.index, image = self._next_time(), self.index + 1, self._next[1]
-        image = image if isinstance(self._source, (str, os.PathLike)) else np.array(image)  # a camera reuses its array
+        image = (
+            image if isinstance(self._source, (str, os.PathLike)) else np.array(as_pixels(image))
+        )  # a camera reuses it
         self._next = next(self._frames, None)
         return image
 

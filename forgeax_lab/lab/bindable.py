@@ -2,15 +2,22 @@
 
 import os
 from collections.abc import Mapping
+from copy import deepcopy
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from ..rhi.named import NamedBindings
+from ..rhi.buffer import Buffer
+from ..rhi.named import NamedBindings, is_reference
 from ..rhi.pipeline import Pipeline
 from ..rhi.shader import ShaderModule
 from ..spec.errors import RhiError, brief, invalid
-from ..wgsl.link import load
+from ..wgsl.host.convert import is_bytes
+from ..wgsl.host.layout import layout_for
+from ..wgsl.host.values import LiveValue
+from ..wgsl.link import Source, load
+from ..wgsl.passes.lengths import has_half_words, shorter_by_one
 from ..wgsl.reflection import Binding
+from ..wgsl.semantics.types import Opaque
 
 if TYPE_CHECKING:
     from .device import Device
@@ -20,6 +27,15 @@ def shader_of(device: "Device", source: Any, label: str) -> ShaderModule:
     """A module from WGSL text or from a `pathlib.Path`, or the module that was given."""
     source = load(source) if isinstance(source, os.PathLike) else source
     return source if isinstance(source, ShaderModule) else device.create_shader_module(code=source, label=label)
+
+
+def _ends_in_padding(binding: Binding, value: Any) -> bool:
+    if isinstance(value, Buffer):
+        content = value._content
+        return content is not None and value.size - content.end == 2
+    if value is None or is_bytes(value) or isinstance(binding.type, Opaque) or is_reference(value):
+        return False
+    return layout_for(binding.type, value, "binding", binding.name).end % 4 == 2
 
 
 class Bindable(Pipeline):
@@ -32,6 +48,8 @@ class Bindable(Pipeline):
         self._named = NamedBindings(self, self._name)
         self._bound: dict[str, Any] = {}
         self._hidden = [name for name in self._options if name in self._named.used]
+        self._halves = [name for name, binding in self._named.used.items() if has_half_words(binding.type)]
+        self._shortened: dict[tuple[str, ...], Self] = {}
         self._device._recent.append(self._compiled)  # type: ignore[attr-defined]
 
     @property
@@ -55,10 +73,32 @@ class Bindable(Pipeline):
         given = {**(mapping or {}), **bindings}
         self._named.check_names(given, complete=False)
         fixed = {name: self._named.fixed(name, value) for name, value in given.items() if name in self._named.used}
+        return self._with(fixed)
+
+    def _with(self, fixed: dict[str, Any]) -> Self:
         bound = object.__new__(type(self))
         bound.__dict__.update(self.__dict__, _bound={**self._bound, **fixed})
         bound._hidden = [name for name in self._hidden if name not in fixed]
         return bound
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """It is bound to the copies of its resources, and to the same widgets."""
+        held = {name: value for name, value in self._bound.items() if not isinstance(value, LiveValue)}
+        return self._with(deepcopy(held, memo))
+
+    def _rebuilt(self, source: Source) -> Self:
+        """The same options on another shader."""
+        raise NotImplementedError
+
+    def _for_lengths(self, bindings: Mapping[str, Any]) -> Self | None:
+        """One whose `arrayLength` leaves out the padding after an odd number of f16, if these bindings have any."""
+        given = ((self._named.used[name], bindings.get(name)) for name in self._halves)
+        if not (odd := tuple(binding.name for binding, value in given if _ends_in_padding(binding, value))):
+            return None
+        if odd not in self._shortened:
+            self._shortened[odd] = self._rebuilt(self.module._source.changed(shorter_by_one(self.module._tree, odd)))
+            self._shortened[odd]._halves, self._shortened[odd]._hidden = [], []
+        return self._shortened[odd]
 
     def _hiding(self, name: str) -> RhiError:
         hint = f"{name}= is an option of the call; give the shader's {name!r} with .bind({name}=...) first"

@@ -18,6 +18,7 @@ from ..wgsl.host.convert import as_array, is_bytes
 from ..wgsl.host.layout import Layout, element_of, layout_for, layout_of_array, layout_of_type
 from ..wgsl.reflection import Binding, reflect
 from ..wgsl.semantics.types import Array, DataType, Opaque, Struct, round_up, runtime_array
+from .arraylike import ArrayLike
 from .awaiting import in_thread
 from .indexing import index_buffer
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _USAGE = f.STORAGE | f.UNIFORM | f.VERTEX | f.INDEX | f.INDIRECT | f.COPY_SRC | f.COPY_DST
 
 
-class Buffer(rhi.Buffer):
+class Buffer(rhi.Buffer, ArrayLike):
     """A buffer that reads and writes as a numpy array."""
 
     @property
@@ -97,14 +98,6 @@ class Buffer(rhi.Buffer):
         part = Layout(whole.element, (stop - start, *whole.outer[1:]))
         row = whole.nbytes // max(whole.outer[0], 1)
         return self._read_rows(part, start * row, np.empty(part.shape, part.dtype), timeout)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False:
-            raise ValueError(f"{self._name} lives on the device, so an array of it is always a copy")
-        return self.read() if dtype is None else self.read().astype(dtype)
-
-    def __iter__(self) -> Any:
-        return iter(self.read())
 
     def __getitem__(self, index: Any) -> Any:
         """Index as numpy does. Only the rows that the first index picks are read."""

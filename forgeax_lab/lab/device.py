@@ -94,6 +94,7 @@ class Device(rhi.Device):
         """A texture of an image, (height, width, channels), or an empty one of `size`, (width, height).
 
         RGB gains alpha. uint8 becomes `rgba8unorm` and floats `rgba32float`, unless `format` says otherwise.
+        With `dimension="3d"`, three axes are a scalar volume, (depth, height, width).
         """
         options = {"sample_count": samples, "dimension": dimension, "label": label, "usage": usage}
         return texture_of(self, data, size, format, mipmaps, options)

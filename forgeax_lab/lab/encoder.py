@@ -1,17 +1,29 @@
 """An encoder that submits itself."""
 
+from collections.abc import Iterable, Iterator
+from functools import partial
 from types import TracebackType
 from typing import Any, Self
 
+from ..rhi import texture as rhi
 from ..rhi.encoder import CommandEncoder
 from ..rhi.render_pass import RenderPassEncoder
-from ..rhi.texture import Texture, TextureView
+from ..spec import commands as op
+from .texture import Texture
 
 
 def _view(target: Any) -> Any:
-    if isinstance(target, Texture):
+    if isinstance(target, rhi.Texture):
         return target.create_view(dimension="2d", mip_level_count=1) if target.size[2] == 1 else target.create_view()
     return target
+
+
+def _far_depths(commands: Iterable[op.Command]) -> Iterator[float]:
+    for code, *arguments in commands:
+        if code is op.SET_PIPELINE and arguments[0]._far is not None:
+            yield arguments[0]._far
+        for bundle in arguments[0] if code is op.EXECUTE_BUNDLES else ():
+            yield from _far_depths(bundle._recording.commands)
 
 
 class Encoder(CommandEncoder):
@@ -35,21 +47,46 @@ class Encoder(CommandEncoder):
         self._device._queue.submit([self.finish()])
 
     def render_pass(
-        self, target: Any, *, clear: Any = (0, 0, 0, 1), depth: Any = None, resolve: Any = None, **descriptor: Any
+        self,
+        target: Any,
+        *,
+        clear: Any = (0, 0, 0, 1),
+        depth: Any = None,
+        clear_depth: float | None = None,
+        resolve: Any = None,
+        **descriptor: Any,
     ) -> RenderPassEncoder:
-        """Begin a pass into a texture or a view, or a list of them. `clear=None` keeps the colours and the depth."""
+        """Begin a pass into a texture or a view, or a list of them. `clear=None` keeps the colours and the depth.
+
+        Depth clears to `clear_depth`, or else to 1, or to 0 if the first pipeline that uses it tests `greater`.
+        """
         targets = target if isinstance(target, (list, tuple)) else [] if target is None else [target]
         if isinstance(clear, (list, tuple)) and len(clear) == 3:
             clear = (*clear, 1)
         load = "load" if clear is None else "clear"
-        colors = [{"view": _view(one), "load_op": load, "store_op": "store", "clear_value": clear} for one in targets]
-        if colors:
+        operations = {"load_op": load, "store_op": "store", "clear_value": clear}
+        colors = [None if one is None else {"view": _view(one), **operations} for one in targets]
+        if colors and colors[0]:
             colors[0]["resolve_target"] = _view(resolve)
         if depth is not None:
             view = _view(depth)
-            attachment = {"view": view, "depth_clear_value": 1.0}
+            attachment = {"view": view, "depth_clear_value": 1.0 if clear_depth is None else clear_depth}
             for aspect in ("depth", "stencil"):
-                if not isinstance(view, TextureView) or aspect in view.format:
+                if not isinstance(view, rhi.TextureView) or aspect in view.format:
                     attachment |= {f"{aspect}_load_op": load, f"{aspect}_store_op": "store"}
+            attachment |= {} if clear_depth is None else {"depth_load_op": "clear"}
             descriptor["depth_stencil_attachment"] = attachment
-        return self.begin_render_pass(color_attachments=colors, **descriptor)
+        drawing = self.begin_render_pass(color_attachments=colors, **descriptor)
+        stale = [one for one in (*targets, resolve) if isinstance(one, Texture) and one._renews_mips]
+        if (chooses := depth is not None and clear_depth is None) or stale:
+            drawing._then = partial(self._complete, len(self._commands) - 1, chooses, stale)
+        return drawing
+
+    def _complete(self, begin: int, chooses_depth: bool, stale: list[Texture]) -> None:
+        """Do what had to wait for the end of the pass that began at this command."""
+        commands = self._commands
+        if chooses_depth:
+            far = next(_far_depths(map(commands.__getitem__, range(begin, len(commands)))), 1.0)
+            commands[begin][1]["depth_stencil_attachment"]["depth_clear_value"] = far
+        for texture in stale:
+            texture.generate_mipmaps(encoder=self)

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from sys import _getframe
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from ..rhi.arguments import parse
 from ..rhi.buffer import Buffer
@@ -12,6 +12,7 @@ from ..rhi.handle import own
 from ..rhi.pipeline import ComputePipeline
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
+from ..wgsl.link import Source
 from ..wgsl.semantics.guards import unguarded_write
 from ..wgsl.semantics.uniformity import has_barrier
 from .bindable import Bindable, shader_of
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 class Kernel(Bindable, ComputePipeline):
     """A compute pipeline. Call it with the shader's bindings by name, and a size."""
 
+    _device: "Device"
     _options = ("threads", "workgroups", "indirect", "encoder")
 
     def __init__(
@@ -34,6 +36,10 @@ class Kernel(Bindable, ComputePipeline):
         self._finish()
         self._name_bindings()
         self._last_size: tuple[Any, tuple[int, ...]] = (None, ())
+
+    def _rebuilt(self, source: Source) -> Self:
+        stage = self._stages[0]
+        return type(self)(self._device, source, stage.entry.name, stage.constants, self.label, self._checks)
 
     def __call__(
         self,
@@ -66,6 +72,8 @@ class Kernel(Bindable, ComputePipeline):
                 return
         if self._bound:
             bindings = {**self._bound, **bindings}
+        if self._halves and (other := self._for_lengths(bindings)):
+            return other._with(bindings)(threads=threads, workgroups=workgroups, indirect=indirect, encoder=encoder)
         recorder = CommandEncoder(self._device, {}) if encoder is None else encoder
         if isinstance(recorder, CommandEncoder) and recorder._core is self._core:
             compute = recorder._shared_pass()

@@ -1,6 +1,6 @@
 """A render pipeline that takes its formats from the pass and its vertex layout from the data."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS
 from ..wgsl.host.convert import convert
+from ..wgsl.link import Source
 from .bindable import Bindable, shader_of
 from .vertices import Stream, packed_stream, stream_of, uv_sets_wanted, vertex_layouts
 
@@ -81,6 +82,12 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         self._finish()
         self._name_bindings()
 
+    def _rebuilt(self, source: Source) -> Self:
+        entries = {stage: entry.name for stage, entry in self._entries.items()}
+        return type(self)(
+            self._device, source, self._label, self._constants, self._blend, entries, self._state, self._asked
+        )
+
     def _describe(
         self, targets: Targets, streams: tuple[Stream, ...], index_format: str | None
     ) -> tuple[dict[str, Any], list[int]]:
@@ -94,7 +101,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         if "fragment" in stages:
             written = {output.location for output in self._entries["fragment"].outputs}
             stages["fragment"]["targets"] = [
-                {"format": format, "blend": self._blend} if location in written else {"format": format, "write_mask": 0}
+                format and {"format": format, **({"blend": self._blend} if location in written else {"write_mask": 0})}
                 for location, format in enumerate(targets.colors)
             ]
         primitive = {key: self._state[key] for key in ("topology", "cull_mode", "front_face")}
@@ -153,6 +160,9 @@ class Pipeline(Bindable, rhi.RenderPipeline):
             )
         if self._hidden:
             raise self._hiding(self._hidden[0])
+        if self._halves and (other := self._for_lengths(given := {**self._bound, **bindings})):
+            sizes = {"vertices": vertices, "instances": instances, "indices": indices, "indirect": indirect}
+            return other._with(given).draw(render_pass, mesh, **sizes)
         streams: list[Stream] = []
         buffers: list[Buffer] = []
         count = None

@@ -5,22 +5,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..rhi.texture import Extent
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS, Format
-from ..wgsl.host.convert import as_array, convert, gpu_dtype
+from ..wgsl.host.convert import as_array, as_pixels, convert, gpu_dtype
 
 _BGRA = [2, 1, 0, 3]
 _SUFFIXES = {"u1": "8unorm", "i1": "8snorm", "u2": "16uint", "i2": "16sint", "u4": "32uint", "i4": "32sint"}
 
 
-def as_image(data: Any, doing: str) -> NDArray[Any]:
-    """`data` as (height, width, channels), or with layers before those."""
-    if getattr(data, "mode", None) in ("P", "PA", "LA", "CMYK", "YCbCr", "HSV", "LAB", "1"):  # a Pillow image
-        data = data.convert("RGBA")
-    array = as_array(data, doing)
-    array = array[..., None] if array.ndim == 2 else array
+def _is_stack(array: NDArray[Any], size: Extent) -> bool:
+    """Whether its three axes are layers, rows and columns, rather than rows, columns and channels."""
+    return size[2] > 1 or (array.shape == size[::-1] and array.shape[:2] != size[1::-1])
+
+
+def as_image(data: Any, doing: str, dimension: str = "2d", size: Extent | None = None) -> NDArray[Any]:
+    """`data` as (height, width, channels), or with layers before those, for a texture of `size` if that is known."""
+    array = as_array(as_pixels(data), doing)
+    if dimension == "1d" and array.ndim < 3:  # a row of values or of colours
+        array = array[None] if array.ndim == 1 or len(array) > 1 else array
+    if array.ndim == 2 or (array.ndim == 3 and (_is_stack(array, size) if size else dimension == "3d")):
+        array = array[..., None]
     if array.ndim not in (3, 4) or not 1 <= array.shape[-1] <= 4 or array.dtype.names:
         cure = "; move the channels last with np.moveaxis(image, 0, -1)" if array.shape[:1] in ((3,), (4,)) else ""
+        cure += '; a volume needs dimension="3d", and layers an axis for their channel' * (array.ndim == 3)
         raise invalid(
             doing, "an image of shape (height, width) or (height, width, 1 to 4 channels)", f"got {brief(array)}{cure}"
         )

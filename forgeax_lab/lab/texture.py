@@ -1,35 +1,43 @@
 """Textures that read and write as images."""
 
-from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi import copies
+from ..rhi import compatibility, copies
 from ..rhi import texture as rhi
 from ..rhi.arguments import parse
 from ..rhi.blit import drawn_copy, layer_view
+from ..rhi.handle import own
 from ..rhi.texture import full_mip_count
 from ..spec import descriptors as d
 from ..spec import flags as f
-from ..spec.enums import TextureAspect, TextureFormat
+from ..spec.enums import TextureAspect, TextureDimension, TextureFormat
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS, Format
 from ..spec.presentation import present
 from ..wgsl.host.convert import is_bytes
-from ..wgsl.link import packaged
-from . import texels
+from . import mipmaps, texels
+from .arraylike import ArrayLike
 from .awaiting import in_thread
 
 if TYPE_CHECKING:
     from .device import Device
+    from .encoder import Encoder
 
 
-class Texture(rhi.Texture):
+class Texture(rhi.Texture, ArrayLike):
     """A texture that reads and writes as a (height, width, channels) array, with layers first if it has several."""
 
     _device: "Device"
+    _renews_mips = False  # whether its smaller levels follow level 0
+
+    def __copy__(self) -> Self:
+        copy = super().__copy__()
+        copy._renews_mips = self._renews_mips
+        return copy
 
     def read(self, mip: int = 0, layer: int | None = None, *, aspect: str | None = None) -> NDArray[Any]:
         """Wait for submitted work, and return one mip level: all its layers, or one."""
@@ -50,9 +58,6 @@ class Texture(rhi.Texture):
         source = d.fields(d.TEXEL_TEXTURE, **{**info, "texture": self})
         format = copies.check_linear(source, size, False, doing, "it")
         return texels.decode(self._core.reader.read_texture(source, format, size, doing, timeout), format)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return self.read() if dtype is None else self.read().astype(dtype)
 
     def __getitem__(self, index: Any) -> Any:
         """Index the image as numpy does. Integers and slices read only the box around what they pick."""
@@ -78,11 +83,11 @@ class Texture(rhi.Texture):
             *given[axes:],
         ]
 
-    def __iter__(self) -> Any:
-        return iter(self.read())
-
     def write(self, image: Any, mip: int = 0, layer: int | None = None) -> None:
-        """Replace one mip level with an image, or with raw bytes. `generate_mipmaps` renews the smaller levels."""
+        """Replace one mip level with an image, or with raw bytes.
+
+        With `mipmaps=True` the smaller levels follow level 0, until one of them is written.
+        """
         doing, format = f"writing to {self._name}", self._format
         info, size, _ = self._region(mip, layer, doing, None)
         row = copies.row_bytes(format, size[0])
@@ -90,20 +95,24 @@ class Texture(rhi.Texture):
             if (given := memoryview(image).nbytes) != (needed := row * size[1] // format.block[1] * size[2]):
                 raise invalid(doing, f"{needed} bytes for {size} texels of {format.name}", f"got {given}")
         else:
-            image = texels.as_image(image, doing)
+            image = texels.as_image(image, doing, self.dimension, size)
             if (1, *image.shape)[-4:-1] != size[::-1]:
                 wanted = (*size[::-1], format.channels)[size[2] == 1 :]
                 raise invalid(doing, f"an image of shape {wanted}: height comes before width", f"got {image.shape}")
             image = texels.encode(image, format, doing)
         self._device.queue.write_texture(info, image, {"bytes_per_row": row}, size)
+        if info["mip_level"]:
+            self._renews_mips = False
+        elif self._renews_mips:
+            with self._device.encoder() as encoder:
+                mipmaps.generate(self, encoder, range(info["origin"][2], info["origin"][2] + size[2]))
 
     def _region(self, mip: int, layer: int | None, doing: str, aspect: str | None) -> tuple[dict[str, Any], Any, bool]:
         mip = parse(d.U32, mip, doing, "mip")
         if mip >= self.mip_level_count:
             raise invalid(doing, f"a mip below {self.mip_level_count}", f"got {mip}")
-        width, height, layers = self._mip_size(mip)
-        block = self._format.block
-        size = (-(-width // block[0]) * block[0], -(-height // block[1]) * block[1], layers if layer is None else 1)
+        width, height, layers = self._stored_size(mip)
+        size = (width, height, layers if layer is None else 1)
         if aspect is None:
             aspect = "depth-only" if self._format.has_depth else "all"
         else:
@@ -114,20 +123,18 @@ class Texture(rhi.Texture):
         layered = layer is None and (layers > 1 or self.dimension == "3d")
         return {"texture": self, "mip_level": mip, "origin": origin, "aspect": aspect}, size, layered
 
-    def generate_mipmaps(self) -> None:
-        """Fill each smaller level from level 0. An sRGB texture is averaged in linear light."""
-        if self.dimension != "2d" or self._format.scalar != "f32" or not self._format.is_color:
-            raise invalid(
-                f"making mipmaps of {self._name}", "a 2d texture of colours", f"it is {self.dimension} {self.format}"
-            )
-        shrink = self._device.pipeline(packaged(__package__, "mipmap"), label="mipmaps")
-        with self._device.encoder() as encoder:
-            for layer in range(self.depth_or_array_layers):
-                part = {"dimension": "2d", "base_array_layer": layer, "mip_level_count": 1}
-                views = [self.create_view(base_mip_level=mip, **part) for mip in range(self.mip_level_count)]
-                for above, below in pairwise(views):
-                    with encoder.render_pass(below, clear=(0, 0, 0, 0)) as drawing:
-                        shrink.draw(drawing, vertices=3, above=above)
+    def generate_mipmaps(self, *, encoder: "Encoder | None" = None) -> None:
+        """Fill each smaller level from level 0, as after a kernel or a copy wrote it.
+
+        An sRGB texture is averaged in linear light.
+        """
+        doing = f"making mipmaps of {self._name}"
+        if hint := mipmaps.obstacle(self):
+            raise invalid(doing, "a texture of colours that can be sampled and rendered to", hint)
+        if encoder is not None:
+            own(self._core, encoder, "CommandEncoder", doing, "encoder")
+        with self._device.encoder() if encoder is None else nullcontext(encoder) as recorder:
+            mipmaps.generate(self, recorder, range(self.size[2]))
 
     def show(self, mip: int = 0, layer: int = 0) -> None:
         """Display the picture, as a PNG that a saved notebook keeps."""
@@ -148,24 +155,28 @@ def _default_usage(format: Format, features: frozenset[str], samples: int) -> in
     return usage | (f.STORAGE_BINDING if format.can("s", features) and samples == 1 else 0)
 
 
-def texture_of(device: "Device", data: Any, size: Any, format: Any, mipmaps: Any, options: dict[str, Any]) -> Texture:
+def texture_of(device: "Device", data: Any, size: Any, format: Any, has_mips: Any, options: dict[str, Any]) -> Texture:
     doing = "creating a texture"
+    options["dimension"] = parse(TextureDimension, options["dimension"], doing, "dimension")
     chosen = None if format is None else FORMATS[parse(TextureFormat, format, doing, "format")]
     if data is not None and not is_bytes(data):
-        data = texels.as_image(data, doing)
+        size = size if size is None else parse(d.EXTENT, size, doing, "size")
+        data = texels.as_image(data, doing, options["dimension"], size)
         chosen = chosen or texels.format_for(data, doing)
         size = data.shape[-2::-1] if size is None else size
     elif size is None:
         raise invalid(doing, "an image, or size=(width, height)", f"got {brief(data)} and no size")
     chosen, size = chosen or FORMATS["rgba8unorm"], parse(d.EXTENT, size, doing, "size")
-    levels = full_mip_count(size, options["dimension"]) if parse(d.BOOL, mipmaps, doing, "mipmaps") else 1
+    levels = full_mip_count(size, options["dimension"]) if parse(d.BOOL, has_mips, doing, "mipmaps") else 1
     if options["usage"] is None:
         usage = _default_usage(chosen, device.features, options["sample_count"])
-        usage = f.RENDER_ATTACHMENT if options["sample_count"] != 1 and device._core.backend.compatibility else usage
+        if device._core.backend.compatibility:
+            usage &= compatibility.possible_usage(chosen, options["sample_count"] != 1)
         options["usage"] = usage & ~f.RENDER_ATTACHMENT if options["dimension"] == "1d" else usage
     texture = Texture(device, {"size": size, "format": chosen.name, "mip_level_count": levels, **options})
+    texture._renews_mips = levels > 1 and not mipmaps.obstacle(texture)
     if data is not None:
         texture.write(data)
-        if levels > 1:
-            texture.generate_mipmaps()
+        if levels > 1 and not texture._renews_mips:
+            texture.generate_mipmaps()  # which says why not
     return texture

@@ -7,6 +7,7 @@ from ..backends.base import Answer, Backend, BackendAdapter
 from ..spec import descriptors as d
 from ..spec.caps import AdapterInfo, RayQueryCaps
 from ..spec.errors import invalid
+from ..spec.formats import IMPLIED_FEATURES
 from ..spec.limits import DEFAULT_LIMITS, Limits, satisfies
 from ..spec.presentation import Presentable
 from .arguments import parse, takes
@@ -59,6 +60,8 @@ class Adapter(Presentable, Generic[D]):
         checked = parse(d.DEVICE, descriptor, doing)
         features = frozenset(checked["required_features"])
         limits = self._granted(check_requirements(self, features, checked["required_limits"], doing), doing)
+        for feature, implied in IMPLIED_FEATURES:
+            features |= {implied} if feature in features else set()
         if self._source.kind == "null":
             features = self.features  # it has every capability, since none costs it anything
 

@@ -131,6 +131,8 @@ def _flags(kind: type[IntFlag]) -> Parser:
 
 def _reference(kind: str) -> Parser:
     def parse(core: Any, value: Any) -> Any:
+        if kind == "TextureView" and getattr(value, "_kind", None) == "Texture":  # it stands for its default view
+            value = value.create_view()
         try:
             return own(core, value, kind, "", "")
         except RhiError:
@@ -145,7 +147,10 @@ def _many(kind: Many) -> Parser:
     def parse(core: Any, value: Any) -> tuple[Any, ...]:
         if not isinstance(value, (list, tuple, set, frozenset)):
             raise _Misfit("a list", f"{brief(value)}; put it in [ ]")
-        return tuple([None if v is None and kind.holes else _inside(i, item, core, v) for i, v in enumerate(value)])
+        items = [None if v is None and kind.holes else _inside(i, item, core, v) for i, v in enumerate(value)]
+        while kind.trims and items and items[-1] is None:
+            items.pop()
+        return tuple(items)
 
     return parse
 

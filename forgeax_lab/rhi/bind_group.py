@@ -1,12 +1,14 @@
 """Bind groups."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.descriptors import fields
 from ..spec.errors import RhiError, brief, invalid, refused
+from . import compatibility
 from .arguments import Rules
 from .buffer import Buffer, span, usable
 from .handle import Handle, Resource, own
@@ -61,6 +63,8 @@ def _bind_view(rules: Rules, slot: Slot, resource: Any, where: str) -> TextureVi
         options = fields(d.BINDING_LAYOUTS["texture"])
     dimension, format = options["view_dimension"], view._format
     rules.need(view.dimension == dimension, f"a {dimension} view for {where}", f"{view._name} is {view.dimension}")
+    if rules.core.backend.compatibility:
+        compatibility.check_view(view, slot.kind == "storage_texture", rules.doing)
     if slot.kind == "storage_texture":
         rules.need(
             format.name == options["format"], f"the format {options['format']} for {where}", f"got {format.name}"
@@ -73,7 +77,7 @@ def _bind_view(rules: Rules, slot: Slot, resource: Any, where: str) -> TextureVi
     both = format.has_depth and format.has_stencil
     rules.need(not both, f"one aspect for {where}", "use create_view(aspect='depth-only') or 'stencil-only'")
     sample_type, has = options["sample_type"], format.sample_type
-    if (sample_type, has) == ("float", "unfilterable-float"):
+    if sample_type == "float" and format.is_color and format.dtype == "f4":
         rules.feature("float32-filterable", f"filtering {format.name} at {where}")
     else:
         fits = sample_type == has or (sample_type == "unfilterable-float" and has in ("float", "depth"))
@@ -139,6 +143,10 @@ class BindGroup(Handle):
                 resource._groups = Members()
             resource._groups.add(self)
         self._reshape()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "BindGroup":
+        entries = [deepcopy({**entry}, memo) for entry in self._descriptor["entries"]]
+        return BindGroup(self._device, {**self._descriptor, "entries": entries})
 
     def _note_use(self, rules: Rules, slot: Slot, bound: Any, where: str) -> None:
         role = f"{'read' if slot.mode in ('read', 'read-only') else 'written'} at {where}"

@@ -170,6 +170,18 @@ class Buffer(Resource):
         self._note_gpu_write()
         return self._export(doing)
 
+    def __copy__(self) -> Self:
+        """A new buffer with the same content."""
+        self._check_readable(f"copying {self._name}")
+        if self._usage & (f.MAP_READ | f.MAP_WRITE):
+            raise self._uncopyable("this one is for mapping; copy what read_mapped() gives")
+        copy = type(self)(self._device, {**self._descriptor, "mapped_at_creation": False})
+        copy._content, copy._declared = self._content, self._declared
+        encoder = self._device.create_command_encoder()
+        encoder.copy_buffer_to_buffer(self._internal(), 0, copy._internal(), 0)
+        self._device.queue.submit([encoder.finish()])
+        return copy
+
     def _mapped(self, mode: MapMode, offset: int | None, size: int | None, doing: str) -> Any:
         self._check_live(doing)
         mapping = self._mapping

@@ -2,9 +2,10 @@
 
 from ..spec import descriptors as d
 from ..spec.descriptors import Fields, fields
-from ..spec.errors import RhiError, invalid, refused
+from ..spec.errors import invalid, refused
 from ..spec.formats import Format
 from ..wgsl.semantics.types import round_up
+from . import compatibility
 from .texture import Extent, Texture
 
 
@@ -19,7 +20,7 @@ def check_region(info: Fields, size: Extent, doing: str, path: str) -> Format:
     block, whole = (*format.block, 1), texture._mip_size(level)
     if size == whole and block == (1, 1, 1) and not any(origin):
         return format
-    whole = round_up(whole[0], block[0]), round_up(whole[1], block[1]), whole[2]
+    whole = texture._stored_size(level)
     if any(start + length > side for start, length, side in zip(origin, size, whole, strict=True)):
         hint = f"got origin {origin} + size {size}; sizes are (width, height, layers)"
         raise refused(doing, f"a region within the {whole} of {texture._name}, mip {level}", hint)
@@ -42,9 +43,8 @@ def check_linear(info: Fields, size: Extent, into_texture: bool, doing: str, pat
     if not format.is_color and (format.dtype is None or (into_texture and format.name == "depth32float")):
         expected = "a depth or stencil aspect that has bytes: stencil8, depth16unorm, or depth32float as a source"
         raise refused(doing, expected, f"got {format.name}; choose one with aspect=, or use depth32float")
-    if texture._core.backend.compatibility and not into_texture and (format.block != (1, 1) or "9e5" in format.name):
-        hint = f"OpenGL cannot copy {format.name} out of a texture; read it with a shader"
-        raise RhiError("feature-not-enabled", doing, "an adapter that is fully WebGPU", hint)
+    if texture._core.backend.compatibility and not into_texture:
+        compatibility.check_readable(texture, format, doing)
     return format
 
 

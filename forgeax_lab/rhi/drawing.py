@@ -82,16 +82,20 @@ class Drawer(Binder):
         self._use_pipeline(pipeline)
         self._max_vertices = self._max_indices = -1
 
-    def set_vertex_buffer(self, slot: int, buffer: Buffer, offset: int = 0, size: int | None = None) -> None:
+    def set_vertex_buffer(self, slot: int, buffer: Buffer | None, offset: int = 0, size: int | None = None) -> None:
         if slot.__class__ is not int or not 0 <= slot < self._slot_count:
             self._check_open("set_vertex_buffer")
             slot = parse(d.U32, slot, "set_vertex_buffer", "slot")
             if slot >= self._slot_count:
                 expected = f"a slot below {self._slot_count} (max-vertex-buffers)"
                 raise RhiError("limit-exceeded", "set_vertex_buffer", expected, f"got {slot}")
-        offset, size = self._input(buffer, VERTEX, offset, size, 4, "set_vertex_buffer")
-        self._commands.append((SET_VERTEX_BUFFER, slot, buffer, offset, size))
-        self._vertex_sizes[slot] = size
+        if buffer is None:
+            self._check_open("set_vertex_buffer")
+            self._vertex_sizes.pop(slot, None)
+        else:
+            offset, size = self._input(buffer, VERTEX, offset, size, 4, "set_vertex_buffer")
+            self._commands.append((SET_VERTEX_BUFFER, slot, buffer, offset, size))
+            self._vertex_sizes[slot] = size
         self._max_vertices = self._max_indices = -1
 
     def set_index_buffer(self, buffer: Buffer, index_format: str, offset: int = 0, size: int | None = None) -> None:

@@ -205,7 +205,7 @@ class CommandEncoder(Recorder):
 class CommandBuffer(Handle):
     """Finished commands, for one `queue.submit`."""
 
-    _kind = "CommandBuffer"
+    _kind, _changes = "CommandBuffer", True
 
     def __init__(self, recording: Recording, descriptor: Fields) -> None:
         super().__init__(recording.device, descriptor)

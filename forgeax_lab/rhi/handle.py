@@ -21,6 +21,7 @@ class Handle(Presentable):
     """An opaque object that belongs to one device, and keeps the descriptor that it was made from."""
 
     _kind: ClassVar[str]
+    _changes: ClassVar[bool] = False  # whether it has content or state
     _raw: Any = None
     _id: Any = None
 
@@ -61,10 +62,18 @@ class Handle(Presentable):
         return twin
 
     def __copy__(self) -> Self:
+        """A handle that never changes is its own copy."""
+        if self._changes:
+            raise self._uncopyable("make another in the way that this one was made")
         return self
 
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        if not self._changes and self._resources:
+            raise self._uncopyable("it would go on using the originals of its resources; make it again from the copies")
+        return self.__copy__()
+
+    def _uncopyable(self, hint: str) -> RhiError:
+        return invalid(f"copying {self._name}", "a buffer, a texture, or a handle that never changes", hint)
 
     def __reduce__(self) -> NoReturn:
         hint = "a handle lives in one process; send what read() returns, and make the handle again there"
@@ -83,6 +92,7 @@ class Allocation:
 class Resource(Handle):
     """A handle that owns memory. Dropping it frees the memory too, once no recorded work needs it."""
 
+    _changes = True
     _destroyed = False
     _shared = False  # with another library, whose submits we cannot check
     _groups: "Members[BindGroup] | None" = None

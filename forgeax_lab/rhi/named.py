@@ -22,7 +22,7 @@ from .recorder import Binder
 _CACHED_GROUPS = 16384
 
 
-def _is_reference(value: Any) -> bool:
+def is_reference(value: Any) -> bool:
     return isinstance(value, Handle) or (value.__class__ is dict and isinstance(value.get("buffer"), Handle))
 
 
@@ -71,7 +71,7 @@ class NamedBindings:
         """A checked stand-in for `value` that later changes to it do not reach."""
         if name not in self.used:
             return value
-        if name in self._packers and not _is_reference(value):
+        if name in self._packers and not is_reference(value):
             return value if isinstance(value, LiveValue) else self._packers[name](value)
         rules, binding = self._rules(), self.used[name]
         resource, layout = self._resource(rules, binding, value), self._layouts[binding.group]
@@ -94,7 +94,7 @@ class NamedBindings:
                 value = values[name]
                 if pack is not None:
                     offset = 0
-                    if (value.__class__ is dict and "buffer" not in value) or not _is_reference(value):
+                    if (value.__class__ is dict and "buffer" not in value) or not is_reference(value):
                         value, offset = recording.stage(pack(value))
                     offsets += (offset,)
                 key += (id(value),)
@@ -114,7 +114,7 @@ class NamedBindings:
     def _resource(self, rules: Rules, binding: Binding, value: Any) -> Any:
         """`value` if it is a resource; otherwise a new buffer that holds a copy of it."""
         type, name = binding.type, binding.name
-        if isinstance(type, Opaque) or _is_reference(value):
+        if isinstance(type, Opaque) or is_reference(value):
             if self._checks_content and isinstance(value, Buffer) and not isinstance(type, Opaque) and value.size:
                 check_buffer(binding, value, 0, value.size, rules.doing)
             return value
@@ -124,11 +124,13 @@ class NamedBindings:
         )
         rules.need(binding.access == "read", f"a buffer for {binding.declaration}", cure)
         if is_bytes(value):
-            memory = upload_bytes(value, rules.doing)[0]
+            memory, content = upload_bytes(value, rules.doing)
         else:
-            memory = layout_for(type, value, rules.doing, name).pack(value, rules.doing, name)
+            content = layout_for(type, value, rules.doing, name)
+            memory = content.pack(value, rules.doing, name)
         memory = padded(memory)
         buffer = Buffer(self._device, {"label": name, "size": memory.size, "usage": f.STORAGE | f.UNIFORM})
+        buffer._content, buffer._declared = content, True
         self._device.queue._write(buffer, 0, memory, None)
         return buffer
 

@@ -131,6 +131,8 @@ def check_buffer(binding: Binding, buffer: Any, offset: int, size: int | None, d
             f"the layouts differ\nshader: {shader_element(type).describe()}\n"
             f"buffer: {content.rows().describe()} ({given})\n"
             f"upload with dev.buffer(data, layout=kernel.bindings[{binding.name!r}]), which converts and repacks"
+            + ", or flatten it if its rows mean nothing"
+            * (len(content.shape) > 1 and not content.dtype.names)
         )
         raise invalid(doing, f"{buffer._name} to be laid out as {binding.name}: {type}", hint)
     if size is not None and size < type.size:

@@ -62,6 +62,8 @@ class Program:
             for stage, code in zip(pipeline._stages, lowered, strict=True):
                 given = descriptor[stage.entry.stage]
                 native[stage.entry.stage] = fields(given.schema, **{**given, **stage.native(code)})
+            if buffers := native.get("vertex", {}).get("buffers"):  # Chromium wants a buffer for an empty layout
+                native["vertex"]["buffers"] = tuple(one if one and one["attributes"] else None for one in buffers)
             is_own = all(stage.module._source.own for stage in pipeline._stages)
             return device._core.backend.compile(recipe.kind, fields(descriptor.schema, **native), is_own)
 

@@ -32,6 +32,8 @@ _NOTHING: dict[Shape | None, int] = {}
 class Recorder(Handle):
     """Appends checked commands to a recording. A refused command appends nothing, and recording can go on."""
 
+    _changes = True
+
     def __init__(self, recording: Recording, descriptor: Fields) -> None:
         super().__init__(recording.device, descriptor)
         self._recording = recording
@@ -110,27 +112,32 @@ class Binder(Recorder):
     def set_bind_group(
         self,
         index: int,
-        bind_group: BindGroup,
+        bind_group: BindGroup | None,
         dynamic_offsets_data: Sequence[int] = NO_OFFSETS,
         dynamic_offsets_data_start: int | None = None,
         dynamic_offsets_data_length: int | None = None,
     ) -> None:
         """Use `bind_group` as `@group(index)`, with one offset for each dynamic entry in the order of their
-        bindings.
+        bindings. None leaves the slot empty.
         """
         if dynamic_offsets_data is NO_OFFSETS:
             try:
-                if self._accepted[bind_group._plain_shape] is index:
+                if self._accepted[bind_group._plain_shape] is index:  # type: ignore[union-attr]
                     if self._watching and bind_group not in self._entered:
-                        self._enter(index, bind_group)
+                        self._enter(index, bind_group)  # type: ignore[arg-type]
                     self._groups[index] = bind_group
                     self._commands.append((SET_BIND_GROUP, index, bind_group, NO_OFFSETS))
                     return
             except (AttributeError, KeyError):
                 pass
         doing, offsets = "set_bind_group", dynamic_offsets_data
+        if bind_group is None:
+            self._groups[self._open_slot(index, doing)] = None
+            return
         if bind_group.__class__ is not BindGroup or self._accepted.get(bind_group._shape, self) is not index:
-            index = self._check_group(index, bind_group, doing)
+            index = self._open_slot(index, doing)
+            if own(self._core, bind_group, "BindGroup", doing, "bind_group")._shape is None:
+                bind_group._reshape()
         if dynamic_offsets_data_start is not None or dynamic_offsets_data_length is not None:
             start = parse(d.U64, dynamic_offsets_data_start, doing, "dynamic_offsets_data_start")
             length = parse(d.U64, dynamic_offsets_data_length, doing, "dynamic_offsets_data_length")
@@ -143,16 +150,14 @@ class Binder(Recorder):
             )
         self._use_group(index, bind_group, bind_group._offsets(offsets, doing))
 
-    def _check_group(self, index: int, group: BindGroup, doing: str) -> int:
+    def _open_slot(self, index: int, doing: str) -> int:
+        """Check an index, and have the next draw or dispatch look at every group."""
         self._check_open(doing)
         index = parse(d.U32, index, doing, "index")
         if index >= len(self._groups):
             raise RhiError(
                 "limit-exceeded", doing, f"an index below {len(self._groups)} (max-bind-groups)", f"got {index}"
             )
-        own(self._core, group, "BindGroup", doing, "bind_group")
-        if group._shape is None:
-            group._reshape()
         self._ready = False
         return index
 

@@ -1,6 +1,6 @@
 """The render pass: its attachments, and the commands that a bundle cannot hold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..spec import commands as op
@@ -38,6 +38,7 @@ def _color_uses(core: Core, color: Fields, path: str) -> list[Use]:
     if view._dimension == "3d":
         if depth_slice is None or depth_slice >= view.size[2]:
             raise invalid(DOING, f"a depth_slice below {view.size[2]} for the 3d view in {path}", f"got {depth_slice}")
+        use = use._replace(parts=(view._mips, range(depth_slice, depth_slice + 1), *use.parts[2:]))
     elif depth_slice is not None:
         raise invalid(DOING, f"a depth_slice only for a 3d view, in {path}", f"{view._name} is {view.dimension}")
     if resolve is None:
@@ -81,12 +82,14 @@ class RenderPassEncoder(Drawer, Pass):
 
     _kind = "RenderPassEncoder"
     _end_command = (op.END_RENDER_PASS,)
+    _then: Callable[[], None] | None = None  # what the short form does once it has ended
 
     def __init__(self, encoder: "CommandEncoder", descriptor: Fields) -> None:
         colors, depth = descriptor["color_attachments"], descriptor["depth_stencil_attachment"]
         views = [attachment["view"] for attachment in (*colors, depth) if attachment is not None]
         samples = views[0].texture.sample_count if views else 1
-        targets = Targets(tuple(color["view"].format for color in colors), depth and depth["view"].format, samples)
+        formats = tuple(color and color["view"].format for color in colors)
+        targets = Targets(formats, depth and depth["view"].format, samples)
         if targets not in encoder._core.good_targets:
             rules = Rules(encoder._core, "a render pass", descriptor)
             check_targets(rules, targets)
@@ -94,6 +97,7 @@ class RenderPassEncoder(Drawer, Pass):
         uses = [
             use
             for i, color in enumerate(colors)
+            if color is not None
             for use in _color_uses(encoder._core, color, f"color_attachments[{i}]")
         ]
         uses += _depth_uses(depth) if depth else []
@@ -190,6 +194,13 @@ class RenderPassEncoder(Drawer, Pass):
         self._commands.append((op.EXECUTE_BUNDLES, checked))
         self._reset()
 
+    def end(self) -> None:
+        """End the pass. A `with` block does this by itself."""
+        then = self._then
+        super().end()
+        if then is not None:
+            then()
+
     def _check_no_query(self, doing: str) -> None:
         if self._open_query is not None:
             raise refused(doing, "no open occlusion query", f"query {self._open_query} is; call end_occlusion_query()")
@@ -206,5 +217,5 @@ class RenderPassEncoder(Drawer, Pass):
     def _abandon(self) -> None:
         super()._abandon()
         self._scope.clear()
-        self._queries = None
+        self._queries = self._then = None
         self._descriptor = d.fields(d.LABELLED, label=self.label)

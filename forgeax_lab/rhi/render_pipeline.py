@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 class Targets(NamedTuple):
     """The attachments of a pass, which its pipelines and bundles must match."""
 
-    colors: tuple[str, ...]
+    colors: tuple[str | None, ...]  # with None for an unused slot
     depth: str | None
     samples: int
 
     def __str__(self) -> str:
-        return f"colour [{', '.join(self.colors)}], depth {self.depth or 'none'}, {self.samples} sample(s)"
+        return f"colour [{', '.join(map(str, self.colors))}], depth {self.depth or 'none'}, {self.samples} sample(s)"
 
 
 class VertexSlot(NamedTuple):
@@ -41,7 +41,7 @@ def check_targets(rules: Rules, targets: Targets) -> None:
     rules.need(targets.samples in (1, 4), "a sample count of 1 or 4", f"got {targets.samples}")
     rules.within(len(targets.colors), "max-color-attachments", "the number of colour targets")
     cost = 0
-    for format in map(FORMATS.__getitem__, targets.colors):
+    for format in (FORMATS[name] for name in targets.colors if name):
         rules.need(format.is_color, "a colour format for a colour target", f"got {format.name}")
         check_ability(rules, format, "r", "rendered to")
         if targets.samples > 1:
@@ -53,11 +53,13 @@ def check_targets(rules: Rules, targets: Targets) -> None:
         rules.need(not FORMATS[targets.depth].is_color, "a depth or stencil format", f"got {targets.depth}")
 
 
-def _check_vertex(rules: Rules, stage: Stage, buffers: tuple[Fields, ...]) -> tuple[VertexSlot, ...]:
+def _check_vertex(rules: Rules, stage: Stage, buffers: tuple[Fields | None, ...]) -> tuple[VertexSlot, ...]:
     rules.within(len(buffers), "max-vertex-buffers", "the number of vertex buffers")
     formats: dict[int, str] = {}
     slots = []
     for slot, buffer in enumerate(buffers):
+        if buffer is None:
+            continue
         stride, last = buffer["array_stride"], 0
         rules.within(stride, "max-vertex-buffer-array-stride", f"vertex.buffers[{slot}].array_stride")
         rules.need(stride % 4 == 0, f"a multiple of 4 for vertex.buffers[{slot}].array_stride", f"got {stride}")
@@ -72,7 +74,8 @@ def _check_vertex(rules: Rules, stage: Stage, buffers: tuple[Fields, ...]) -> tu
             rules.within(location + 1, "max-vertex-attributes", f"{path}.shader_location + 1")
             rules.need(location not in formats, "each shader_location once", f"{path} repeats {location}")
             formats[location], last = attribute["format"], max(last, offset + size)
-        slots.append(VertexSlot(slot, stride, last, buffer["step_mode"] == "instance"))
+        if last:  # a slot with no attributes needs no buffer
+            slots.append(VertexSlot(slot, stride, last, buffer["step_mode"] == "instance"))
     for wanted in stage.entry.inputs:
         expected = f"a vertex attribute for @location({wanted.location}) {wanted.name}: {wanted.type}"
         rules.need(wanted.location in formats, expected, "vertex.buffers has none with that shader_location")
@@ -83,7 +86,7 @@ def _check_vertex(rules: Rules, stage: Stage, buffers: tuple[Fields, ...]) -> tu
     return tuple(slots)
 
 
-def _check_fragment(rules: Rules, vertex: Stage, fragment: Stage, targets: tuple[Fields, ...]) -> None:
+def _check_fragment(rules: Rules, vertex: Stage, fragment: Stage, targets: tuple[Fields | None, ...]) -> None:
     given = {output.location: output for output in vertex.entry.outputs}
     for wanted in fragment.entry.inputs:
         expected = f"the vertex stage to give @location({wanted.location}) {wanted.name}: {wanted.type}"
@@ -91,6 +94,8 @@ def _check_fragment(rules: Rules, vertex: Stage, fragment: Stage, targets: tuple
         rules.need(given[wanted.location].type == wanted.type, expected, f"it gives {given[wanted.location].type}")
     outputs = {output.location: output for output in fragment.entry.outputs}
     for index, target in enumerate(targets):
+        if target is None:
+            continue
         path, format, output = f"fragment.targets[{index}]", FORMATS[target["format"]], outputs.get(index)
         if output is None:
             rules.need(
@@ -112,11 +117,15 @@ def _check_fragment(rules: Rules, vertex: Stage, fragment: Stage, targets: tuple
                     rules.feature("dual-source-blending", f"{path}.blend")
 
 
+def _uses_depth(state: Fields) -> bool:
+    return bool(state["depth_write_enabled"] or state["depth_compare"] != "always")
+
+
 def _depth_stencil_writes(rules: Rules, state: Fields | None, topology: str) -> tuple[bool, bool]:
     if state is None:
         return False, False
     format, faces = FORMATS[state["format"]], (state["stencil_front"], state["stencil_back"])
-    tests_depth = state["depth_write_enabled"] or state["depth_compare"] != "always"
+    tests_depth = _uses_depth(state)
     rules.need(format.has_depth or not tests_depth, "a format with depth, to test or write it", f"got {format.name}")
     changes = any(face[key] != "keep" for face in faces for key in ("fail_op", "depth_fail_op", "pass_op"))
     tests_stencil = changes or any(face["compare"] != "always" for face in faces)
@@ -143,7 +152,8 @@ class RenderPipeline(Pipeline):
         stages = [check_stage(rules, "vertex", checked["vertex"])]
         self._vertex_slots = _check_vertex(rules, stages[0], checked["vertex"]["buffers"])
         colors = fragment["targets"] if fragment else ()
-        self._targets = Targets(tuple(t["format"] for t in colors), depth and depth["format"], multisample["count"])
+        formats = tuple(target and target["format"] for target in colors)
+        self._targets = Targets(formats, depth and depth["format"], multisample["count"])
         check_targets(rules, self._targets)
         if fragment is not None:
             stages.append(check_stage(rules, "fragment", fragment))
@@ -157,10 +167,12 @@ class RenderPipeline(Pipeline):
         rules.need(self._is_strip or not self._strip_format, "a strip_index_format only for strips", f"got {topology}")
         if primitive["unclipped_depth"]:
             rules.feature("depth-clip-control", "unclipped_depth")
-        covered = not multisample["alpha_to_coverage_enabled"] or (multisample["count"] > 1 and colors)
+        covered = not multisample["alpha_to_coverage_enabled"] or (multisample["count"] > 1 and any(formats[:1]))
         rules.need(covered, "multisampling and a colour target for alpha_to_coverage_enabled", f"got {self._targets}")
+        # What depth has to start as, if it tests or writes depth.
+        self._far = float("greater" not in depth["depth_compare"]) if depth and _uses_depth(depth) else None
         self._writes = _depth_stencil_writes(rules, depth, topology)
-        parts = [part for target in colors if target["blend"] for part in target["blend"].values()]
+        parts = [part for target in colors if target and target["blend"] for part in target["blend"].values()]
         self._needs_blend_constant = any(
             "constant" in part[key] for part in parts for key in ("src_factor", "dst_factor")
         )

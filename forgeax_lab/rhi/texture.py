@@ -1,15 +1,17 @@
 """Textures, their views, and samplers."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.descriptors import Fields, fields
-from ..spec.errors import RhiError, refused
+from ..spec.errors import refused
 from ..spec.flags import TextureUsage, flag_names
 from ..spec.formats import FORMATS, Format
 from .arguments import Rules, takes
+from .compatibility import lacking
 from .handle import Handle, Resource, own
 
 if TYPE_CHECKING:
@@ -43,7 +45,6 @@ def _check_texture(rules: Rules, descriptor: Fields) -> int:
     """Gives its size in bytes."""
     size, dimension, usage, name = (descriptor[key] for key in ("size", "dimension", "usage", "format"))
     mips, samples, format = descriptor["mip_level_count"], descriptor["sample_count"], FORMATS[name]
-    features = rules.core.features
     rules.feature(format.feature, f"the format {name}")
     rules.need(usage, "at least one usage", "got none; say what it is for, such as TextureUsage.TEXTURE_BINDING")
     rules.need(all(size), "a size with no zero in it", f"got {size}")
@@ -51,8 +52,10 @@ def _check_texture(rules: Rules, descriptor: Fields) -> int:
     rules.within(max(size if dimension == "3d" else size[:2]), f"max-texture-dimension-{dimension}", "each side")
     if dimension == "2d":
         rules.within(size[2], "max-texture-array-layers", "the layer count")
-    flat_only = not format.is_color or format.block != (1, 1)
-    rules.need(dimension == "2d" or not flat_only, f"the dimension 2d for {name}", f"got {dimension}")
+    if dimension == "3d" and format.volume_feature:
+        rules.feature(format.volume_feature, f"a 3d texture of {name}")
+    elif not format.is_color or format.block != (1, 1):
+        rules.need(dimension == "2d", f"the dimension 2d for {name}", f"got {dimension}")
     whole_blocks = size[0] % format.block[0] == 0 and size[1] % format.block[1] == 0
     rules.need(whole_blocks, f"a size in whole blocks of {format.block} for {name}", f"got {size[:2]}")
     most = full_mip_count(size, dimension)
@@ -64,7 +67,7 @@ def _check_texture(rules: Rules, descriptor: Fields) -> int:
     if usage & f.STORAGE_BINDING:
         check_ability(rules, format, "s", "a storage texture")
     if samples > 1:
-        rules.need(format.can("m", features), "a format that can be multisampled", f"got {name}")
+        check_ability(rules, format, "m", "multisampled")
         rules.need(
             (dimension, size[2], mips) == ("2d", 1, 1)
             and usage & f.RENDER_ATTACHMENT
@@ -83,12 +86,17 @@ def _check_texture(rules: Rules, descriptor: Fields) -> int:
 def check_ability(rules: Rules, format: Format, ability: str, role: str) -> None:
     """Refuse a format that cannot play a role, naming the feature that would let it."""
     rules.feature(format.feature, f"the format {format.name}")
-    if not format.can(ability, rules.core.features):
-        rules.feature(format.unlocked_by(ability), f"{format.name}, to be {role},")
+    features = rules.core.features
+    if not format.can(ability, features):
         able = [
-            name for name, other in FORMATS.items() if ability in other.abilities and other.channels == format.channels
+            other for other in FORMATS.values() if other.can(ability, features) and other.feature in (None, *features)
         ]
-        rules.need(False, f"a format that can be {role}", f"got {format.name}; some that can: {', '.join(able[:6])}")
+        able.sort(
+            key=lambda other: (other.channels != format.channels, other.scalar != format.scalar, not other.is_color)
+        )
+        others = f"some formats that can on this device: {', '.join(other.name for other in able[:6])}"
+        rules.feature(format.unlocked_by(ability), f"{others}. {format.name}, to be {role},")
+        rules.need(False, f"a format that can be {role}", f"got {format.name}; {others}")
 
 
 class Texture(Resource):
@@ -109,17 +117,9 @@ class Texture(Resource):
             hidden = self._usage
             if hidden != f.RENDER_ATTACHMENT:
                 hint = "on OpenGL a multisampled texture can only be a RENDER_ATTACHMENT; resolve it into another"
-                raise RhiError("feature-not-enabled", rules.doing, "an adapter that is fully WebGPU", hint)
+                raise lacking(rules.doing, hint)
         raw = device._core.backend.create("texture", fields(d.TEXTURE, **{**checked, "usage": hidden}))
         super().__init__(device, checked, raw, nbytes)
-        if checked["dimension"] == "3d" and self._usage & f.RENDER_ATTACHMENT:
-            self._zero_slices()
-
-    def _zero_slices(self) -> None:
-        """wgpu takes a pass into one slice for a write of them all. A write of one texel makes it zero the rest."""
-        for mip_level in range(self.mip_level_count):
-            place = fields(d.TEXEL_TEXTURE, texture=self, mip_level=mip_level)
-            self._core.backend.write_texture(place, bytes(16), fields(d.TEXEL_LAYOUT), (1, 1, 1))
 
     @property
     def size(self) -> Extent:
@@ -169,14 +169,33 @@ class Texture(Resource):
         """
         return self._export(f"exporting {self._name}")
 
-    def _bindable(self) -> Self:
-        """This texture with the TEXTURE_BINDING that it has behind its declared usage."""
+    def __copy__(self) -> Self:
+        """A new texture with the same content."""
+        doing = f"copying {self._name}"
+        self._check_live(doing)
+        if self.sample_count > 1 or not self._can_copy:
+            raise self._uncopyable("a multisampled or imported texture has to be drawn into another")
+        copy, encoder = type(self)(self._device, {**self._descriptor}), self._device.create_command_encoder()
+        ends = [texture._bindable(f.TEXTURE_COPY_SRC | f.TEXTURE_COPY_DST) for texture in (self, copy)]
+        for level in range(self.mip_level_count):
+            places = ({"texture": texture, "mip_level": level} for texture in ends)
+            encoder.copy_texture_to_texture(next(places), next(places), self._stored_size(level))
+        self._device.queue.submit([encoder.finish()])
+        return copy
+
+    def _bindable(self, usage: int = f.TEXTURE_BINDING) -> Self:
+        """This texture with a usage that it has behind its declared one."""
         twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__, _usage=self._usage | f.TEXTURE_BINDING, _groups=None)
+        twin.__dict__.update(self.__dict__, _usage=self._usage | usage, _groups=None)
         return twin
 
     def _mip_size(self, level: int) -> Extent:
         return mip_size(self.size, self.dimension, level)
+
+    def _stored_size(self, level: int) -> Extent:
+        """A level's size in whole blocks."""
+        (width, height, depth), (across, down) = self._mip_size(level), self._format.block
+        return -(-width // across) * across, -(-height // down) * down, depth
 
 
 def need_usage(subject: "Texture | TextureView", usage: int, doing: str, path: str) -> None:
@@ -245,6 +264,9 @@ class TextureView(Handle):
         self._format, self._dimension, self._texture = FORMATS[native["format"]], native["dimension"], texture
         raw = texture._core.backend.create("view", fields(d.TEXTURE_VIEW, **native, texture=texture))
         super().__init__(texture._device, checked, raw)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "TextureView":
+        return deepcopy(self._texture, memo).create_view(**self._descriptor)
 
     @property
     def texture(self) -> Texture:

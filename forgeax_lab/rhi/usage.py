@@ -13,7 +13,7 @@ _READS = ("read", "read-only")
 
 
 class Use(NamedTuple):
-    """`parts` are ranges: of a buffer's bytes, or of a texture's mips, layers and aspects."""
+    """`parts` are ranges: of a buffer's bytes, or of a texture's mips, layers or slices, and aspects."""
 
     resource: Resource
     mode: str
@@ -27,7 +27,8 @@ class Use(NamedTuple):
 
 def view_use(view: TextureView, mode: str, role: str, aspect: str = "") -> Use:
     aspects = {"depth-only": range(1), "stencil-only": range(1, 2)}.get(aspect or view._descriptor["aspect"], range(2))
-    return Use(view._texture, mode, role, (view._mips, view._layers, aspects))
+    layers = range(view._texture.size[2]) if view._dimension == "3d" else view._layers
+    return Use(view._texture, mode, role, (view._mips, layers, aspects))
 
 
 def input_use(buffer: Buffer) -> Use:

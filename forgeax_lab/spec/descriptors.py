@@ -34,10 +34,15 @@ class Ref:
 
 @dataclass(frozen=True)
 class Many:
-    """A list of `kind`, in which None may stand for an unused slot if `holes`."""
+    """A list of `kind`, in which None may stand for an unused slot if `holes`. `trims` drops those at its end."""
 
     kind: Any
     holes: bool = False
+    trims: bool = False
+
+
+def _slots(kind: Any) -> Many:
+    return Many(kind, holes=True, trims=True)
 
 
 class Fields(dict[str, Any]):
@@ -189,7 +194,7 @@ _DEPTH_STENCIL = Schema(
 RENDER_PIPELINE = Schema(
     label=_LABEL,
     layout=(ANY, REQUIRED),
-    vertex=(Schema(**_STAGE, buffers=(Many(_VERTEX_BUFFER), ())), REQUIRED),
+    vertex=(Schema(**_STAGE, buffers=(_slots(_VERTEX_BUFFER), ())), REQUIRED),
     primitive=_defaulted(
         topology=(e.PrimitiveTopology, "triangle-list"),
         strip_index_format=(e.IndexFormat, None),
@@ -199,7 +204,7 @@ RENDER_PIPELINE = Schema(
     ),
     depth_stencil=(_DEPTH_STENCIL, None),
     multisample=_defaulted(count=(U32, 1), mask=(U32, 0xFFFFFFFF), alpha_to_coverage_enabled=(BOOL, False)),
-    fragment=(Schema(**_STAGE, targets=(Many(_TARGET), REQUIRED)), None),
+    fragment=(Schema(**_STAGE, targets=(_slots(_TARGET), REQUIRED)), None),
 )
 
 TIMESTAMP_WRITES = Schema(
@@ -229,14 +234,14 @@ _DEPTH_STENCIL_ATTACHMENT = Schema(
 )
 RENDER_PASS = Schema(
     label=_LABEL,
-    color_attachments=(Many(_COLOR_ATTACHMENT), REQUIRED),
+    color_attachments=(_slots(_COLOR_ATTACHMENT), REQUIRED),
     depth_stencil_attachment=(_DEPTH_STENCIL_ATTACHMENT, None),
     occlusion_query_set=(Ref("QuerySet"), None),
     timestamp_writes=(TIMESTAMP_WRITES, None),
 )
 RENDER_BUNDLE_ENCODER = Schema(
     label=_LABEL,
-    color_formats=(Many(e.TextureFormat), REQUIRED),
+    color_formats=(_slots(e.TextureFormat), REQUIRED),
     depth_stencil_format=(e.TextureFormat, None),
     sample_count=(U32, 1),
     depth_read_only=(BOOL, False),

@@ -39,13 +39,17 @@ class Format:
         """The bytes that one sample takes in a colour attachment, and their alignment."""
         if self.dtype is None:
             return 8, 4
-        widened = self.channels == 4 and "8unorm" in self.name
+        widened = self.channels == 4 and self.name[4:10] in ("8unorm", "8snorm")
         return (8 if widened else self.block_bytes), self.block_bytes // self.channels
 
     def unlocked_by(self, ability: str) -> str | None:
         """The feature that gives this format an ability that it lacks by default."""
-        feature, abilities = _UNLOCKED.get(self.name, (None, ""))
-        return feature if ability in abilities else None
+        return _UNLOCKED.get((self.name, ability))
+
+    @property
+    def volume_feature(self) -> str | None:
+        """The feature that lets a compressed format be 3D."""
+        return f"{self.feature}-sliced-3d" if self.name.startswith(("bc", "astc")) else None
 
     def can(self, ability: str, features: frozenset[str]) -> bool:
         return ability in self.abilities or self.unlocked_by(ability) in features
@@ -59,18 +63,35 @@ class Format:
         return FORMATS[self.name.removesuffix("-stencil8")] if self.has_depth else None
 
 
+_TIER_1_STORAGE = """r8unorm r8snorm r8uint r8sint rg8unorm rg8snorm rg8uint rg8sint r16uint r16sint r16float
+rg16uint rg16sint rg16float rgb10a2uint rgb10a2unorm rg11b10ufloat"""
+_TIER_2_READ_WRITE = """r8unorm r8uint r8sint rgba8unorm rgba8uint rgba8sint r16uint r16sint r16float
+rgba16uint rgba16sint rgba16float rgba32uint rgba32sint rgba32float"""
 _UNLOCKED = {
-    "rg11b10ufloat": ("rg11b10ufloat-renderable", "rbmv"),
-    "bgra8unorm": ("bgra8unorm-storage", "s"),
-    **dict.fromkeys(("r32float", "rg32float", "rgba32float"), ("float32-blendable", "b")),
+    (name, ability): feature
+    for feature, abilities, names in (
+        ("rg11b10ufloat-renderable", "rbmv", "rg11b10ufloat"),
+        ("bgra8unorm-storage", "s", "bgra8unorm"),
+        ("float32-blendable", "b", "r32float rg32float rgba32float"),
+        ("texture-formats-tier1", "rbmv", "r8snorm rg8snorm rgba8snorm"),
+        ("texture-formats-tier1", "s", _TIER_1_STORAGE),
+        ("texture-formats-tier2", "w", _TIER_2_READ_WRITE),
+    )
+    for name in names.split()
+    for ability in abilities
 }
+# Asking for the first of a pair also gives the second.
+IMPLIED_FEATURES = (
+    ("texture-formats-tier2", "texture-formats-tier1"),
+    ("texture-formats-tier1", "rg11b10ufloat-renderable"),
+)
 
 _PLAIN = """
 r8unorm:rbmv r8snorm: r8uint:rm r8sint:rm rg8unorm:rbmv rg8snorm: rg8uint:rm rg8sint:rm
 rgba8unorm:rbmvs rgba8unorm-srgb:rbmv rgba8snorm:s rgba8uint:rms rgba8sint:rms bgra8unorm:rbmv bgra8unorm-srgb:rbmv
 r16uint:rm r16sint:rm r16float:rbmv rg16uint:rm rg16sint:rm rg16float:rbmv
 rgba16uint:rms rgba16sint:rms rgba16float:rbmvs
-r16unorm: r16snorm: rg16unorm: rg16snorm: rgba16unorm: rgba16snorm:
+r16unorm:rbms r16snorm:rbms rg16unorm:rbms rg16snorm:rbms rgba16unorm:rbms rgba16snorm:rbms
 r32uint:rsw r32sint:rsw r32float:rmsw rg32uint:rs rg32sint:rs rg32float:rs rgba32uint:rs rgba32sint:rs rgba32float:rs
 """
 _COMPRESSED = """
@@ -86,8 +107,8 @@ def _plain(entry: str) -> Format:
     name, abilities = entry.split(":")
     channels, bits, kind = re.findall(r"([a-z]+)(\d+)([a-z]+)", name)[0]
     size = int(bits) // 8
-    sample_type = kind if kind.endswith("int") else "unfilterable-float" if size == 4 else "float"
     feature = "texture-formats-tier1" if size == 2 and kind.endswith("norm") else None
+    sample_type = kind if kind.endswith("int") else "unfilterable-float" if size == 4 or feature else "float"
     dtype = f"{_KINDS[kind]}{size}"
     return Format(name, size * len(channels), len(channels), dtype, sample_type, abilities, feature=feature)
 

@@ -3,20 +3,23 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
 import wgpu
 
 from ...spec.commands import Command
-from ...spec.descriptors import Fields
+from ...spec.descriptors import TEXEL_LAYOUT, TEXEL_TEXTURE, Fields, fields
 from ...spec.errors import ErrorCode, RhiError, refused
 from ...spec.flags import MAP_READ
+from ...spec.formats import FORMATS
 from ..base import Answer, Backend, answered
 from . import callbacks, mappings, objects, private
 from .errors import native_error, shader_error
 from .lifetime import Activity, Guarded, close_when_idle
 from .lowering import NULL, Lowering, texel_layout, texel_texture
 from .private import address, capture_errors, captured_error, ffi
+from .slots import renumbered
 from .textures import create_texture, create_view
 from .trials import Setting, Trial
 
@@ -28,6 +31,10 @@ _PENDING_BYTES, _BYTES_PER_WRITE = 8 << 20, 16 << 10
 def _inner(value: Any) -> Any:
     raw = getattr(value, "_raw", value)
     return raw.inner if isinstance(raw, Guarded) else raw
+
+
+def _vertex_slots(pipeline: Any) -> tuple[int, ...] | None:
+    return getattr(_inner(pipeline), "vertex_slots", None)
 
 
 def _plain(value: Any) -> Any:
@@ -44,6 +51,7 @@ class NativeBackend(Backend):
     """
 
     setting: Setting | None = None  # for a process that tries each user's shader first
+    _has_gaps = False  # between the vertex buffers of any pipeline so far
 
     def __init__(self, device: Any, lib: Any = private.lib, serial: bool = False, threads: bool = False) -> None:
         self._wgpu_device, self._lib, self._serial, self._threads = device, lib, serial, threads
@@ -89,7 +97,18 @@ class NativeBackend(Backend):
         if self._serial and kind in ("buffer", "bind_group"):
             mappings.make_room(f"creating a {kind.replace('_', ' ')}", self.poll)
         made = self._create(kind, descriptor)
+        if kind == "texture" and descriptor["dimension"] == "3d":
+            self._zero_slices(made, descriptor)
+        if kind == "render_pipeline" and _vertex_slots(made):
+            self._has_gaps = True
         return Guarded(made, self._activity) if self._serial and kind != "buffer" else made
+
+    def _zero_slices(self, texture: Any, descriptor: Fields) -> None:
+        """wgpu takes a pass or a read of some slices for one of them all. Writing a texel makes it zero the rest."""
+        owner, block = SimpleNamespace(_id=address(texture)), FORMATS[descriptor["format"]].block
+        for mip_level in range(descriptor["mip_level_count"]):
+            place = fields(TEXEL_TEXTURE, texture=owner, mip_level=mip_level)
+            self.write_texture(place, bytes(16), fields(TEXEL_LAYOUT), (*block, 1))
 
     def _create(self, kind: str, descriptor: Fields) -> Any:
         doing = f"creating a {kind.replace('_', ' ')}"
@@ -151,9 +170,11 @@ class NativeBackend(Backend):
         _plain(raw).destroy()
 
     def encode(self, commands: Sequence[Command]) -> Any:
+        commands = [*renumbered(commands, _vertex_slots)] if self._has_gaps else commands
         return self._checked("finishing an encoder", self._lowering.command_buffer, commands)
 
     def encode_bundle(self, descriptor: Fields, commands: Sequence[Command]) -> Any:
+        commands = [*renumbered(commands, _vertex_slots)] if self._has_gaps else commands
         return self._checked("finishing a render bundle", self._lowering.bundle, descriptor, commands)
 
     def submit(self, command_buffers: Sequence[Any]) -> None:

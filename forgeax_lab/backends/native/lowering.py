@@ -62,7 +62,9 @@ def _timestamps(writes: Fields | None) -> Any:
     )
 
 
-def _color_attachment(color: Fields) -> tuple[Any, ...]:
+def _color_attachment(color: Fields | None) -> tuple[Any, ...]:
+    if color is None:
+        return NULL, NULL, _UNDEFINED
     view, slice, resolve = color["view"]._id, _or_undefined(color["depth_slice"]), _id(color["resolve_target"])
     return NULL, view, slice, resolve, _LOAD[color["load_op"]], _STORE[color["store_op"]], color["clear_value"]
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from . import private
 from .private import ffi, lib
+from .slots import close_gaps
 
 # Those that a pipeline is made of. Each keeps its `Blueprint`.
 _PARTS = ("shader_module", "bind_group_layout", "pipeline_layout")
@@ -67,7 +68,9 @@ def create(device: Any, kind: str, descriptor: dict[str, Any]) -> Any:
         for stage in descriptor.values() if kind.endswith("pipeline") else ():
             if isinstance(stage, dict) and isinstance(stage.get("module"), dict):
                 stage["module"] = create(device, "shader_module", stage["module"])
+        slots = close_gaps(descriptor) if kind == "render_pipeline" else None
         made = getattr(device, f"create_{kind}")(**descriptor)
+        made.vertex_slots = slots
     if kind in _PARTS:
         made.blueprint = blueprint(kind, descriptor)
     return made

@@ -171,6 +171,7 @@ def _(pipeline: RenderPipeline) -> Document:
     buffers = [
         f"slot {n}: stride {b['array_stride']}, per {b['step_mode']}"
         for n, b in enumerate(descriptor["vertex"]["buffers"])
+        if b is not None
     ]
     steps = [
         ("vertex input", _varyings(vertex.entry.inputs) + buffers * (not short) or ["no buffers"]),
@@ -198,7 +199,8 @@ def _(pipeline: RenderPipeline) -> Document:
         )
     if fragment:
         targets = descriptor["fragment"]["targets"]
-        steps.append(("targets", [("any format" if short else t["format"]) + _blend(t["blend"]) for t in targets]))
+        named = [("any format" if short else t["format"]) + _blend(t["blend"]) if t else "unused" for t in targets]
+        steps.append(("targets", named))
     document.blocks += [Flow(steps), *_pipeline_details(pipeline)]
     return document
 

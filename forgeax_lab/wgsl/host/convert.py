@@ -33,8 +33,25 @@ def as_array(value: Any, doing: str, name: str = "data") -> NDArray[Any]:
     return array
 
 
+def exact_up_to(dtype: np.dtype[Any]) -> int:
+    """A float of this type holds every integer up to here."""
+    return int(2 << np.finfo(dtype).nmant)
+
+
+def as_pixels(image: Any) -> Any:
+    """A Pillow image as a viewer shows it: upright, and in plain colours. Anything else is left as it is."""
+    if not hasattr(image, "getexif"):
+        return image
+    from PIL import ImageOps
+
+    image = ImageOps.exif_transpose(image)
+    is_plain = image.mode in ("L", "RGB", "RGBA", "F") or image.mode.startswith("I")
+    has_clear_colour = image.mode in ("L", "RGB") and "transparency" in image.info
+    return image if is_plain and not has_clear_colour else image.convert("RGBA")
+
+
 def convert(value: Any, dtype: np.dtype[Any], doing: str, name: str = "data") -> NDArray[Any]:
-    """`value` as an array of the plain type `dtype`. Floats may round; nothing may overflow or lose a fraction."""
+    """`value` as an array of the plain type `dtype`. Floats may round. Nothing else may change."""
     array = as_array(value, doing, name)
     if array.dtype == dtype:
         return array
@@ -43,10 +60,18 @@ def convert(value: Any, dtype: np.dtype[Any], doing: str, name: str = "data") ->
     if dtype.kind == "f":
         try:
             with np.errstate(over="raise", under="ignore", invalid="ignore"):
-                return array.astype(dtype)
+                converted = array.astype(dtype)
         except FloatingPointError:
             largest = np.abs(array[np.isfinite(array)]).max()
             raise invalid(doing, f"values that fit {dtype}", f"{name} holds {largest:g}; rescale it") from None
+        if array.dtype.kind in "iu" and array.size and max(-int(array.min()), int(array.max())) > exact_up_to(dtype):
+            with np.errstate(invalid="ignore"):
+                changed = converted.astype(array.dtype) != array
+            if changed.any():
+                was, now = array[changed].flat[0], converted[changed].flat[0]
+                hint = f"{name} holds {was}, which would become {now:.0f}; declare an integer, or give a float to round"
+                raise invalid(doing, f"integers that {dtype} holds exactly", hint)
+        return converted
     if array.dtype.kind == "f" and not (whole := np.isfinite(array) & (array == np.trunc(array))).all():
         hint = f"{name} holds {array[~whole].flat[0]:g}; round it, or declare a float"
         raise invalid(doing, f"whole numbers, for {dtype}", hint)

@@ -85,6 +85,13 @@ class Layout:
         return math.prod(self.outer) * self.element.stride
 
     @cached_property
+    def end(self) -> int:
+        """Where its last number ends, before any padding."""
+        last = max(self.element.leaves, key=lambda leaf: leaf.offset)
+        within = sum((count - 1) * stride for count, stride in zip(last.shape, last.strides, strict=True))
+        return self.nbytes - self.element.stride + last.offset + within + last.dtype.itemsize
+
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
         return self.element.dtype.base
 

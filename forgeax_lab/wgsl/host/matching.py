@@ -36,6 +36,21 @@ def shader_element(type: DataType) -> Element:
     return element_of(type.element if isinstance(type, Array) else type)
 
 
+def _rows_line_up(content: Layout, wanted: Element, is_open: bool, strict: bool) -> bool:
+    """Whether the elements of the shader's array begin where rows do. A long row may hold several."""
+    sides, element = [side for side in content.outer if side != 1], content.element
+    rows = [element.stride * math.prod(sides[axis:]) for axis in range(1, len(sides))]
+    rows += [element.stride] * (_count(element) > 1)
+    if _count(wanted) == 1 or wanted.stride in rows:
+        return True
+    if not strict:  # pairs may be packed into a vec4 by hand, and bytes into anything
+        is_alike = all(leaf.dtype == content.dtype for leaf in wanted.leaves)
+        return not (rows and is_alike and rows[-1] % wanted.stride and wanted.stride % rows[-1])
+    if not rows or wanted.stride == content.nbytes:
+        return not is_open or content.nbytes % wanted.stride == 0 or content.nbytes < wanted.stride
+    return rows[-1] % wanted.stride == 0 and rows[-1] // element.stride * _count(element) > 4
+
+
 @lru_cache(maxsize=4096)
 def matches(content: Layout, type: DataType, strict: bool) -> bool:
     """Compare scalar types, offsets and strides.
@@ -46,6 +61,8 @@ def matches(content: Layout, type: DataType, strict: bool) -> bool:
     if content.type == type or not content.nbytes:
         return True
     tail, wanted = runtime_array(type), shader_element(type)
+    if isinstance(type, Array) and not _rows_line_up(content, wanted, tail is not None, strict):
+        return False
     length = min(content.nbytes, _WINDOW if tail else min(type.size, _WINDOW))
     shader = _cells(layout_of_type(type, (length // tail[1].stride + 1,) if tail else ()), length)
     actual = _cells(content, length)

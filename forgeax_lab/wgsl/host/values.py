@@ -1,5 +1,6 @@
 """Pack a uniform's value quickly: `struct` for the usual scalars and vectors, the general packer for the rest."""
 
+import math
 import struct
 from collections.abc import Callable
 from functools import lru_cache
@@ -8,7 +9,7 @@ from typing import Any
 
 from ...spec.errors import invalid
 from ..semantics.types import DataType, Matrix, Scalar, Struct, Vector
-from .convert import is_bytes
+from .convert import exact_up_to, is_bytes
 from .layout import element_of, layout_of_type
 
 _CODES = {"f32": "f", "i32": "i", "u32": "I", "f16": "e"}
@@ -49,6 +50,21 @@ def _flattener(type: DataType) -> Callable[[Any], Any]:
     return numbers
 
 
+def _exactly(pack: Callable[..., bytes], members: list[DataType]) -> Callable[..., bytes]:
+    """`pack`, which raises for an integer that a float might not hold."""
+    dtypes = [element.dtype.base for element in map(element_of, members) for _ in range(math.prod(element.dtype.shape))]
+    floats = [(at, exact_up_to(dtype)) for at, dtype in enumerate(dtypes) if dtype.kind == "f"]
+
+    def checked(*numbers: Any) -> bytes:
+        data = pack(*numbers)
+        for at, most in floats:
+            if numbers[at].__class__ is not float and not -most <= numbers[at] <= most:
+                raise ValueError
+        return data
+
+    return checked if floats else pack
+
+
 @lru_cache(maxsize=1024)
 def value_packer(type: DataType, name: str) -> Callable[[Any], bytes]:
     """A function that gives the bytes of a dict, scalar or array for the binding `name` of a fixed-size `type`."""
@@ -69,7 +85,7 @@ def value_packer(type: DataType, name: str) -> Callable[[Any], bytes]:
         if (code := _format(member)) is None:
             return general
         text, end = f"{text}{offset - end}x{code}", offset + member.size
-    pack = struct.Struct(f"{text}{type.size - end}x").pack
+    pack = _exactly(struct.Struct(f"{text}{type.size - end}x").pack, [member for _, member, _ in members])
     count, flatteners = len(members), [(key, _flattener(member)) for key, member, _ in members]
     scalars = itemgetter(*(key for key, _, _ in members))
     only_scalars = count > 1 and all(isinstance(member, Scalar) for _, member, _ in members)

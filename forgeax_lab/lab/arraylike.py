@@ -1,0 +1,29 @@
+"""How numpy sees a buffer or a texture."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class ArrayLike:
+    """numpy's functions get what `read` returns."""
+
+    _name: Any
+
+    def read(self) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError(f"{self._name} lives on the device, so an array of it is always a copy")
+        return self.read() if dtype is None else self.read().astype(dtype)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        if function is np.size:  # it would take `size`, which is WebGPU's
+            axis = options.get("axis", *arguments[1:2])
+            return np.size(np.broadcast_to(0, np.shape(self)), axis)
+        return np.empty(0).__array_function__(function, (np.ndarray,), arguments, options)
+
+    def __iter__(self) -> Any:
+        return iter(self.read())
