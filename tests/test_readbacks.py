@@ -103,6 +103,25 @@ def test_diffs_of_integers_records_and_pictures(dev):
         fx.diff(np.ones((2, 3)), np.ones((3, 2)))
 
 
+@pytest.mark.parametrize("format", ["rgba8unorm", "rgba8snorm", "r8unorm", "rgba32float"])
+@pytest.mark.parametrize("whole_numbers", [False, True])
+def test_a_texture_and_its_array_give_the_same_diff_either_way_round(dev, format, whole_numbers):
+    image = np.random.default_rng(0).random((6, 5) if format == "r8unorm" else (6, 5, 3))
+    image = image.round() if whole_numbers else image
+    texture, wrong = dev.texture(image, format=format), image.copy()
+    wrong[2, 3] = 1 - wrong[2, 3].round()
+    for result in (texture, texture.read()):
+        assert fx.diff(result, image) and fx.diff(image, result)
+        for diff in (fx.diff(result, wrong), fx.diff(wrong, result)):
+            assert np.array_equal(diff.mask, wrong != image)
+
+
+def test_small_integers_are_not_taken_for_a_picture(dev):
+    flags = np.eye(4, dtype="u1")
+    assert fx.diff(flags, np.eye(4)) and fx.diff(flags, np.zeros((4, 4))).count == 4
+    assert fx.diff(dev.texture(flags * 255, format="r8uint"), np.eye(4)).count == 4
+
+
 def point(explorer, x, y, kind="pointer_move", **more):
     explorer.canvas.submit_event({"event_type": kind, "x": x, "y": y, "buttons": (), "modifiers": (), **more})
     explorer.canvas.step()
@@ -119,6 +138,35 @@ def test_the_explorer(dev):
     explorer.channel.value, explorer.exposure.value, explorer.mip.value = "r", 4, 1
     assert point(explorer, 400, 100) == "x 3, y 0: 0.03125, 1.0, 0.0, 1.0"
     assert explorer.canvas.read()[100, 400].tolist() == [128, 128, 128, 255]
+
+
+def test_one_channel_is_exposed_as_all_of_them_are(dev):
+    values = np.ones((2, 4, 4), "f4")
+    values[..., 0] = -1, 0.5, 2, 40
+    explorer = dev.texture(values).explore()
+    for exposure in (0, -2, 0.5):
+        want = np.rint(np.clip(values[0, :, 0] * 2.0**exposure, 0, 1) * 255)
+        for channel in ("all", "r"):
+            explorer.channel.value, explorer.exposure.value = channel, exposure
+            explorer.canvas.step()
+            assert explorer.canvas.read()[9, 64::128, 0] == pytest.approx(want, abs=1)
+
+
+def test_a_fitted_range_holds_still_while_the_view_moves_and_gives_way_to_an_exposure(dev):
+    explorer = dev.texture(np.tile(np.arange(64, dtype="f4") + 100, (64, 1))).explore()
+
+    def look(x, kind, **more):
+        value = float(point(explorer, x, 50, kind, **more).split(": ")[1])
+        return value, explorer.canvas.read()[50, x, 0]
+
+    seen = [look(200, "wheel", dx=0, dy=-800), look(20, "pointer_move", buttons=(1,)), look(380, "pointer_move")]
+    assert explorer.fit.value and len(set(seen)) > 1
+    assert [grey for _, grey in seen] == [round(255 * (value - 100) / 63) for value, _ in seen]
+    explorer.exposure.value = -8
+    value, grey = look(380, "pointer_move")
+    assert not explorer.fit.value and grey == round(255 * value / 256)
+    explorer.fit.value = True
+    assert look(380, "pointer_move") == seen[-1] and explorer.exposure.value == 0
 
 
 @pytest.mark.parametrize("format", ["r32uint", "depth24plus", "depth32float"])

@@ -30,6 +30,7 @@ def is_image(values: NDArray[Any]) -> bool:
 
 def statistics(column: NDArray[Any]) -> tuple[str, str, str, int, int]:
     """The least, mean and greatest of the finite values, and how many are NaN and infinite."""
-    finite = column[np.isfinite(column)]
+    finite = column if (good := np.isfinite(column)).all() else column[good]
+    nan = int(np.count_nonzero(np.isnan(column))) if finite.size < column.size else 0
     least, mean, most = map(value_text, (finite.min(), finite.mean(dtype="f8"), finite.max())) if finite.size else "---"
-    return least, mean, most, int(np.isnan(column).sum()), int(np.isinf(column).sum())
+    return least, mean, most, nan, column.size - finite.size - nan

@@ -77,11 +77,11 @@ def show(texture: Any, mip: int, layer: int) -> None:
     from IPython.display import display
 
     from . import pictures
-    from .sampling import texture_sample
+    from .sampling import texels_caption, texture_sample
 
     texels, format, _ = texture_sample(texture, mip, layer, None, None)
     picture, how = pictures.displayable(texels, format)
     caption = f"{texture._name}: {texels.shape[1]} x {texels.shape[0]}, {texture.format}"
     display({"image/png": pictures.png(pictures.enlarged(picture)), "text/plain": caption}, raw=True)
-    if how:
+    if how := texels_caption(texture, 1, how):
         print(how[0].upper() + how[1:] + ".")

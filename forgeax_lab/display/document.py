@@ -6,6 +6,7 @@ from itertools import islice
 
 MAX_ROWS = 40
 MAX_TEXT = 200
+MAX_CELL = 400
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from ..lab.texture import Texture
 from ..spec.errors import refused
+from ..spec.formats import Format
 from . import pictures
 from .canvas.canvas import Canvas
 from .canvas.frame import Frame
-from .sampling import texture_sample
+from .sampling import texels_caption, texture_sample
 
 _VIEW = (512, 384)
 _PATIENCE = 5.0
@@ -25,8 +26,9 @@ def _checkers(width: int, height: int) -> NDArray[np.uint16]:
 
 
 class TextureExplorer(ipywidgets.VBox):
-    """A texture with its `mip`, `layer`, `channel` and `exposure` widgets. Scroll to zoom, and drag to pan.
+    """A texture with its `mip`, `layer`, `channel`, `exposure` and `fit` widgets. Scroll to zoom, and drag to pan.
 
+    Black is 0 and white is 2 ** -exposure, unless `fit` spreads the whole mip's values between them.
     `readout` shows the texel under the pointer. The picture follows the texture as cells change it.
     """
 
@@ -46,7 +48,12 @@ class TextureExplorer(ipywidgets.VBox):
         self.layer = ipywidgets.IntSlider(0, max=texture.size[2] - 1, description="layer", **narrow)
         names = "rgba"[: texture._format.channels] if texture._format.is_color else "r"
         self.channel = ipywidgets.Dropdown(options=[_ALL, *names], description="channel", **narrow)
-        self.exposure = ipywidgets.FloatSlider(0, min=-12, max=12, step=0.25, description="exposure", **narrow)
+        darkest = -16 if texture._format.scalar == "f32" else -32
+        self.exposure = ipywidgets.FloatSlider(0, min=darkest, max=12, step=0.25, description="exposure", **narrow)
+        self.fit = ipywidgets.Checkbox(False, description="fit the range", **narrow)
+        self._scale_chosen = False  # until the user has, the texels decide whether to fit
+        self.exposure.observe(self._choose_scale, "value")
+        self.fit.observe(self._choose_scale, "value")
         self.readout, self._scale = ipywidgets.Label("Point at a texel."), ipywidgets.Label()
         self.mip.disabled, self.layer.disabled = not self.mip.max, not self.layer.max
         self._centre, self._zoom = np.array([0.5, 0.5]), 1.0
@@ -62,10 +69,25 @@ class TextureExplorer(ipywidgets.VBox):
             self._handle, "pointer_move", "pointer_down", "pointer_up", "wheel", "double_click"
         )
         self.canvas.draw(self._draw)
-        side = ipywidgets.VBox([self.mip, self.layer, self.channel, self.exposure])
+        side = ipywidgets.VBox([self.mip, self.layer, self.channel, self.exposure, self.fit])
         super().__init__(
             [ipywidgets.HBox([self.canvas, side], layout={"flex_flow": "row wrap"}), self.readout, self._scale]
         )
+
+    def _choose_scale(self, change: Any) -> None:
+        """An exposure and a fitted range are two scales, so choosing one clears the other."""
+        self._scale_chosen = True
+        if change.new:
+            (self.fit if change.owner is self.exposure else self.exposure).value = False
+
+    def _channel(self, texels: NDArray[Any]) -> NDArray[Any]:
+        return texels if self.channel.value == _ALL else texels[..., ["rgba".index(self.channel.value)]]
+
+    def _shading(self, overview: NDArray[Any], format: Format) -> pictures.Shading:
+        """It comes from the whole mip, so that a texel keeps its colour wherever the view goes."""
+        if not self._scale_chosen:
+            self.fit.value, self._scale_chosen = pictures.needs_fitting(overview, format), False
+        return pictures.shading(self._channel(overview), format, self.fit.value, self.exposure.value)
 
     def _place(self, pixels: Any) -> NDArray[np.float64]:
         """From the canvas's pixels to shares of the texture's width and height."""
@@ -99,7 +121,7 @@ class TextureExplorer(ipywidgets.VBox):
             size = np.array(self.texture.size[:2])
             self._on_click(*(self._place(at.astype(int) + 0.5) * size).astype(int).clip(0, size - 1).tolist())
 
-    def _sample(self, window: tuple[int, int, int, int]) -> tuple[NDArray[Any], Any, int]:
+    def _sample(self, window: tuple[int, int, int, int]) -> tuple[NDArray[Any], Format, int]:
         layer = min(self.layer.value, self.texture._mip_size(self.mip.value)[2] - 1)
         return texture_sample(self.texture, self.mip.value, layer, max(self.canvas.size), _PATIENCE, window)
 
@@ -112,17 +134,21 @@ class TextureExplorer(ipywidgets.VBox):
             .clip(0, size[axis] - 1)
             for axis in (0, 1)
         )
-        texels, format, step = self._sample((int(x[0]), int(y[0]), int(x[-1] - x[0] + 1), int(y[-1] - y[0] + 1)))
-        if self.channel.value != _ALL:
-            texels = texels[..., ["rgba".index(self.channel.value)]]
-        picture, how = pictures.displayable(texels, format, self.exposure.value)
+        whole, window = (
+            (0, 0, int(size[0]), int(size[1])),
+            (int(x[0]), int(y[0]), int(x[-1] - x[0] + 1), int(y[-1] - y[0] + 1)),
+        )
+        overview, format, coarse = self._sample(whole)
+        texels, _, step = (overview, format, coarse) if window == whole else self._sample(window)
+        picture, how = pictures.displayable(self._channel(texels), format, self._shading(overview, format))
         picture = (
             picture.view("u4")[..., 0].take((y - y[0]) // step, 0).take((x - x[0]) // step, 1)[..., None].view("u1")
         )
         if (alpha := picture[..., 3:].astype("u2")).min() < 255:
             picture = ((picture[..., :3] * alpha + _checkers(*frame.size) * (255 - alpha)) // 255).astype("u1")
         frame.texture.write(picture)
-        shown = f"{size[0]} x {size[1]}, {self.texture.format}", f"1 texel in {step} each way" * (step > 1), how
+        how += f" (going by 1 texel in {coarse} each way)" * bool(how and coarse > 1)
+        shown = f"{size[0]} x {size[1]}, {self.texture.format}", texels_caption(self.texture, step), how
         self._scale.value = "; ".join(filter(None, shown))
         if self._pointer is not None:
             column, row = np.clip(self._pointer.astype(int), 0, np.array(frame.size) - 1)

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from pygments.lexers.wgsl import WgslLexer
 from pygments.token import Comment, Keyword, Name, Number
 
-from .document import Bar, Beside, Block, Code, Document, Flow, Note, Picture, Section, Strong, Table, clip
+from .document import MAX_CELL, Bar, Beside, Block, Code, Document, Flow, Note, Picture, Section, Strong, Table, clip
 
 _CODE_CHARACTERS = 12_000
 _CLASSES = ((Comment, "c"), (Keyword, "k"), (Number, "n"), (Name.Decorator, "a"), (Name.Builtin, "t"))
@@ -43,7 +43,7 @@ def _cell(value: object) -> Markup:
         return Markup('<td><div class="fx-bar"><div style="margin-left:{:.1%};width:{:.1%}"></div></div></td>').format(
             value.start, value.length
         )
-    text = clip(value)
+    text = clip(value, MAX_CELL)
     cell = (
         "<td><b>{}</b></td>"
         if isinstance(value, Strong)

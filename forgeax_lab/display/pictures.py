@@ -2,17 +2,21 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from ..spec.formats import Format
 
 # Mid tones, which read on a light and on a dark page.
 PALETTE = ("#2f81d6", "#e8803a", "#3aa76d", "#b569cf", "#d65563", "#2bb0b5")
 _GREY = "#88888866"
+_MAGENTA = (255, 0, 255, 255)
 _SCALE = 2  # pixels for each CSS pixel
 SPARK = (260, 64)
 
@@ -28,31 +32,44 @@ def blank(width: int, height: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
     return image, ImageDraw.Draw(image)
 
 
+@cache
+def font(size: int) -> ImageFont.FreeTypeFont:
+    """matplotlib's, found without importing it. Pillow's own has little beyond ASCII."""
+    package = Path(str(distribution("matplotlib").locate_file("matplotlib")))
+    return ImageFont.truetype(package / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
+
+
 def finite_range(values: NDArray[Any]) -> tuple[float, float]:
-    finite = values[np.isfinite(values)]
+    finite = values if (good := np.isfinite(values)).all() else values[good]
     return (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
 
 
 def sparkline(columns: Sequence[NDArray[Any]]) -> bytes:
-    """A line for each column, on one scale. Where there are more values than pixels, each pixel shows their range."""
+    """A line for each column, on one scale. Where there are more values than pixels, each pixel shows their range.
+
+    A line breaks where nothing is finite, and a strip at the foot marks every place with a NaN or an infinity.
+    """
     image, draw = blank(*SPARK)
-    low, high = finite_range(np.concatenate([column.astype("f8") for column in columns]))
-    width, height = image.width - 8, image.height - 8
+    width, height = image.width - 8, image.height - 14
     draw.line([(0, image.height - 1), (image.width, image.height - 1)], _GREY)
-    for column, color in zip(columns, PALETTE, strict=False):
-        good = np.isfinite(column)
-        x = 4 + np.flatnonzero(good) * width / max(len(column) - 1, 1)
-        y = 4 + height * (1 - (column[good].astype("f8") - low) / (high - low) if high > low else np.full(len(x), 0.5))
-        if len(x) > width:
-            starts = np.flatnonzero(np.diff(x.astype(int), prepend=-1))
-            x, y = (
-                x[starts].repeat(2),
-                np.stack([np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts)], 1).ravel(),
-            )
-        points = list(zip(x.tolist(), y.tolist(), strict=True))
-        draw.line(points, color, 3 if len(points) < 200 else 2)
-        for at_x, at_y in points if len(column) <= 32 else ():
-            draw.ellipse([at_x - 4, at_y - 4, at_x + 4, at_y + 4], color)
+    traces = []
+    for column in columns:
+        starts = np.unique(np.arange(width) * len(column) // width)
+        x, odd = 4 + starts * width / max(len(column) - 1, 1), ~np.isfinite(column)
+        for at in x[np.logical_or.reduceat(odd, starts)]:
+            draw.rectangle([at - 1, image.height - 6, at + 1, image.height], _MAGENTA)
+        finite = np.where(odd, np.nan, column) if odd.any() else column
+        ends = np.stack([np.fmin.reduceat(finite, starts), np.fmax.reduceat(finite, starts)], 1)
+        traces.append((x.repeat(2), ends.ravel().astype("f8")))
+    low, high = finite_range(np.concatenate([values for _, values in traces]))
+    for (x, values), color in zip(traces, PALETTE, strict=False):
+        y = 4 + height * (1 - (values - low) / (high - low) if high > low else values * 0 + 0.5)
+        for stretch in np.ma.clump_unmasked(np.ma.masked_invalid(y)):
+            points = list(zip(x[stretch].tolist(), y[stretch].tolist(), strict=True))
+            draw.line(points, color, 3 if len(x) < 400 else 2)
+            radius = 4 if len(x) <= 64 else 1
+            for at_x, at_y in points if len(x) <= 64 or len(points) == 2 else ():
+                draw.ellipse([at_x - radius, at_y - radius, at_x + radius, at_y + radius], color)
     return png(image)
 
 
@@ -96,34 +113,71 @@ def box_edges(boxes: NDArray[Any]) -> NDArray[Any]:
     return corners[:, _EDGES].reshape(-1, 2, 3)
 
 
-def displayable(texels: NDArray[Any], format: Format, exposure: float = 0.0) -> tuple[NDArray[np.uint8], str]:
-    """Texels as an RGBA picture, and a few words on how values became colours. `exposure` is in stops."""
-    how, channels = "", texels.shape[-1]
-    if texels.dtype == np.uint8 and "unorm" in format.name and not exposure:
+class Shading(NamedTuple):
+    """How values become colours: `black` and `white` are the ends of the scale, and `how` says so in words."""
+
+    black: float
+    white: float
+    opaque: bool
+    how: str
+
+
+def _numbers(texels: NDArray[Any], format: Format) -> NDArray[Any]:
+    """Texels as a shader sees them, in a new array."""
+    if texels.dtype.kind == "f" or "norm" not in format.name:
+        return texels.astype(np.result_type(texels.dtype, np.float32))
+    return np.maximum(texels / np.float32(np.iinfo(texels.dtype).max), -1)
+
+
+def _is_bytes(texels: NDArray[Any], format: Format) -> bool:
+    return texels.dtype == np.uint8 and "unorm" in format.name
+
+
+def needs_fitting(texels: NDArray[Any], format: Format) -> bool:
+    """Whether these are data rather than colours, and best shown from their least to their greatest."""
+    if format.sample_type in ("uint", "sint", "depth"):
+        return True
+    if texels.shape[-1] > 2 or _is_bytes(texels, format):
+        return False
+    least, most = finite_range(_numbers(texels, format))
+    return least < 0 or most > 1
+
+
+def shading(texels: NDArray[Any], format: Format, fit: bool, exposure: float = 0.0) -> Shading:
+    """The scale that `fit`s these texels, or else the one from 0 to 1, brightened by `exposure` stops."""
+    black, white, notes = 0.0, 2.0**-exposure, []
+    if fit or exposure or not _is_bytes(texels, format):
+        least, most = finite_range(_numbers(texels[..., :3], format))
+        if fit:
+            black, white = least, most if most > least else least + max(1, abs(least))
+        if fit or exposure:
+            digits = 10 if format.scalar != "f32" else 6
+            notes.append(f"{black:.{digits}g} is black and {white:.{digits}g} white")
+        elif least < 0 or most > 1:
+            notes.append(f"values from {least:.4g} to {most:.4g}, clipped to 0 to 1")
+    opaque = format.scalar != "f32"
+    if not opaque and texels.shape[-1] == 4 and not texels[..., 3].any() and texels.any():
+        opaque = True
+        notes.append("alpha is always 0, and is ignored")
+    return Shading(black, white, opaque, "; ".join(notes))
+
+
+def displayable(texels: NDArray[Any], format: Format, scale: Shading | None = None) -> tuple[NDArray[np.uint8], str]:
+    """Texels as an RGBA picture, and a few words on how values became colours."""
+    black, white, opaque, how = scale or shading(texels, format, needs_fitting(texels, format))
+    if _is_bytes(texels, format) and (black, white) == (0, 1):
         colors = texels
     else:
-        values, low, high = texels.astype(np.float32), 0.0, 1.0
-        if "norm" in format.name and texels.dtype.kind != "f":
-            values /= np.iinfo(texels.dtype).max
-        least, most = finite_range(values[..., :3])
-        if format.sample_type in ("uint", "sint", "depth") or (channels < 3 and (least < 0 or most > 1)):
-            low, high = least, least + (most - least or 1) / 2**exposure
-            how = f"{low:.6g} is black and {high:.6g} white"
-        elif exposure:
-            high, how = 2**-exposure, f"0 is black and {2**-exposure:.4g} white"
-        elif least < 0 or most > 1:
-            how = f"values from {least:.4g} to {most:.4g}, clipped to 0 to 1"
+        values = _numbers(texels, format)
         with np.errstate(all="ignore"):
-            values[..., :3] = (values[..., :3] - low) * (1 / (high - low))
+            values[..., :3] = np.subtract(values[..., :3], black, dtype="f8") / (white - black)
             colors = np.rint(np.nan_to_num(values).clip(0, 1) * 255).astype(np.uint8)
-        if format.scalar != "f32" and channels == 4:
-            colors[..., 3] = 255
-    picture = np.full((*texels.shape[:2], 4), (0, 0, 0, 255), np.uint8)
+    picture, channels = np.full((*texels.shape[:2], 4), (0, 0, 0, 255), np.uint8), texels.shape[-1]
     picture[..., : 3 if channels == 1 else channels] = colors
+    if opaque:
+        picture[..., 3] = 255
     if texels.dtype.kind == "f" and (broken := np.isnan(texels).any(axis=-1)).any():
-        picture[broken], how = (255, 0, 255, 255), f"{how}; NaN is magenta".lstrip("; ")
-    if not picture[..., 3].any() and picture.any():
-        picture[..., 3], how = 255, f"{how}; alpha is 0 everywhere, and is ignored".lstrip("; ")
+        picture[broken], how = _MAGENTA, f"{how}; NaN is magenta".lstrip("; ")
     return picture, how
 
 

@@ -1,8 +1,7 @@
 """Bounded looks at buffers and textures. They change nothing, and give up on a busy GPU."""
 
 import math
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,23 +11,76 @@ from ..lab.texels import decode
 from ..lab.texture import Texture
 from ..rhi.arguments import parse
 from ..spec import descriptors as d
+from ..spec.flags import MAP_READ
 from ..spec.formats import Format
+from ..wgsl.host.layout import Layout
 from ..wgsl.link import packaged
 
 PATIENCE = 0.25  # seconds
-BUFFER_BYTES = 1 << 16
+_WHOLE_BYTES = 8 << 20  # a buffer up to this size is read whole
+_WHOLE_BYTES_FROM_A_PAGE = 1 << 18
+_HEAD_BYTES = 1 << 16
+_RUNS, _RUN_BYTES = 256, 1024  # of a larger one, this many stretches are read
 _DIRECT_BYTES = 1 << 20
 
 
-def buffer_sample(buffer: Buffer) -> tuple[NDArray[Any], bool]:
-    """The buffer's values, or its first rows, or its first elements as a flat list; and whether that is all of them."""
-    layout = buffer._layout
-    if layout.nbytes > BUFFER_BYTES and layout.outer:
-        rows = BUFFER_BYTES // (layout.nbytes // layout.outer[0])
-        layout = replace(layout, outer=(rows, *layout.outer[1:]) if rows else (BUFFER_BYTES // layout.element.stride,))
-    elif layout.nbytes > 16 * BUFFER_BYTES:
+class BufferSample(NamedTuple):
+    """`head` is the first of `total` rows, or of the elements if rows are long.
+
+    `values` is everything, unless `part` says in words what it is.
+    """
+
+    head: NDArray[Any]
+    total: int
+    values: NDArray[Any]
+    part: str = ""
+
+
+def buffer_sample(buffer: Buffer) -> BufferSample:
+    whole = buffer._layout
+    most = _WHOLE_BYTES if buffer._core.backend.page is None else _WHOLE_BYTES_FROM_A_PAGE
+
+    def first(layout: Layout) -> NDArray[Any]:
+        return buffer._read_rows(layout, 0, np.empty(layout.shape, layout.dtype), PATIENCE)
+
+    if whole.nbytes <= most or (not whole.outer and whole.nbytes <= _WHOLE_BYTES):
+        return BufferSample(values := first(whole), len(np.atleast_1d(values)), values)
+    if whole.element.stride > _WHOLE_BYTES:
         raise OverflowError("one record of this size is too large to show; use read()")
-    return buffer._read_rows(layout, 0, np.empty(layout.shape, layout.dtype), PATIENCE), layout is buffer._layout
+    # This read gives up on a busy GPU, so the next one will not have to wait.
+    head, total, noun = _steps(whole, _HEAD_BYTES)
+    values = first(head)
+    run, count, run_noun = _steps(whole, _RUN_BYTES)
+    if buffer.usage & MAP_READ or run.nbytes > _HEAD_BYTES:  # the former cannot be copied from
+        return BufferSample(values, total, values, f"the first {len(values):,} of {total:,} {noun}")
+    length = run.outer[0]
+    starts = _spread(count, length, min(_RUNS, _RUNS * _RUN_BYTES // run.nbytes, count // length))
+    memory = buffer._core.reader.read_ranges(buffer, starts * (run.nbytes // length), run.nbytes, "looking at a buffer")
+    runs = Layout(run.element, (len(starts) * length, *run.outer[1:]))
+    runs.unpack(memory.reshape(-1), spread := np.empty(runs.shape, runs.dtype))
+    return BufferSample(values, total, spread, f"{len(spread):,} of {count:,} {run_noun}, from first to last")
+
+
+def _steps(whole: Layout, nbytes: int) -> tuple[Layout, int, str]:
+    """The rows that fit `nbytes`, or else the elements; how many of those there are in all; and which they are."""
+    if len(whole.outer) > 1 and (rows := nbytes // (whole.nbytes // whole.outer[0])):
+        return Layout(whole.element, (rows, *whole.outer[1:])), whole.outer[0], "rows"
+    return Layout(whole.element, (max(1, nbytes // whole.element.stride),)), math.prod(whole.outer), "elements"
+
+
+def _spread(count: int, length: int, runs: int) -> NDArray[np.intp]:
+    """Where runs of `length` start: at both ends, and unevenly between, so that no period in the data is missed."""
+    share = count // runs
+    starts = np.arange(runs) * count // runs + (np.arange(runs) * 0.618034 % 1 * (share - length)).astype(np.intp)
+    starts[-1] = count - length
+    return starts
+
+
+def texels_caption(texture: Texture, step: int, how: str = "") -> str:
+    """Which texels a picture has, and then `how` those became colours."""
+    parts = [f"sample 0 of {texture.sample_count}"] * (texture.sample_count > 1)
+    parts += [f"1 texel in {step} each way"] * (step > 1)
+    return "; among those, ".join(filter(None, (", ".join(parts), how)))
 
 
 def texture_sample(

@@ -2,7 +2,7 @@
 
 from textwrap import indent
 
-from .document import Beside, Block, Code, Document, Flow, Note, Picture, Section, Table, clip
+from .document import MAX_CELL, Beside, Block, Code, Document, Flow, Note, Picture, Section, Table, clip
 
 _CODE_LINES = 40
 
@@ -26,7 +26,7 @@ def _block(block: Block) -> str:
     match block:
         case Table(header, rows, omitted):
             cells = [
-                [clip(cell).replace("\n", " ") for cell in row]
+                [clip(cell, MAX_CELL).replace("\n", " ") for cell in row]
                 for row in ([header] if header and rows else []) + list(rows)
             ]
             widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

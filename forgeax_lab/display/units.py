@@ -1,5 +1,7 @@
 """Numbers as people read them."""
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -34,11 +36,24 @@ def count_text(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def number_text(value: float, digits: int = 3) -> str:
+    """A number to so many significant digits, with an exponent only where it would be very long without."""
+    rounded = float(f"{value:.{digits}g}")
+    return f"{rounded:,.15g}"
+
+
+def some(texts: Iterable[str], most: int) -> list[str]:
+    """The first texts, and then how many are left out."""
+    remaining = iter(texts)
+    shown, rest = list(islice(remaining, most)), sum(1 for _ in remaining)
+    return shown + [f"… and {rest:,} more"] * bool(rest)
+
+
 def value_text(value: Any) -> str:
     """A number, or a short view of a small array or record."""
     array = np.asarray(value)
     if array.dtype.names and not array.ndim:
-        return "{" + ", ".join(f"{name}: {value_text(array[name])}" for name in array.dtype.names[:4]) + "}"
+        return "{" + ", ".join(some((f"{name}: {value_text(array[name])}" for name in array.dtype.names), 4)) + "}"
     if not array.ndim:
         return f"{array.item():.6g}" if array.dtype.kind == "f" else str(array.item())
     return "[" + ", ".join([*map(value_text, array[:4]), *["…"] * (len(array) > 4)]) + "]"

@@ -134,9 +134,30 @@ def _field(got: NDArray[Any], want: NDArray[Any], atol: float | None, rtol: floa
 
 def _like_images(got: NDArray[Any], want: NDArray[Any]) -> NDArray[Any]:
     """The channels that the reference has."""
+    if got.ndim < 3:
+        return got
     if want.shape == got.shape[:-1] and got.shape[-1] == 1:
         return got[..., 0]
     return got[..., :3] if want.shape == (*got.shape[:-1], 3) and got.shape[-1] == 4 else got
+
+
+def _step(source: Any, levels: NDArray[Any], floats: NDArray[Any]) -> float:
+    """One level of `source` as a share of white, if it is a picture that `floats` from 0 to 1 stand for. Otherwise 0.
+
+    An array does not say whether it is a picture, so it is one unless it compares sensibly as whole numbers.
+    """
+    if levels.dtype.kind not in "iu" or levels.itemsize > 2 or floats.dtype.kind != "f" or (floats > 2).any():
+        return 0.0
+    if isinstance(source, Texture):
+        is_picture = "norm" in source.format
+    else:
+        is_picture = hasattr(source, "get_context") or (
+            levels.ndim > 1
+            and (levels.itemsize == 1 or levels.ndim > 2)
+            and not (floats < -2).any()
+            and ((levels > 2).any() or (levels < -2).any() or (floats != np.rint(floats)).any())
+        )
+    return 1 / np.iinfo(levels.dtype).max if is_picture else 0.0
 
 
 def diff(result: Any, reference: Any, *, atol: float | None = None, rtol: float | None = None) -> Diff:
@@ -151,12 +172,14 @@ def diff(result: Any, reference: Any, *, atol: float | None = None, rtol: float 
     )
     if (atol or 0) < 0 or (rtol or 0) < 0:
         raise invalid(DOING, "tolerances of 0 or more", f"got atol={atol} and rtol={rtol}")
-    format = result.format if isinstance(result, Texture) else "rgba8unorm" * hasattr(result, "get_context")
     fields = {}
     for name, got, want in _pairs(as_array(result, DOING, "result"), reference, ""):
-        got = _like_images(got, want) if format else got
-        if "norm" in format and got.dtype.kind != "f" and want.dtype.kind == "f" and not (want > 2).any():
-            step = 1 / np.iinfo(got.dtype).max
-            got, atol = np.maximum(got * step, -1), step * (1 + 1e-6) if atol is None and rtol is None else atol
-        fields[name] = _field(got, want, atol, rtol)
+        step = 0.0
+        if not name:
+            got, want = _like_images(got, want), _like_images(want, got)
+            if step := _step(result, got, want):
+                got = np.maximum(got * step, -1)
+            elif step := _step(reference, want, got):
+                want = np.maximum(want * step, -1)
+        fields[name] = _field(got, want, step * (1 + 1e-6) if step and atol is None and rtol is None else atol, rtol)
     return Diff(fields, str(getattr(result, "label", "")))

@@ -8,6 +8,7 @@ from ...rhi.handle import Handle, Resource
 from ...spec.errors import RhiError, brief
 from ..document import Block, Document, Note, Table
 from ..sampling import PATIENCE
+from ..units import some
 
 
 @singledispatch
@@ -26,7 +27,7 @@ def heading(handle: Handle, summary: str = "", kind: str = "") -> Document:
 def plain(value: Any) -> str:
     """A descriptor's value in a few words."""
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key}: {plain(item)}" for key, item in list(value.items())[:12]) + "}"
+        return "{" + ", ".join(some((f"{key}: {plain(item)}" for key, item in value.items()), 12)) + "}"
     if isinstance(value, (tuple, list)):
         return "(" + ", ".join([*map(plain, value[:8]), *["…"] * (len(value) > 8)]) + ")"
     return value if isinstance(value, str) else brief(value)

@@ -1,12 +1,17 @@
 """Encoders, passes, command buffers and bundles, as trees of commands."""
 
+import inspect
 from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
 
 from ...rhi.bundle import RenderBundle
-from ...rhi.encoder import CommandBuffer
+from ...rhi.compute_pass import ComputePassEncoder
+from ...rhi.encoder import CommandBuffer, CommandEncoder
 from ...rhi.handle import Handle
 from ...rhi.recorder import Pass, Recorder
 from ...rhi.recording import Recording, handles_in
+from ...rhi.render_pass import RenderPassEncoder
 from ...spec import commands as op
 from ...spec.commands import Command
 from ..document import Block, Document, Note, Section, Table
@@ -17,10 +22,20 @@ _SHOWN = 120
 _ENDS = (*op.PASS_ENDS.values(), op.POP_DEBUG_GROUP)
 
 
-def _arguments(command: Command) -> str:
-    if command[0] is op.BUILD_ACCELERATION_STRUCTURES:
-        return ", ".join(structure._name for structure, _ in (*command[1], *command[2])[:8])
-    return ", ".join(plain(argument) for argument in command[1:] if not (isinstance(argument, tuple) and not argument))
+@cache
+def _parameters(code: str) -> tuple[str, ...]:
+    """The names of a command's arguments, which are those of the method that records it."""
+    kinds = CommandEncoder, ComputePassEncoder, RenderPassEncoder
+    method = next((getattr(kind, code) for kind in kinds if hasattr(kind, code)), None)
+    return tuple(inspect.signature(method).parameters)[1:] if method else ()
+
+
+def named_arguments(code: str, arguments: Sequence[Any]) -> str:
+    """A command's arguments as they would be passed by keyword."""
+    if code == op.BUILD_ACCELERATION_STRUCTURES:
+        arguments = [tuple(structure for structure, _ in builds) for builds in arguments]
+    pairs = zip(_parameters(code), arguments, strict=False)
+    return ", ".join(f"{name}={plain(value)}" for name, value in pairs if not (isinstance(value, tuple) and not value))
 
 
 def _tree(commands: Iterator[tuple[int, Command]], depth: int = 0) -> list[Block]:
@@ -36,7 +51,7 @@ def _tree(commands: Iterator[tuple[int, Command]], depth: int = 0) -> list[Block
         elif code is op.PUSH_DEBUG_GROUP:
             title = command[1]
         else:
-            rows.append((index, code, _arguments(command)))
+            rows.append((index, code, named_arguments(code, command[1:])))
             continue
         blocks += [Table((), rows), Section(title, _tree(commands, depth + 1) or [Note("empty")])]
         rows = []

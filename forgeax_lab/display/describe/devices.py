@@ -14,7 +14,7 @@ from ...rhi.session import Session
 from ...spec.caps import AdapterInfo, Caps, RayQueryCaps
 from ...spec.limits import DEFAULT_LIMITS, Limits
 from ..document import Beside, Block, Document, Note, Section, Strong, Table, facts, table
-from ..units import count_text, size_text, time_text
+from ..units import count_text, size_text, some, time_text
 from .base import describe, heading
 
 
@@ -159,7 +159,7 @@ def _(session: Session) -> Document:
 def _(ledger: Ledger) -> Document:
     counts = {
         **vars(ledger),
-        "frame_pass_names": ", ".join(name or "(unnamed)" for name in ledger.frame_pass_names[:20]),
+        "frame_pass_names": ", ".join(some((name or "(unnamed)" for name in ledger.frame_pass_names), 20)),
     }
     return Document("Ledger", "", "what the null device was given", [Table((), list(counts.items()))])
 

@@ -25,17 +25,20 @@ def pooled(values: NDArray[Any], side: int) -> tuple[NDArray[Any], int]:
     return values.max(axis=2) if values.ndim == 3 else values, step
 
 
-def _where(field: Field) -> Picture:
+def _where(name: str, field: Field) -> Picture:
+    of = f" of {name}" * bool(name)
     if not is_image(field.mask):
         rows = field.mask.reshape(len(field.mask), -1).sum(axis=1)
         counts = np.add.reduceat(rows, np.arange(0, len(rows), math.ceil(len(rows) / 128)))
-        return Picture(partial(pictures.bars, counts), f"where, in rows 0 to {len(rows) - 1:,}", pictures.SPARK[0])
+        return Picture(partial(pictures.bars, counts), f"where, in rows 0 to {len(rows) - 1:,}{of}", pictures.SPARK[0])
     wrong, step = pooled(field.mask, _SIDE)
     grey = np.atleast_3d(field.want[::step, ::step])[..., :3].mean(axis=2)
     low, high = pictures.finite_range(grey)
     shade = 40 + 130 * np.nan_to_num((grey - low) / (high - low or 1)).clip(0, 1)
     picture = np.where(wrong[..., None], (255, 40, 90), shade[..., None]).astype(np.uint8)
-    return Picture(partial(pictures.png, pictures.enlarged(picture, 200)), "the reference, red where they differ", 200)
+    return Picture(
+        partial(pictures.png, pictures.enlarged(picture, 200)), f"the reference{of}, red where they differ", 200
+    )
 
 
 @describe.register
@@ -53,9 +56,9 @@ def _(diff: Diff) -> Document:
         rows = (
             (f"{m.field}{list(m.at)}", value_text(m.got), value_text(m.want), f"{m.error:.4g}") for m in diff.worst()
         )
-        blocks: list[Block] = [table(("worst at", "got", "reference", "error"), rows)]
-        field = max(diff.fields.values(), key=lambda field: field.count)
-        document.blocks.append(Beside(blocks + ([_where(field)] if field.mask.size > 1 else [])))
+        blocks: list[Block] = [table(("worst at", "got", "reference", "error"), rows, diff.count)]
+        name, field = max(diff.fields.items(), key=lambda item: item[1].count)
+        document.blocks.append(Beside(blocks + ([_where(name, field)] if field.mask.size > 1 else [])))
     if "" in diff.fields:
         field = diff.fields[""]
         document.blocks.append(Note(f"Allowed: {field.atol:.3g} + {field.rtol:.3g} x |reference|."))

@@ -1,103 +1,26 @@
-"""Buffers, textures, query sets and meshes."""
+"""Textures, query sets and meshes."""
 
 from collections.abc import Iterator
 from functools import cache, partial
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ...lab.buffer import Buffer
 from ...lab.texture import Texture
 from ...mesh.mesh import Mesh
 from ...rhi.query import QuerySet
 from ...rhi.texture import TextureView
 from ...spec.flags import flag_names
 from .. import pictures
-from ..arrays import columns, statistics
-from ..document import Beside, Block, Document, Note, Picture, Section, Table, facts, table
-from ..sampling import buffer_sample, texture_sample
+from ..document import Beside, Block, Document, Note, Picture, Section, facts, table
+from ..sampling import texels_caption, texture_sample
 from ..units import count_text, size_text, value_text
 from .base import contents, describe, heading
-from .layouts import layout_section
 
-_ROWS, _COLUMNS = 8, 8
 _THUMBNAIL_PIXELS = 140 * 140  # as noise, that many still fit a repr's 100 KB
-
-
-def values_table(values: NDArray[Any], total: int) -> Table:
-    """The first rows of an array, with a column for each field or for each step along the second axis."""
-    values = values.reshape(1) if not values.ndim else values
-    if values.dtype.names:
-        names = values.dtype.names[:_COLUMNS]
-        rows: Any = ([value_text(row[name]) for name in names] for row in values)
-    elif values.ndim == 1:
-        starts = range(0, len(values), _COLUMNS)
-        lines = [
-            (start, *map(value_text, values[start : start + _COLUMNS]), *[""] * _COLUMNS)[
-                : 1 + min(_COLUMNS, len(values))
-            ]
-            for start in starts[:4]
-        ]
-        return Table((), lines, max(0, total - 4 * _COLUMNS))
-    else:
-        names = (*map(str, range(values.shape[1])[:_COLUMNS]), *["…"] * (values.shape[1] > _COLUMNS))
-        rows = ([*map(value_text, row[:_COLUMNS]), "…"][: len(names)] for row in values)
-    return table(("", *names), ((index, *row) for index, row in enumerate(rows)), total, _ROWS)
-
-
-def _buffer_contents(buffer: Buffer) -> Iterator[Block]:
-    if buffer.map_state != "unmapped" or not buffer.size:
-        return
-    values, whole = buffer_sample(buffer)
-    if not values.size:
-        return
-    rows = buffer.shape[0] if values.ndim and values.ndim == len(buffer.shape) else len(np.atleast_1d(values))
-    series = columns(values)
-    blocks: list[Block] = [values_table(values, rows)]
-    if values.size > 1:
-        lines = list(series.items())[: len(pictures.PALETTE)]
-        low, high = pictures.finite_range(np.concatenate([column.astype("f8") for _, column in lines]))
-        caption = ", ".join(name for name, _ in lines) + f" from {low:.4g} to {high:.4g}"
-        blocks.append(
-            Picture(partial(pictures.sparkline, [column for _, column in lines]), caption.strip(), pictures.SPARK[0])
-        )
-    yield Beside(blocks)
-    if not whole:
-        yield Note(
-            f"The plot and statistics are of the first {len(values):,} "
-            f"{'rows' if values.ndim == len(buffer.shape) else 'elements'}."
-        )
-    if values.size > 1:
-        measured = [(name or "all", *statistics(column)) for name, column in list(series.items())[:16]]
-        broken = any(row[-1] or row[-2] for row in measured)
-        yield Section(
-            "Statistics",
-            [Table(("", "min", "mean", "max", "NaN", "inf"), measured, len(series) - len(measured))],
-            open=broken,
-        )
-
-
-@describe.register
-def _(buffer: Buffer) -> Document:
-    layout = buffer._layout
-    if layout.type is not None:
-        kind = str(layout.type)
-    else:
-        kind = "records" if layout.dtype.names else str(layout.dtype) if layout is buffer._content else "bytes"
-    document = heading(buffer, f"{kind}, shape {layout.shape}, {size_text(buffer.size)}")
-    document.marks += [buffer.map_state] * (buffer.map_state != "unmapped")
-    document.blocks += contents(buffer, lambda: _buffer_contents(buffer))
-    if layout.type is not None or layout.dtype.names:
-        document.blocks.append(layout_section("Memory layout", layout.element, open=False))
-    document.blocks.append(Section("Usage", [Note(flag_names(buffer.usage))], open=False))
-    return document
 
 
 def texture_picture(texture: Texture, mip: int, layer: int, side: int, title: str = "") -> Picture:
     texels, format, step = texture_sample(texture, mip, layer, side)
     picture, how = pictures.displayable(texels, format)
-    caption = "; ".join(filter(None, (title, f"1 texel in {step} each way" if step > 1 else "", how)))
+    caption = "; ".join(filter(None, (title, texels_caption(texture, step, how))))
     picture = pictures.enlarged(picture, min(side, 128))
     return Picture(
         cache(partial(pictures.png, picture, 1)),

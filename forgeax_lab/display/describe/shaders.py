@@ -20,7 +20,7 @@ from ...wgsl.reflection import Binding, EntryPoint, Reflection, Varying
 from ...wgsl.semantics.types import Opaque
 from ...wgsl.syntax.nodes import Loop
 from ..document import Block, Code, Document, Flow, Note, Section, Table, facts, table
-from ..units import count_text, size_text
+from ..units import count_text, size_text, some
 from .base import describe, heading, plain
 from .layouts import layout_section
 
@@ -28,7 +28,7 @@ from .layouts import layout_section
 def source_block(source: str) -> Code:
     """Source without the blank lines and indentation that a Python string gives it, but with its line numbers."""
     body = source.lstrip("\r\n")
-    return Code(dedent(body[:100_000].rstrip()), 1 + source.count("\n", 0, len(source) - len(body)))
+    return Code((dedent(body[:100_000]) + body[100_000:]).rstrip(), 1 + source.count("\n", 0, len(source) - len(body)))
 
 
 def _bindings(bindings: Mapping[str, Binding], notes: Mapping[str, str] | None = None) -> Table:
@@ -47,7 +47,7 @@ def _bindings(bindings: Mapping[str, Binding], notes: Mapping[str, str] | None =
 
 
 def _varyings(varyings: Iterable[Varying]) -> list[str]:
-    return [f"@{v.location} {v.name}{': ' * bool(v.name)}{v.type}" for v in varyings][:16]
+    return some((f"@{v.location} {v.name}{': ' * bool(v.name)}{v.type}" for v in varyings), 16)
 
 
 def _interface(entry: EntryPoint) -> str:
@@ -59,9 +59,9 @@ def _interface(entry: EntryPoint) -> str:
 def _declarations(shader: Reflection) -> list[Block]:
     entries = ((e.name, e.stage, _interface(e)) for e in shader.entry_points.values())
     overrides = ((o.name, o.type or "", "" if o.has_default else "needs a value") for o in shader.overrides.values())
-    structs = [
-        layout_section(name, element_of(type), open=True) for name, type in list(shader._struct_types.items())[:6]
-    ]
+    types = list(shader._struct_types.items())
+    structs: list[Block] = [layout_section(name, element_of(type), open=True) for name, type in types[:6]]
+    structs += [Note("Not drawn: " + ", ".join(some((name for name, _ in types[6:]), 20)))] * (len(types) > 6)
     return [
         table(("entry point", "stage", ""), entries),
         _bindings(shader.bindings),
@@ -103,7 +103,7 @@ def _(entry: EntryPoint) -> Document:
 
 
 def _stage_step(stage: Stage, lines: list[str]) -> tuple[str, list[str]]:
-    constants = [f"{name} = {value:g}" for name, value in list(stage.constants.items())[:8]]
+    constants = some((f"{name} = {value:.10g}" for name, value in stage.constants.items()), 8)
     return f"{stage.entry.stage} shader", [f"fn {stage.entry.name}", *lines, *constants]
 
 
@@ -151,7 +151,9 @@ def _(pipeline: ComputePipeline) -> Document:
     size, stage = pipeline.workgroup_size, pipeline._stages[0]
     document = heading(pipeline, "a compute pipeline" * isinstance(pipeline, Bindable), type(pipeline).__name__)
     bindings = stage.entry.bindings.values()
-    reads, writes = ([b.name for b in bindings if b.access != other][:8] or ["nothing"] for other in ("write", "read"))
+    reads, writes = (
+        some((b.name for b in bindings if b.access != other), 8) or ["nothing"] for other in ("write", "read")
+    )
     workgroup = [f"workgroups of {' x '.join(map(str, size))}"] if size else []
     if shared := stage.module.reflection.memory(stage.entry, stage.constants)[0]:
         workgroup.append(f"{size_text(shared)} shared")
@@ -253,7 +255,7 @@ def _(group: BindGroup) -> Document:
         )
 
     document = heading(group, count_text(len(group._bound), "entry", "entries"))
-    document.marks += [f"{resource._name} is destroyed" for resource in group._held if resource.is_destroyed][:3]
+    document.marks += some((f"{resource._name} is destroyed" for resource in group._held if resource.is_destroyed), 3)
     rows = ((number, group._layout._names.get(number, ""), bound(item)) for number, item in group._bound.items())
     document.blocks += [table(("binding", "name", "resource"), rows), facts(layout=group._layout._name)]
     return document
