@@ -14,8 +14,8 @@ from typing import Any
 from ...lab.world import World
 from ...rhi.device import Device
 from ...rhi.handle import Handle
+from .results import RELEASED, Loosener
 
-RELEASED = "forgeax_lab let go of this result to free GPU memory; give a result a name to keep it"
 _HISTORY = re.compile(r"___?|_\d+")
 
 
@@ -29,6 +29,10 @@ class Leftovers:
         self._is_ours = is_ours
         self._runs: dict[str, set[str]] = {}  # for each cell, the widgets that its last run made or showed
         self._retired: set[str] = set()
+        self._loosener = Loosener(lambda value: isinstance(value, (Handle, Device, World)) or is_ours(value))
+        self._plain: dict[int | str, int] = {}  # the ids of the results that are known to hold no GPU memory
+        self._last: tuple[int, int] | None = None  # the last result's number and id
+        self._last_names: set[str] = set()  # the variables that held it, or the GPU objects in it
 
     def sweep(self, shell: Any, cell: str, widgets: set[str]) -> None:
         deleted = getattr(shell, "parent_header", {}).get("metadata", {}).get("deletedCells", ())
@@ -49,35 +53,40 @@ class Leftovers:
             for put_back in results:
                 put_back()
 
-    def _weakly(self, value: Any) -> Callable[[], Any] | None:
-        """For a result that holds GPU memory: a function that gives it back, or `RELEASED` if it has died."""
-        if isinstance(value, (Handle, Device, World)) or self._is_ours(value):
-            reference = weakref.ref(value)
-            return lambda: RELEASED if (alive := reference()) is None else alive
-        if type(value) is tuple and len(value) <= 16 and any(weak := [self._weakly(part) for part in value]):
-            parts = [get or (lambda kept=part: kept) for get, part in zip(weak, value, strict=True)]  # type: ignore[misc]
-            return lambda: tuple(get() for get in parts)
-        return None
+    def _keeps_last(self, shell: Any, number: int, value: Any) -> bool:
+        """The last result is kept for `_`, until `del` takes a variable that it came from."""
+        if self._last != (number, id(value)):
+            self._last, owners = (number, id(value)), self._loosener.owners(value)
+            variables = shell.user_ns.copy().items() if owners else ()
+            self._last_names = {name for name, held in variables if id(held) in owners and not _HISTORY.fullmatch(name)}
+        return self._last_names <= shell.user_ns.keys()
 
     def _take_results(self, shell: Any) -> list[Callable[[], None]]:
-        """Take every result but the last from IPython's history. Returns what puts each back."""
+        """Take results from IPython's history. Returns what puts each back."""
         out, hook = shell.history_manager.output_hist, vars(shell.displayhook)
-        if len(out) < 2:
+        if not out:
             return []
         taken: list[Callable[[], None]] = []
         names = [name for name in shell.user_ns_hidden if _HISTORY.fullmatch(name)]
         places: dict[int, list[tuple[dict[Any, Any], Any]]] = {}
         for space, keys in (
             (out, list(out)),
-            (hook, ("__", "___")),
+            (hook, ("_", "__", "___")),
             (shell.user_ns, names),
             (shell.user_ns_hidden, names),
         ):
             for key in keys:
                 places.setdefault(id(space.get(key)), []).append((space, key))
-        places.pop(id(out[max(out)]))
-        for slots in places.values():
-            if get := self._weakly(slots[0][0].get(slots[0][1])):
+        if self._keeps_last(shell, max(out), out[max(out)]):
+            places.pop(id(out[max(out)]))
+        for identity, slots in places.items():
+            space, key = slots[0]
+            held = [space.get(key)]
+            if (space is out and self._plain.get(key) == identity) or self._loosener.is_shared(held, 0, len(slots)):
+                continue
+            if not self._loosener.owners(held.pop()):
+                self._plain[key] = identity
+            elif get := self._loosener.weakly(space[key]):
                 _put(slots, RELEASED)
                 taken.append(lambda slots=slots, get=get: _put(slots, get()))  # type: ignore[misc]
         return taken
