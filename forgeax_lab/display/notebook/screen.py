@@ -1,6 +1,5 @@
 """A fragment shader that covers a live canvas."""
 
-import re
 from collections.abc import Mapping
 from itertools import count
 from typing import Any
@@ -16,10 +15,9 @@ from ...wgsl.syntax import nodes as n
 from ..canvas.canvas import Canvas
 from ..canvas.controls import Controls
 from ..canvas.frame import Frame
+from .ranges import ranges_of
 
 _CLOCK = ("time", "dt", "index")
-_NUMBER = r"[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
-_RANGE = re.compile(rf"(\w+)\s*:[^:\n/]*//\s*({_NUMBER})\s*(?:\.\.|to)\s*({_NUMBER})(?:\s*=\s*({_NUMBER}))?")
 
 
 def _completed(shader: Reflection) -> str:
@@ -44,16 +42,13 @@ class Screen:
         names_in = (node for node in shader._module.file.nodes if isinstance(node, n.Name))
         read = {getattr(name.parent, "member", None) for name in names_in if name.name == "frame" and not name.target}
         self._clock = [part for part in _CLOCK if part in read or None in read]
-        ranges = {
-            name: tuple(float(text) for text in numbers if text) for name, *numbers in _RANGE.findall(shader.source)
-        }
         self._from_names: list[str] = []
         self._controls: dict[str, Controls] = {}
         for name, binding in used.items():
             if name == "frame" and self._has_frame:
                 continue
             if binding.kind == "uniform" and not isinstance(names.get(name), (Handle, dict, np.ndarray, Controls)):
-                self._controls[name] = Controls._from_comments(binding, ranges)
+                self._controls[name] = Controls._from_comments(binding, ranges_of(shader, binding))
             elif name in names:
                 self._pipeline.bind({name: names[name]})
                 self._from_names.append(name)
