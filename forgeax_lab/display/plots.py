@@ -21,6 +21,8 @@ from .sampling import texture_sample
 from .units import count_text
 
 KINDS = ("line", "hist", "scatter", "image")
+_COLORS = (*pictures.PALETTE, "#8c6d4f", "#b5b52b", "#888888", "#f09ac8")
+_MOST_SERIES = 12
 _LINE_POINTS, _SCATTER_POINTS = 4000, 50_000
 
 
@@ -34,6 +36,19 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 3.2)) -> Axes:
         ax = plt.subplots(figsize=size, layout="constrained")[1]
         ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def series_colors(count: int) -> list[Any]:
+    """So many colours, no two alike."""
+    if count <= len(_COLORS):
+        return list(_COLORS[:count])
+    return list(map(tuple, plt.colormaps["turbo"].resampled(4 * count)(np.linspace(0.05, 0.95, count))))
+
+
+def legend(ax: Axes, count: int, **options: Any) -> None:
+    """A long legend goes beside the axes, where it hides nothing."""
+    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-count // 16), "fontsize": 8}
+    ax.legend(frameon=False, **options | (beside if count > 5 else {}))
 
 
 @singledispatch
@@ -69,10 +84,17 @@ def _line(ax: Axes, name: str, column: NDArray[Any], options: dict[str, Any]) ->
     )
 
 
+def _own_colors(count: int, options: dict[str, Any]) -> list[dict[str, Any]]:
+    """For each series, a colour if matplotlib's cycle would come round, and the user has chosen none."""
+    if count <= len(plt.rcParams["axes.prop_cycle"]) or {"c", "color"} & options.keys():
+        return [{}] * count
+    return [{"color": color} for color in series_colors(count)]
+
+
 def plot_array(
-    values: NDArray[Any], title: str, ax: Axes | None, kind: str | None, field: str | None, options: dict[str, Any]
+    values: NDArray[Any], label: str, ax: Axes | None, kind: str | None, field: str | None, options: dict[str, Any]
 ) -> Axes:
-    doing = "plotting a buffer"
+    doing, title = "plotting a buffer", ""
     if field is not None:
         values = values[parse(values.dtype.names or (), field, doing, "field")]
     kind = _kind_for(values) if kind is None else parse(KINDS, kind, doing, "kind")
@@ -89,32 +111,38 @@ def plot_array(
         image = ax.imshow(values.astype("f4").clip(0, 1) if colored and values.dtype.kind == "f" else values, **options)
         if not colored:
             ax.figure.colorbar(image, ax=ax)
+        elif values.dtype.kind == "f" and ((ends := pictures.finite_range(values))[0] < 0 or ends[1] > 1):
+            ax.set_xlabel(f"values from {ends[0]:.4g} to {ends[1]:.4g}, clipped to 0 to 1")
     elif kind == "scatter":
         (x_name, x), (y_name, y), *others = series.items()
         step = -(-len(x) // _SCATTER_POINTS) or 1
         colors = {"c": others[0][1][::step]} if others and not {"c", "color"} & options.keys() else {}
-        ax.scatter(
+        points = ax.scatter(
             x[::step],
             y[::step],
             **{"s": float(np.clip(4000 / max(len(x), 1), 1, 24)), "linewidths": 0, **colors, **options},
         )
+        if colors:
+            ax.figure.colorbar(points, ax=ax, label=literal(others[0][0]))
         ax.set(xlabel=literal(x_name), ylabel=literal(y_name))
         title += f" (1 point in {step})" * (step > 1)
     else:
-        for name, column in list(series.items())[:12]:
+        drawn = list(series.items())[:_MOST_SERIES]
+        title += f" (the first {len(drawn)} of {len(series)} columns)" * (len(series) > len(drawn))
+        for (name, column), color in zip(drawn, _own_colors(len(drawn), options), strict=True):
             if kind == "line":
-                _line(ax, name, column, options)
+                _line(ax, name, column, color | options)
             else:
                 style = "step" if len(series) > 1 else "bar"
                 ax.hist(
                     column[np.isfinite(column)].astype("f8"),
-                    **{"bins": 64, "label": literal(name), "histtype": style, **options},
+                    **{"bins": 64, "label": literal(name), "histtype": style, **color, **options},
                 )
         ax.set(xlabel="index" if kind == "line" else "value", ylabel="value" if kind == "line" else "count")
         if len(series) > 1:
-            ax.legend(frameon=False, ncols=min(len(series), 4))
+            legend(ax, len(drawn), ncols=min(len(series), 4))
     broken = sum(int((~np.isfinite(column)).sum()) for column in series.values())
-    ax.set_title(literal(title) + f" ({broken:,} NaN or infinite, not drawn)" * bool(broken))
+    ax.set_title(literal(label) + title + f" ({broken:,} NaN or infinite, not drawn)" * bool(broken))
     return ax
 
 
@@ -152,18 +180,21 @@ def _(diff: Diff, ax: Axes | None = None) -> Axes:
         ax.figure.colorbar(image, ax=ax, label="error" + " (cyan: NaN or infinite)" * (diff.max_error == np.inf))
     else:
         ax = axes(ax)
-        for name, field in list(diff.fields.items())[:12]:
+        worst = set(sorted(diff.fields, key=lambda name: -diff.fields[name].count)[:_MOST_SERIES])
+        drawn = [item for item in diff.fields.items() if item[0] in worst]
+        for (name, field), color in zip(drawn, _own_colors(len(drawn), {}), strict=True):
             rest = tuple(range(1, field.error.ndim))
             errors, wrong = (
                 np.atleast_1d(field.error.max(axis=rest, initial=0)),
                 np.flatnonzero(field.mask.any(axis=rest)),
             )
-            _line(ax, name, errors, {"marker": None})
+            _line(ax, name, errors, {"marker": None, **color})
             wrong = wrong[:: len(wrong) // 2000 + 1]
             ax.plot(wrong, np.minimum(errors[wrong], pictures.finite_range(errors)[1]), "x", color=pictures.PALETTE[4])
         ax.set(xlabel="row (x: beyond the tolerance)", ylabel="largest error")
         if len(diff.fields) > 1:
-            ax.legend(frameon=False)
+            cut = f"the worst {len(drawn)} of {len(diff.fields)}" * (len(drawn) < len(diff.fields))
+            legend(ax, len(drawn), title=cut)
     ax.set_title(
         f"{literal(diff.label)}: " * bool(diff.label) + f"{diff.count:,} of {count_text(diff.size, 'value')} differ"
     )

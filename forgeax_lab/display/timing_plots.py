@@ -1,12 +1,10 @@
 """Plots of timings, comparisons, sweeps and frames."""
 
 from collections.abc import Iterable
-from itertools import cycle
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from ..rhi.arguments import parse
 from ..spec.caps import AdapterInfo
@@ -17,8 +15,9 @@ from ..timing.result import Timing
 from ..timing.sweep import Row, Sweep
 from .describe.timings import histogram, ratio_text
 from .pictures import PALETTE
-from .plots import axes, literal, plot
-from .units import count_text, time_text, time_unit
+from .plots import axes, legend, literal, plot, series_colors
+from .ticks import label_log_axis, label_values
+from .units import count_text, number_text, time_text, time_unit
 
 DOING = "plotting times"
 _RATES = {"bytes": ("bytes_per_second", "GB/s"), "items": ("items_per_second", "billion items/s")}
@@ -39,13 +38,16 @@ def _unit(ax: Axes, ns: float) -> tuple[float, str]:
     return vars(ax).setdefault("_fx_unit", time_unit(ns))
 
 
-def _distribution(ax: Axes, timing: Timing, kind: str, name: str = "") -> None:
+def _distribution(ax: Axes, timing: Timing, kind: str, name: str = "", among: int = 0) -> None:
     (scale, unit), (edges, beyond), taken = (
         _unit(ax, timing.median),
         histogram(timing.ns),
         vars(ax).setdefault("_fx_spans", []),
     )
-    color, time_axis = PALETTE[len(taken) % len(PALETTE)], ax.yaxis if kind == "samples" else ax.xaxis
+    color, time_axis = (
+        series_colors(max(among, len(taken) + 1))[len(taken)],
+        ax.yaxis if kind == "samples" else ax.xaxis,
+    )
     taken.append((max(edges[0], 0) / scale, edges[-1] / scale))
     label = f"{literal(name)}: " * bool(name) + f"median {time_text(timing.median)}"
     if kind == "hist":
@@ -88,7 +90,7 @@ def _(comparison: Comparison, ax: Axes | None = None, kind: str = "bars") -> Axe
     ax = axes(ax, (6.4, 1.2 + 0.45 * len(timings)) if kind == "bars" else (6.4, 3.2))
     if kind != "bars":
         for name, timing in timings.items():
-            _distribution(ax, timing, kind, name)
+            _distribution(ax, timing, kind, name, len(timings))
         return ax
     medians = np.array([timing.median for timing in timings.values()])
     (scale, unit), ends = time_unit(medians.max()), np.array([np.clip(t.ci, t.min, t.max) for t in timings.values()]).T
@@ -117,14 +119,17 @@ def _heat_map(ax: Axes, sweep: Sweep, x: str, y: str, value: Any, label: str) ->
         if grid.size <= 120:
             ax.text(
                 *at[::-1],
-                f"{grid[at]:.3g}" if row.timing else "failed",
+                number_text(grid[at]) if row.timing else "failed",
                 ha="center",
                 va="center",
                 fontsize=8,
                 bbox={"fc": "white", "alpha": 0.7, "lw": 0, "pad": 1},
             )
     wide = np.nanmax(grid) > 10 * np.nanmin(grid) > 0
-    ax.figure.colorbar(ax.imshow(grid, norm="log" if wide else None, aspect="auto", origin="lower"), ax=ax, label=label)
+    image = ax.imshow(grid, norm="log" if wide else None, aspect="auto", origin="lower")
+    bar = ax.figure.colorbar(image, ax=ax, label=label, format=lambda number, _: number_text(number, 8))
+    if wide:
+        label_log_axis(bar.ax.yaxis)
     ax.set_xticks(range(len(columns)), list(map(literal, columns)))
     ax.set_yticks(range(len(rows)), list(map(literal, rows)))
     ax.set(xlabel=literal(x), ylabel=literal(y))
@@ -143,7 +148,8 @@ def _scaling(ax: Axes, sweep: Sweep, x: str, value: Any, label: str) -> None:
                 ),
                 [],
             ).append(row)
-    for (name, rows), color in zip(lines.items(), cycle(PALETTE), strict=False):
+    drawn = len(ax.lines)  # by an earlier plot on these axes
+    for (name, rows), color in zip(lines.items(), series_colors(drawn + len(lines))[drawn:], strict=True):
         table = sorted(
             (
                 row[x] if numeric else values.index(row.point.get(x)),
@@ -156,15 +162,14 @@ def _scaling(ax: Axes, sweep: Sweep, x: str, value: Any, label: str) -> None:
         ax.plot(at, middle, "o-", color=color, markersize=4, label=literal(name))
         ax.fill_between(at, low, high, color=color, alpha=0.2, linewidth=0)
     if numeric:
-        ax.set_xscale("log", base=2 if all(np.log2(float(v)) % 1 == 0 for v in values) else 10)  # type: ignore[arg-type]
+        ax.set_xscale("log")
+        label_values(ax.xaxis, [number for line in ax.lines for number in np.ravel(line.get_xdata())])
     else:
         ax.set_xticks(range(len(values)), list(map(literal, values)))
     ax.set(yscale="log", xlabel=literal(x), ylabel=label)
-    low, high = ax.get_ylim()
-    ax.yaxis.set_major_formatter(plain := FuncFormatter(lambda number, _: f"{number:g}"))
-    ax.yaxis.set_minor_formatter(plain if high < 10 * low else NullFormatter())
+    label_log_axis(ax.yaxis)
     if len(lines) > 1:
-        ax.legend(frameon=False, fontsize=9)
+        legend(ax, len(lines), fontsize=9)
 
 
 @plot.register
@@ -228,5 +233,6 @@ def _(frame: FrameTiming, ax: Axes | None = None) -> Axes:
         [f"{literal(name)}: {time_text(sum(ns)) if ns else 'no time'}" for name, ns in zip(names, totals, strict=True)],
     )
     ax.set(ylim=(len(names) - 0.4, -0.6), xlabel=f"GPU time ({unit}) {_where([frame.adapter])}")
-    ax.set_title(f"frame {frame.index}" + f", {frame.status}: {frame.reason}" * bool(frame.reason))
+    cut = f" (the first {len(names)} passes)" * any(one.name not in names for one in frame.passes)
+    ax.set_title(f"frame {frame.index}{cut}" + f", {frame.status}: {frame.reason}" * bool(frame.reason))
     return ax
