@@ -30,6 +30,15 @@ def html(subject: object) -> str:
     return renderer.render(_document(subject))
 
 
+def bundle(subject: object) -> dict[str, str]:
+    """Both reprs for IPython, from one look at the subject."""
+    from .notebook.exports import exports
+    from .notebook.lines import running_shell
+
+    follow_cells(None)
+    return exports.bundle(running_shell(), subject, _document(subject))
+
+
 def follow_cells(_: None) -> None:
     from .notebook.cells import cells
 

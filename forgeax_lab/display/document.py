@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 
 MAX_ROWS = 40
@@ -54,6 +55,10 @@ class Picture:
     caption: str
     width: int | None = None
     has_alpha: bool = False
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.png()
 
     def __str__(self) -> str:
         return self.caption

@@ -94,13 +94,13 @@ def _block(block: Block) -> Markup:
             return _table(block) if block.rows else Markup()
         case Code():
             return _code(block)
-        case Picture(png, caption, width, has_alpha):
+        case Picture(_, caption, width, has_alpha):
             image = Markup(
                 '<figure><img src="data:image/png;base64,{}" alt="{}"{}><figcaption>{}</figcaption></figure>'
             )
             size = Markup(' width="{}"').format(width) if width else ""
             size = Markup(' class="fx-alpha"') * has_alpha + size
-            return image.format(b64encode(png()).decode(), caption, size, caption)
+            return image.format(b64encode(block.data).decode(), caption, size, caption)
         case Note(text, warning):
             return Markup('<div class="fx-note {}">{}</div>').format(
                 "fx-warn" if warning else "fx-dim", clip(text, 2000)

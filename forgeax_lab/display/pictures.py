@@ -57,7 +57,8 @@ def sparkline(columns: Sequence[NDArray[Any]]) -> bytes:
         starts = np.unique(np.arange(width) * len(column) // width)
         x, odd = 4 + starts * width / max(len(column) - 1, 1), ~np.isfinite(column)
         for at in x[np.logical_or.reduceat(odd, starts)]:
-            draw.rectangle([at - 1, image.height - 6, at + 1, image.height], _MAGENTA)
+            half = min(max(width / len(starts) / 2, 1), 8)
+            draw.rectangle([at - half, image.height - 6, at + half, image.height], _MAGENTA)
         finite = np.where(odd, np.nan, column) if odd.any() else column
         ends = np.stack([np.fmin.reduceat(finite, starts), np.fmax.reduceat(finite, starts)], 1)
         traces.append((x.repeat(2), ends.ravel().astype("f8")))

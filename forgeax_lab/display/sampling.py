@@ -19,6 +19,8 @@ from ..wgsl.link import packaged
 PATIENCE = 0.25  # seconds
 _WHOLE_BYTES = 8 << 20  # a buffer up to this size is read whole
 _WHOLE_BYTES_FROM_A_PAGE = 1 << 18
+_PIECE_BYTES = 1 << 19  # at a time, since the staging memory for it stays
+_LOOKING = "looking at a buffer"
 _HEAD_BYTES = 1 << 16
 _RUNS, _RUN_BYTES = 256, 1024  # of a larger one, this many stretches are read
 _DIRECT_BYTES = 1 << 20
@@ -41,7 +43,10 @@ def buffer_sample(buffer: Buffer) -> BufferSample:
     most = _WHOLE_BYTES if buffer._core.backend.page is None else _WHOLE_BYTES_FROM_A_PAGE
 
     def first(layout: Layout) -> NDArray[Any]:
-        return buffer._read_rows(layout, 0, np.empty(layout.shape, layout.dtype), PATIENCE)
+        memory = np.empty(layout.nbytes, np.uint8)
+        for start in range(0, layout.nbytes, _PIECE_BYTES):
+            buffer._core.reader.read_buffer(buffer, start, memory[start : start + _PIECE_BYTES], _LOOKING, PATIENCE)
+        return _unpacked(layout, memory)
 
     if whole.nbytes <= most or (not whole.outer and whole.nbytes <= _WHOLE_BYTES):
         return BufferSample(values := first(whole), len(np.atleast_1d(values)), values)
@@ -55,10 +60,14 @@ def buffer_sample(buffer: Buffer) -> BufferSample:
         return BufferSample(values, total, values, f"the first {len(values):,} of {total:,} {noun}")
     length = run.outer[0]
     starts = _spread(count, length, min(_RUNS, _RUNS * _RUN_BYTES // run.nbytes, count // length))
-    memory = buffer._core.reader.read_ranges(buffer, starts * (run.nbytes // length), run.nbytes, "looking at a buffer")
-    runs = Layout(run.element, (len(starts) * length, *run.outer[1:]))
-    runs.unpack(memory.reshape(-1), spread := np.empty(runs.shape, runs.dtype))
+    memory = buffer._core.reader.read_ranges(buffer, starts * (run.nbytes // length), run.nbytes, _LOOKING)
+    spread = _unpacked(Layout(run.element, (len(starts) * length, *run.outer[1:])), memory.reshape(-1))
     return BufferSample(values, total, spread, f"{len(spread):,} of {count:,} {run_noun}, from first to last")
+
+
+def _unpacked(layout: Layout, memory: NDArray[np.uint8]) -> NDArray[Any]:
+    layout.unpack(memory, values := np.empty(layout.shape, layout.dtype))
+    return values
 
 
 def _steps(whole: Layout, nbytes: int) -> tuple[Layout, int, str]:

@@ -94,6 +94,9 @@ class RhiError(Exception):
     def _repr_html_(self) -> str:
         return str(present("html", self))
 
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return dict(present("bundle", self))
+
     def _render_traceback_(self) -> list[str]:
         return list(present("traceback", self))
 

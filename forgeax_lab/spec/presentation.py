@@ -19,3 +19,6 @@ class Presentable:
 
     def _repr_html_(self) -> str:
         return str(present("html", self))
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return dict(present("bundle", self))

@@ -7,6 +7,19 @@ from typing import Any, Self
 _DELAY_SECONDS = 1.0
 
 
+class _Output:
+    """One output of a cell, as a line for tqdm to write over. A widget would stay in the saved notebook once closed."""
+
+    def __init__(self) -> None:
+        from IPython.display import display
+
+        self._handle = display({"text/plain": ""}, raw=True, display_id=True)
+
+    def write(self, text: str) -> None:
+        if text.startswith("\r"):
+            self._handle.update({"text/plain": text.strip()}, raw=True)
+
+
 class Progress:
     def __init__(self, title: str, wanted: bool) -> None:
         self._title = title
@@ -15,15 +28,20 @@ class Progress:
 
     def show(self, share: float) -> None:
         if self._bar is None and share < 0.8 and time.perf_counter() > self._from:
-            from tqdm.auto import tqdm
+            from tqdm import tqdm
 
+            shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+            in_cell: Any = (
+                {"file": _Output(), "ascii": False, "ncols": 72, "position": 0} if hasattr(shell, "kernel") else {}
+            )
             self._bar = tqdm(
                 desc=self._title,
                 total=1,
                 leave=False,
-                disable=None if "ipykernel" not in sys.modules else False,
+                disable=False if in_cell else None,
                 bar_format="{l_bar}{bar}| {remaining} left",
                 initial=share,
+                **in_cell,
             )
         if self._bar is not None:
             self._bar.update(min(share, 1) - self._bar.n)
@@ -33,5 +51,4 @@ class Progress:
 
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
-            self._bar.update(1 - self._bar.n)  # an unfinished bar would stay, in red
             self._bar.close()

@@ -1,7 +1,7 @@
 """Textures, query sets and meshes."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 
 from ...lab.texture import Texture
 from ...mesh.mesh import Mesh
@@ -23,7 +23,7 @@ def texture_picture(texture: Texture, mip: int, layer: int, side: int, title: st
     caption = "; ".join(filter(None, (title, texels_caption(texture, step, how))))
     picture = pictures.enlarged(picture, min(side, 128))
     return Picture(
-        cache(partial(pictures.png, picture, 1)),
+        partial(pictures.png, picture, 1),
         caption,
         max(picture.shape[1], min(side, 200) * picture.shape[1] // max(picture.shape[:2])),
         has_alpha=True,
@@ -37,7 +37,7 @@ def _texture_contents(texture: Texture, mips: range, layers: range, faces: bool)
         large = texture_picture(texture, mips[0], layers[0], 256)
         yield (
             large
-            if len(large.png()) < 64_000
+            if len(large.data) < 64_000
             else texture_picture(texture, mips[0], layers[0], min(side, 256) * 9 // 10)
         )
         return

@@ -1,0 +1,100 @@
+"""Reprs that outlast a sanitised export.
+
+nbconvert's sanitiser prints `style`, `img`, `details` and most other tags as text, drops every attribute but `class`
+and `id`, and leaves `image/png` outputs alone. So a repr's output has its text too, and is followed by an output with
+its pictures. The repr's own styles hide both, and in a page that has lost those a class of Jupyter's hides the rest.
+"""
+
+import io
+from base64 import b64encode
+from typing import Any, NamedTuple
+
+from markupsafe import escape
+from PIL.PngImagePlugin import PngInfo
+
+from .. import html, text
+from ..document import Document
+from ..sheet import sheet
+
+# It follows a PNG's 33 bytes of header, so it is always the same in base64, where a style can look for it.
+_TAG = "fx-sheet", "1"
+_TAG_IN_BASE64 = b64encode(b"\0\0\0\x0atEXtfx-sheet\x001").decode()
+_HIDDEN = 'class="lm-Widget lm-mod-hidden"'  # by the styles of JupyterLab and of its exports
+_SHEET = f'img[src*="{_TAG_IN_BASE64}"]'
+_STYLE = (
+    f"{_SHEET},.jp-OutputArea-child:has(>.jp-RenderedImage>{_SHEET}){{display:none!important}}"
+    ".fx figure.lm-Widget.lm-mod-hidden{display:block!important}"
+)
+_NOTHING = {"text/plain": ""}
+
+
+def _page(rich: str, plain: str) -> str:
+    # In a notebook that it does not trust, JupyterLab drops only the `style` element, and so shows the sheet.
+    rich = rich.replace("<figure>", f"<figure {_HIDDEN}>")
+    return (
+        f'<div {_HIDDEN} style="display:block!important;overflow:visible"><style>{_STYLE}</style>{rich}</div>'
+        f'<pre style="display:none" hidden><code>{escape(plain)}</code></pre>'
+    )
+
+
+class _Waiting(NamedTuple):
+    """The pictures of the repr that was made last, which may or may not be sent to the page."""
+
+    subject: int
+    html: str
+    data: dict[str, str]
+    metadata: dict[str, Any]
+
+
+class Exports:
+    def __init__(self) -> None:
+        self._shell: Any = None
+        self._waiting: _Waiting | None = None
+        self._updatable: set[str] = set()  # the display ids that have an output of pictures
+
+    def bundle(self, shell: Any, subject: object, document: Document) -> dict[str, str]:
+        plain, rich = text.render(document), html.render(document)
+        cell = str(getattr(shell, "parent_header", {}).get("metadata", {}).get("cellId"))
+        # VS Code has no such export, and no way to hide one output from another.
+        if not hasattr(getattr(shell, "display_pub", None), "register_hook") or cell.startswith("vscode"):
+            return {"text/plain": plain, "text/html": rich}
+        page = _page(rich, plain)
+        self._waiting = None
+        if (image := sheet(document)) is not None:
+            file, tags = io.BytesIO(), PngInfo()
+            tags.add_text(*_TAG)
+            image.save(file, "PNG", compress_level=1, pnginfo=tags)
+            data = {"image/png": b64encode(file.getvalue()).decode(), "text/plain": ""}
+            self._waiting = _Waiting(id(subject), page, data, {"image/png": {"width": image.width}})
+            self._follow(shell)
+        return {"text/plain": plain, "text/html": page}
+
+    def _follow(self, shell: Any) -> None:
+        if shell is not self._shell:
+            self._shell = shell
+            shell.events.register("post_run_cell", self._after_result)
+        shell.display_pub.unregister_hook(self._after_display)  # each thread has its own hooks
+        shell.display_pub.register_hook(self._after_display)
+
+    def _after_result(self, result: Any) -> None:
+        waiting, self._waiting = self._waiting, None
+        if waiting and result is not None and id(result.result) == waiting.subject:
+            self._shell.display_pub.publish(waiting.data, waiting.metadata)
+
+    def _after_display(self, message: dict[str, Any]) -> dict[str, Any] | None:
+        """A hook runs before its message is sent, so this one sends the message itself, and then the pictures."""
+        content, waiting = message["content"], self._waiting
+        name, update = content.get("transient", {}).get("display_id"), message["msg_type"] == "update_display_data"
+        if waiting is None or content.get("data", {}).get("text/html") != waiting.html:
+            if update and name in self._updatable:
+                self._shell.display_pub.publish(_NOTHING, transient={"display_id": f"{name}-sheet"}, update=True)
+            return message
+        self._waiting, publish = None, self._shell.display_pub.publish
+        self._updatable.discard(name)
+        publish(content["data"], content["metadata"], transient=content["transient"], update=update)
+        publish(waiting.data, waiting.metadata, transient=name and {"display_id": f"{name}-sheet"}, update=update)
+        self._updatable.update([name] * bool(name))
+        return None
+
+
+exports = Exports()
