@@ -123,6 +123,8 @@ assert not held() and out[number][1] == 5 and out[number + 1]["run"].time == 2.5
 cell("other = loop = [dev.zeros(3)]; loop.append(loop)\\n[dev.zeros(8), loop]")
 cell("del other")
 cell("assert _[0].shape == (8,) and _[1] is loop").raise_error()
+cell("_ = [dev.zeros(5)]")
+cell("assert _[0].shape == (5,)").raise_error()
 """,
         tmp_path,
     )

@@ -47,7 +47,7 @@ def series_colors(count: int) -> list[Any]:
 
 def legend(ax: Axes, count: int, **options: Any) -> None:
     """A long legend goes beside the axes, where it hides nothing."""
-    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-count // 16), "fontsize": 8}
+    beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-count // 16), "fontsize": 8}
     ax.legend(frameon=False, **options | (beside if count > 5 else {}))
 
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullFormatter
 from .units import number_text
 
 _MOST = 10
-_LETTERS_ACROSS = 72  # of a tick's label, in the width of a plot
+_LETTERS_ACROSS = 58  # of a tick's label, in the width of a plot
 
 
 class _RoundNumbers(Locator):

@@ -148,16 +148,14 @@ def _step(source: Any, levels: NDArray[Any], floats: NDArray[Any]) -> float:
     """
     if levels.dtype.kind not in "iu" or levels.itemsize > 2 or floats.dtype.kind != "f" or (floats > 2).any():
         return 0.0
+    step = 1 / np.iinfo(levels.dtype).max
     if isinstance(source, Texture):
-        is_picture = "norm" in source.format
-    else:
-        is_picture = hasattr(source, "get_context") or (
-            levels.ndim > 1
-            and (levels.itemsize == 1 or levels.ndim > 2)
-            and not (floats < -2).any()
-            and ((levels > 2).any() or (levels < -2).any() or (floats != np.rint(floats)).any())
-        )
-    return 1 / np.iinfo(levels.dtype).max if is_picture else 0.0
+        return step * ("norm" in source.format)
+    if hasattr(source, "get_context"):  # a canvas
+        return step
+    if levels.ndim <= levels.itemsize or (floats < -2).any():
+        return 0.0
+    return step * bool((levels > 2).any() or (levels < -2).any() or (floats != np.rint(floats)).any())
 
 
 def diff(result: Any, reference: Any, *, atol: float | None = None, rtol: float | None = None) -> Diff:

@@ -16,7 +16,7 @@ from ...rhi.device import Device
 from ...rhi.handle import Handle
 from .results import RELEASED, Loosener
 
-_HISTORY = re.compile(r"___?|_\d+")
+_HISTORY = re.compile(r"_{1,3}|_\d+")
 
 
 def registry() -> dict[str, Any]:
@@ -72,7 +72,7 @@ class Leftovers:
         for space, keys in (
             (out, list(out)),
             (hook, ("_", "__", "___")),
-            (shell.user_ns, names),
+            (shell.user_ns, [name for name in names if shell.user_ns.get(name) is shell.user_ns_hidden[name]]),
             (shell.user_ns_hidden, names),
         ):
             for key in keys:

@@ -39,8 +39,8 @@ def _range(comment: str, name: str, count: int) -> tuple[Any, ...] | None:
 def ranges_of(shader: Reflection, binding: Binding) -> dict[str, tuple[Any, ...]]:
     """(low, high) or (low, high, first value), for each field whose comment has a range."""
     declarations, ranges = shader._module.declarations, {}
-    is_struct = isinstance(binding.type, Struct)
-    for field in declarations[binding.type.name].members if is_struct else [declarations[binding.name]]:
+    type = binding.type
+    for field in declarations[type.name].members if isinstance(type, Struct) else [declarations[binding.name]]:
         if comment := _COMMENT.match(shader.source, field.end):
             count = field.type.count if isinstance(field.type, Vector) else 1
             if numbers := _range(comment[1] or comment[2] or "", field.name, count):

@@ -13,7 +13,7 @@ from typing import Any
 RELEASED = "forgeax_lab let go of this result to free GPU memory; give a result a name to keep it"
 _DEPTH, _SEARCHED = 16, 20_000  # so that a huge result costs its cell little
 _ATOMS = frozenset((int, float, bool, str, bytes, type(None)))
-_VIEWS = (type({}.keys()), type({}.values()))
+_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()))
 
 Build = Callable[[list[Any]], Any]
 
@@ -41,7 +41,7 @@ def _opened(value: Any) -> tuple[list[Any], Build] | None:
     if isinstance(value, tuple) and hasattr(kind, "_make"):
         return list(value), kind._make
     if kind in (dict, OrderedDict, defaultdict):
-        empty = partial(kind, value.default_factory) if kind is defaultdict else kind
+        empty: Any = partial(kind, value.default_factory) if kind is defaultdict else kind
         return list(chain.from_iterable(value.items())), partial(_mapping, empty)
     if kind is SimpleNamespace or (dataclasses.is_dataclass(kind) and hasattr(value, "__dict__")):
         return list(chain.from_iterable(vars(value).items())), partial(_instance, kind)
@@ -87,7 +87,7 @@ class Loosener:
         found, waiting, seen = set(), deque([value]), {id(value)}
         while waiting:
             if self._is_holder(part := waiting.popleft()):
-                found.add(id(part))
+                found.add(id(part.__self__ if type(part) is MethodType else part))
             elif len(seen) < _SEARCHED and (opened := _opened(part)):
                 inner = {id(one := opened[0][n]): one for n in islice(_compound(opened[0]), _SEARCHED)}
                 waiting += (inner[key] for key in inner.keys() - seen)
