@@ -23,14 +23,14 @@ _HIDDEN = 'class="lm-Widget lm-mod-hidden"'  # by the styles of JupyterLab and o
 _SHEET = f'img[src*="{_TAG_IN_BASE64}"]'
 _STYLE = (
     f"{_SHEET},.jp-OutputArea-child:has(>.jp-RenderedImage>{_SHEET}){{display:none!important}}"
-    ".fx figure[hidden]{display:block!important}"
+    ".fx figure{display:block!important}"
 )
 _NOTHING = {"text/plain": ""}
 
 
 def _page(rich: str, plain: str) -> str:
     # In a notebook that it does not trust, JupyterLab drops the `style` element, and so shows the sheet instead.
-    rich = rich.replace("<figure>", "<figure hidden>")
+    rich = rich.replace("<figure>", '<figure style="display:none">')
     return (
         f'<div {_HIDDEN} style="display:block!important;overflow:visible"><style>{_STYLE}</style>{rich}</div>'
         f'<pre style="display:none" hidden><code>{escape(plain)}</code></pre>'
