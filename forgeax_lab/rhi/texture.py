@@ -11,7 +11,7 @@ from ..spec.errors import refused
 from ..spec.flags import TextureUsage, flag_names
 from ..spec.formats import FORMATS, Format
 from .arguments import Rules, takes
-from .compatibility import lacking
+from .compatibility import lacking, possible_usage
 from .handle import Handle, Resource, own
 
 if TYPE_CHECKING:
@@ -201,6 +201,8 @@ class Texture(Resource):
 def need_usage(subject: "Texture | TextureView", usage: int, doing: str, path: str) -> None:
     if not subject._usage & usage:
         wanted, has = flag_names(TextureUsage(usage)), flag_names(TextureUsage(subject._usage))
+        if subject._core.backend.compatibility and not usage & possible_usage(subject._format, False):
+            raise lacking(doing, f"on OpenGL {subject.format} cannot have the usage {wanted}")
         hint = f"{subject._name} has only {has}; create the texture with TextureUsage.{wanted} too"
         raise refused(doing, f"the usage {wanted} for {path}", hint)
 
