@@ -7,6 +7,7 @@ import numpy as np
 import forgeax_lab as fx
 
 from .checks import ROOT
+from .shaders import INCREMENT
 
 BOXES = """
 struct Box { at: vec4f, color: vec4f, depth: f32 }
@@ -175,3 +176,37 @@ def a_canvas(dev, **options):
             boxes.draw(rp, vertices=4, box=box((0.5, 0.5, 1, 1), (0, 4, 0, 1)))
 
     return canvas
+
+
+def for_the_inspector(dev):
+    """Work 0 computes, a copy follows, and works 1 and 2 draw with two modules into a mip of a layer each."""
+    add, numbers = dev.kernel(INCREMENT, label="add"), dev.buffer(np.arange(100, dtype="f4"), label="numbers")
+    copy, corners = dev.zeros(100, label="copy"), np.array([[-1, -1], [1, -1], [-1, 1]], "f4")
+    vertex = "@vertex fn v(@location(0) corner: vec2f) -> @builtin(position) vec4f { return vec4(corner, 0.0, 1.0); }"
+    fragment = """struct Palette { gain: f32, colors: array<vec4f, 40> }
+        @group(0) @binding(0) var<uniform> palette: Palette;
+        @fragment fn f() -> @location(0) vec4f { return palette.colors[39] * palette.gain; }"""
+    layout = {"array_stride": 8, "attributes": [{"format": "float32x2", "offset": 0, "shader_location": 0}]}
+    pipeline = dev.create_render_pipeline(
+        label="wedge",
+        layout="auto",
+        vertex={"module": dev.create_shader_module(code=vertex), "buffers": [layout]},
+        fragment={"module": dev.create_shader_module(code=fragment), "targets": [{"format": "rgba8unorm"}]},
+    )
+    palette = np.zeros((41, 4), "f4")
+    palette[0], palette[40] = 1, (1, 0.25, 0, 1)
+    entry = {"binding": 0, "resource": {"buffer": dev.buffer(palette, label="palette")}}
+    group = dev.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=[entry])
+    target = dev.texture(size=(64, 64, 2), mipmaps=True, label="target")
+    vertices = dev.buffer(corners.tobytes(), label="corners")
+    with dev.capture() as tape, dev.encoder() as enc:
+        add(data=numbers, threads=100, encoder=enc)
+        enc.copy_buffer_to_buffer(numbers, 0, copy, 0)
+        for part in (1, 0):
+            view = target.create_view(dimension="2d", base_mip_level=part, mip_level_count=1, base_array_layer=part)
+            with enc.render_pass(view) as rp:
+                rp.set_pipeline(pipeline)
+                rp.set_bind_group(0, group)
+                rp.set_vertex_buffer(0, vertices)
+                rp.draw(3)
+    return tape
