@@ -6,7 +6,7 @@ import pytest
 import forgeax_lab as fx
 from forgeax_lab.display.inspector.paging import PAGE, Rows
 
-from .support import frames
+from .support import corners, frames
 from .support.checks import ROOT
 from .test_reprs import HOSTILE, Page
 
@@ -70,6 +70,31 @@ def test_errors_stay_where_they_belong(dev):
     inspector.pick(500, 0)
     assert "64 x 64" in shown(inspector, "Pixel") and "64 x 64" not in shown(inspector, "Work")
     assert not inspector._problem.value
+
+
+@pytest.mark.parametrize(
+    ("program", "pixels"),
+    [
+        (corners.unused_colour_targets, [corners.BLUE]),
+        (corners.unused_vertex_slots, [corners.RED, corners.GREEN, corners.RED, corners.RED]),
+        (corners.two_slices_of_one_view, [[0] * 4, corners.BLUE, [0] * 4, corners.RED]),
+    ],
+)
+def test_unused_slots_and_slices_are_saved_replayed_and_inspected(dev, tmp_path, program, pixels):
+    with dev.capture() as captured:
+        program(dev)
+    captured.save(tmp_path / "a.tape")
+    tape = fx.load_tape(tmp_path / "a.tape")
+    replay, inspector = tape.replay(dev), tape.inspect(dev)
+    assert replay.read().reshape(-1, 4).tolist() == pixels and not tape.missing and not replay.read(after="start").any()
+    assert replay.first_difference(tape.replay(dev)) is None and replay.times().status == "complete"
+    assert replay.pixel_history(0, 0)[-1].after.reshape(-1, 4).tolist()[0] == pixels[0]
+    for work in tape.works:
+        assert len(work.bindings) == 2 and list(replay.vertices(work)) == list(work.bindings)
+    for step in tape.steps:
+        inspector.go(step)
+        text = " ".join(shown(inspector, tab) for tab in inspector.panes) + repr(step) + inspector._problem.value
+        assert "could not be" not in text and "expected" not in text
 
 
 def test_tapes_with_no_work_or_with_many(dev):

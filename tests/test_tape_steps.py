@@ -59,7 +59,7 @@ def test_a_replay_stands_after_any_write_copy_or_clear(dev):
     firsts = {name: [replay.read(name, step).flat[0] for step in tape.steps] for name in ("written", "copied", "depth")}
     assert firsts == {"written": [9, 9, *[1] * 6, 2, 2], "copied": [9] * 4 + [1] * 6, "depth": [0.25] * 6 + [1] * 4}
     assert (tape.steps[4].source, tape.steps[4].outputs) == (tape["written"], [tape["copied"]])
-    assert "'written' to Buffer" in repr(tape.steps[4]) and "at the end" in repr(replay)
+    assert "copy written → copied" in repr(tape.steps[4]) and "at the end" in repr(replay)
     with raises("replay-position-invalid"):
         replay.seek("middle")
 
@@ -152,6 +152,14 @@ def test_vertices_are_what_the_shader_is_given(dev):
         given = found["vertex buffer 0"]["given"].reshape(4, -1)
         assert np.allclose(given, target.read()[0, :, : given.shape[1]], rtol=1e-6, atol=0), format
         assert found["index buffer"].tolist() == [3, 2, 1, 0]
+
+
+def test_a_difference_in_a_smaller_mip_is_found(dev):
+    tape = frames.for_the_inspector(dev)
+    edited = tape.edit(1, tape.works[1].shaders["fragment"].descriptor["code"].replace("[39]", "[0]"))
+    found = edited.replay(dev).first_difference(tape.replay(dev))
+    assert (found.work.index, found.mip, found.theirs[1, 25, 2].tolist()) == (1, 1, [255, 64, 0, 255])
+    assert not found.ours[1, 25, 2].any() and "mip 1" in repr(found)
 
 
 def test_packed_vertex_formats():

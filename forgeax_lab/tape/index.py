@@ -183,17 +183,29 @@ class Work(Presentable):
             )
 
     @property
+    def _vertex_layouts(self) -> dict[int, dict[str, Any]]:
+        """By slot, those that have attributes. Any other slot may be unbound."""
+        layouts = (self.pipeline.descriptor.get("vertex") or {}).get("buffers", ())
+        return {slot: layout for slot, layout in enumerate(layouts) if layout and layout["attributes"]}
+
+    @property
     def bindings(self) -> dict[str, Entry]:
         """What is bound to each of the shaders' names, and the vertex and index buffers."""
-        inputs = {f"vertex buffer {key[1]}": c[2] for key, c in self.state.items() if c[0] == op.SET_VERTEX_BUFFER}
+        inputs = {f"vertex buffer {slot}": self.state[op.SET_VERTEX_BUFFER, slot][2] for slot in self._vertex_layouts}
         inputs |= {"index buffer": self.state[op.SET_INDEX_BUFFER][1]} if "indexed" in self.command else {}
         return {binding.name: bound.resource for binding, bound, _, _ in self._bound()} | inputs
 
     @property
+    def _written(self) -> list[tuple[Entry, int]]:
+        """Each output with the mip that it writes. A view that is written has only one."""
+        written = [bound for binding, bound, _, _ in self._bound() if binding.access != "read"]
+        places = ((e.resource, e.descriptor.get("base_mip_level", 0)) for e in (*self.in_pass.views, *written))
+        return list(dict.fromkeys(places))
+
+    @property
     def outputs(self) -> list[Entry]:
         """The textures and buffers that it may write."""
-        written = [bound for binding, bound, _, _ in self._bound() if binding.access != "read"]
-        return list({entry.resource: None for entry in (*self.in_pass.views, *written)})
+        return list({entry: None for entry, _ in self._written})
 
 
 def _count(value: Any) -> int:

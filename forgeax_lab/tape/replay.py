@@ -37,12 +37,13 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Difference(Presentable):
-    """After `work`, `resource` holds `ours` in this replay and `theirs` in the other."""
+    """After `work`, `resource` holds `ours` in this replay and `theirs` in the other, at `mip`."""
 
     work: Work
     resource: Entry
     ours: NDArray[Any]
     theirs: NDArray[Any]
+    mip: int = 0
 
 
 def _unreadable(what: str, hint: str) -> TapeError:
@@ -228,11 +229,11 @@ class Replay(Presentable):
         atol = parse(d.REAL, atol, doing, "atol")
         with self.device._core.lock:
             for step, _ in zip_longest(self._steps(), other._steps()):
-                for entry in step.outputs if isinstance(step, Work) else ():
+                for entry, mip in step._written if isinstance(step, Work) else ():
                     if entry.descriptor.get("sample_count", 1) == 1:
-                        ours, theirs = self._read(entry), other._read(other.tape[entry])
+                        ours, theirs = self._read(entry, mip), other._read(other.tape[entry], mip)
                         if _differ(ours, theirs, atol):
-                            return Difference(step, entry, ours, theirs)
+                            return Difference(step, entry, ours, theirs, mip)
         return None
 
     def times(self) -> FrameTiming:

@@ -62,8 +62,7 @@ class Step(Presentable):
     def _name(self) -> str:
         if not self._item:
             return f"the {self.command}"
-        start = f" from {self.source._name}" if self.source else ""
-        names = ", ".join(entry._name for entry in self.outputs[:4])
-        return (
-            (self.command if isinstance(self._item, tuple) else self._item.label) + start + f" to {names}" * bool(names)
-        )
+        names = ", ".join(entry.label or entry._name for entry in self.outputs[:4])
+        if self.source is not None:
+            return f"copy {self.source.label or self.source._name} → {names}"
+        return f"{self.command if isinstance(self._item, tuple) else self._item.label} {names}".strip()

@@ -70,14 +70,13 @@ def streams(work: Work) -> dict[str, Stream]:
     if len(set(names.values())) < len(names):  # two structs may have a member of one name
         names = {location: f"{name} ({location})" for location, name in names.items()}
     found = {}
-    for slot, layout in enumerate(stage.get("buffers", ())):
-        if layout and layout["attributes"]:
-            _, _, buffer, offset, size = work.state[op.SET_VERTEX_BUFFER, slot]
-            fields = tuple(
-                (names.get(at := a["shader_location"], f"location {at}"), a["format"], a.get("offset", 0))
-                for a in layout["attributes"]
-            )
-            found[f"vertex buffer {slot}"] = Stream(buffer, offset, size, layout["array_stride"], fields)
+    for slot, layout in work._vertex_layouts.items():
+        _, _, buffer, offset, size = work.state[op.SET_VERTEX_BUFFER, slot]
+        fields = tuple(
+            (names.get(at := a["shader_location"], f"location {at}"), a["format"], a.get("offset", 0))
+            for a in layout["attributes"]
+        )
+        found[f"vertex buffer {slot}"] = Stream(buffer, offset, size, layout["array_stride"], fields)
     if "indexed" in work.command:
         _, buffer, format, offset, size = work.state[op.SET_INDEX_BUFFER]
         found["index buffer"] = Stream(buffer, offset, size, INDEX_BYTES[format], (("", format, 0),))

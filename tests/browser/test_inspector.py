@@ -105,7 +105,7 @@ def every_tab(notebook, page):
     page.screenshot(path="/tmp/tapes_s4.png")  # SHOT
     step("the start")
     row("[31] 0")
-    step("copy_buffer_to_buffer from")
+    step("copy numbers")
     row("[31] 531")
     tab("Shader")
     row("[0] 500 1 499")  # got, the reference and the error

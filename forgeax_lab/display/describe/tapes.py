@@ -118,7 +118,8 @@ def _(found: Difference) -> Document:
     document = describe(diff(found.ours, found.theirs, atol=0))
     document.kind, document.summary = (
         "Difference",
-        f"first in {found.resource._name} after {found.work._name}; {document.summary}",
+        f"first in {f'mip {found.mip} of ' * bool(found.mip)}{found.resource._name} after {found.work._name}; "
+        + document.summary,
     )
     return document
 

@@ -21,6 +21,7 @@ from ..units import value_text
 from .paging import Pages, Rows
 
 WIDE = {"width": "98%"}
+_BESIDE = {"flex_flow": "row wrap", "grid_gap": "2em"}
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Place:
     replay: Replay
     step: Work | Step
     entry: Entry | None
+    mip: int = 0
 
     def guard(self, output: Any, action: Callable[[], None]) -> None:
         """Run `action`, and show an error of it in `output`."""
@@ -72,9 +74,7 @@ class WorkPane(Pane):
     def __init__(self, place: Place) -> None:
         super().__init__(place)
         self.uniforms = Pages(place.guard)
-        self.children = [
-            ipywidgets.HBox([self.output, self.uniforms], layout={"flex_flow": "row wrap", "grid_gap": "2em"})
-        ]
+        self.children = [ipywidgets.HBox([self.output, self.uniforms], layout=_BESIDE)]
 
     def _show(self) -> None:
         step, values = self._place.step, {}
@@ -93,7 +93,7 @@ class ResourcePane(Pane):
     def __init__(self, place: Place) -> None:
         super().__init__(place)
         self.rows = Pages(place.guard)
-        self.children = [self.rows, self.output]
+        self.children = [ipywidgets.HBox([self.rows, self.output], layout=_BESIDE)]
 
     def _stream(self, entry: Entry) -> tuple[str, Stream] | None:
         """How the nearest draw that takes this buffer's vertices or indices reads it."""
@@ -118,7 +118,7 @@ class ResourcePane(Pane):
         document = describe(handle)
         if entry.kind != "Buffer" or not replay.device._core.backend.executes:
             self.rows.clear()
-        elif not handle.dtype.names and (found := self._stream(entry := replay.tape[entry])):
+        elif not handle.dtype.names and (found := self._stream(replay.tape[entry])):
             name, stream = found
 
             def read(start: int, stop: int) -> Any:
@@ -220,6 +220,7 @@ class ShaderPane(Pane):
         stage = self.stage.value if self.stage.value in offered else offered[-1] if offered else None
         fill(self.stage, options, stage, self._chosen)
         self._editing, self.editor.disabled = None, stage is None
+        self.stage.layout.display = None if options else "none"
         if not isinstance(step, Work) or stage is None:
             self.editor.value = "// Choose a draw or a dispatch."
             return
@@ -231,12 +232,17 @@ class ShaderPane(Pane):
         self._show_source()
         place = self._place
         self.output.value = self._first
-        if place.replay is not place.original and place.entry is not None and place.entry.kind in ("Buffer", "Texture"):
-            if place.entry.descriptor.get("sample_count", 1) > 1:
-                return
-            edited, captured = (replay.read(place.entry, place.step) for replay in (place.replay, place.original))
+        has_values = (
+            (entry := place.entry)
+            and entry.kind in ("Buffer", "Texture")
+            and entry.descriptor.get("sample_count", 1) == 1
+        )
+        if place.replay is not place.original and place.entry is not None and has_values:
+            edited, captured = (
+                replay.read(place.entry, place.step, mip=place.mip) for replay in (place.replay, place.original)
+            )
             document = describe(diff(edited, captured, atol=0))
-            document.label = f"{place.entry._name} {place_text(place.step)}"
+            document.label = place.entry._name + f", mip {place.mip}" * bool(place.mip) + f", {place_text(place.step)}"
             document.blocks.insert(0, Note("The edit gives “got”, and the captured shader the reference."))
             self.output.value += html.render(document)
 

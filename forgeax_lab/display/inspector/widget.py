@@ -28,7 +28,8 @@ class Inspector(ipywidgets.VBox):
         tape = replay.tape
         resources = [entry for entry in tape.objects if entry.kind in RESOURCES]
         entry = tape._as_drawn(tape.output) if tape.output else next(iter(resources), None)
-        self._place = place = Place(replay, replay, tape.works[-1] if tape.works else tape.steps[-1], entry)
+        works = (work for work in tape.works[::-1] if entry is tape.output or entry in work.outputs)  # not a canvas's
+        self._place = place = Place(replay, replay, next(works, tape.steps[-1]), entry)
         self.slider = ipywidgets.IntSlider(min=-1, max=len(tape.works), readout=False, layout={"flex": "1"})
         self._where = ipywidgets.Label(layout={"width": "26em"})
         self.tree = ipywidgets.Select(rows=16, layout={"width": "26em"})
@@ -95,6 +96,7 @@ class Inspector(ipywidgets.VBox):
     def _choose_resource(self, _: Any) -> None:
         place, chosen = self._place, self.resource.value
         place.entry, self._pixel.pixel = None if chosen is None else place.original.tape[chosen], None
+        self.explorer = None
         if place.entry is None or place.entry.kind != "Texture":
             self.tabs.selected_index = self.tabs.children.index(self.panes["Resource"])
         self._show()
@@ -138,6 +140,7 @@ class Inspector(ipywidgets.VBox):
                     self._explored[entry.id] = TextureExplorer(
                         texture, on_click=self._clicked, before_drawing=self._seek
                     )
+                    self._explored[entry.id].mip.observe(lambda _: self._show_tab(), "value")
                 self.explorer = self._explored[entry.id]
                 self.explorer.texture = texture
                 self.explorer.canvas.request_draw()
@@ -153,6 +156,7 @@ class Inspector(ipywidgets.VBox):
         self._place.replay.seek(self._place.step)
 
     def _show_tab(self) -> None:
+        self._place.mip = self.explorer.mip.value if self.explorer else 0
         self.tabs.children[self.tabs.selected_index or 0].refresh()
 
     def _show(self) -> None:
