@@ -98,6 +98,15 @@ def test_a_multisampled_texture_that_is_loaded_keeps_nothing_from_the_last_seek(
         assert np.array_equal(replay.read(out, after), out.read())
 
 
+def test_a_depth_buffer_that_cannot_be_read_is_listed_once_and_still_replays():
+    gl = fx.device("gl")
+    boxes, out = gl.pipeline(frames.BOXES, topology="triangle-strip"), gl.texture(size=(4, 4))
+    depth = gl.texture(size=(4, 4), format="depth24plus-stencil8", label="depth")
+    with gl.capture() as tape, gl.encoder() as enc, enc.render_pass(out, depth=depth) as rp:
+        boxes.draw(rp, vertices=4, box=frames.box((0, 0, 1, 1)))
+    assert len(tape.missing) <= 1 and (tape.replay(gl).read(after=0) == 255).all()
+
+
 @pytest.mark.parametrize("format", ["rgba8unorm", "depth32float"])
 def test_a_pixels_history_is_of_one_mip_and_layer(dev, format):
     usage, is_depth = "RENDER_ATTACHMENT|TEXTURE_BINDING", "depth" in format

@@ -175,6 +175,7 @@ class Capture:
                 if error.code == "device-lost":
                     raise
                 self._missing[f"the first contents of {handle._name}: {error.hint}"] = None
+                extras["listed"] = True
         return extras
 
     def _snapshot(self, handle: Any) -> Any:

@@ -1,6 +1,7 @@
 """Take a resource's bytes, and put them back."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -61,14 +62,16 @@ def write_part(texture: Texture, mip: int, aspect: str, data: bytes | None) -> N
 
 
 def clear(texture: Texture) -> None:
-    """Zero a multisampled texture, which only a pass can write."""
+    """Zero a texture with passes, which is the one way for several samples, and on OpenGL for a stencil."""
     is_color, encoder = texture._format.is_color, texture._device.create_command_encoder()
-    attachment: dict[str, Any] = {"view": texture.create_view(), **({} if is_color else {"depth_clear_value": 0})}
+    operations: dict[str, Any] = {} if is_color else {"depth_clear_value": 0}
     for aspect in [""] if is_color else ["depth_", "stencil_"]:
-        attachment |= {f"{aspect}load_op": "clear", f"{aspect}store_op": "store"}
-    encoder.begin_render_pass(
-        color_attachments=[attachment] * is_color, depth_stencil_attachment=None if is_color else attachment
-    ).end()
+        operations |= {f"{aspect}load_op": "clear", f"{aspect}store_op": "store"}
+    for mip, layer in product(range(texture.mip_level_count), range(texture.size[2])):
+        attachment = {"view": layer_view(texture, mip, layer), **operations}
+        encoder.begin_render_pass(
+            color_attachments=[attachment] * is_color, depth_stencil_attachment=None if is_color else attachment
+        ).end()
     texture._device.queue.submit([encoder.finish()])
 
 

@@ -115,7 +115,7 @@ class Player:
                 f.TEXTURE_COPY_SRC
                 | f.TEXTURE_COPY_DST
                 | f.TEXTURE_BINDING
-                | f.RENDER_ATTACHMENT * descriptor["format"].startswith("depth")
+                | f.RENDER_ATTACHMENT * descriptor["format"].startswith(("depth", "stencil"))
             )
         return getattr(self._device, _METHODS[entry.kind])(**descriptor)
 
@@ -149,7 +149,7 @@ class Player:
             self._device.queue.write_buffer(handle, 0, self._blobs[start])
         elif entry.kind == "Buffer":
             (encoder := self._device.create_command_encoder()).clear_buffer(handle)
-        elif entry.kind == "Texture" and handle.sample_count > 1:
+        elif entry.kind == "Texture" and (handle.sample_count > 1 or not (start or handle._format.is_color)):
             contents.clear(handle)
         elif entry.kind == "Texture":
             for mip, aspect, name in start or [(*part, None) for part in contents.parts(handle)]:

@@ -108,7 +108,7 @@ class Tape(Presentable):
             for entry in self._index.first_written
             if entry.kind in ("Buffer", "Texture")
             and entry.descriptor.get("sample_count", 1) == 1
-            and not entry._is_internal
+            and not (entry._is_internal or "listed" in entry.extras)
             and self._index.lacks(entry, self.steps[0])
         ]
 

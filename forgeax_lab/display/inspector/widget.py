@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import ipywidgets
+import numpy as np
 
 from ...tape.index import RESOURCES, Work
 from ...tape.replay import Replay
@@ -80,11 +81,12 @@ class Inspector(ipywidgets.VBox):
         self._pixel.pixel = x, y, mip, layer
         self._open(self._pixel)
 
-    def _clicked(self, x: int, y: int) -> None:
-        """The explorer counts in texels of the first mip."""
-        if (explorer := self.explorer) is not None:
-            whole, shown = explorer.texture.size, explorer.texture._mip_size(explorer.mip.value)
-            self.pick(*(int((at + 0.5) * shown[axis] / whole[axis]) for axis, at in enumerate((x, y))))
+    def _clicked(self, *_: int) -> None:
+        """The explorer reports a texel of the first mip, which may straddle two of a smaller one."""
+        if (explorer := self.explorer) is not None and explorer._pointer is not None:
+            size = np.array(explorer.texture._mip_size(explorer.mip.value)[:2])
+            shares = explorer._place(explorer._pointer.astype(int) + 0.5)
+            self.pick(*(shares * size).astype(int).clip(0, size - 1).tolist())
 
     def _chosen(self, change: Any) -> None:
         if change.new is not None:
