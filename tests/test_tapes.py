@@ -225,6 +225,7 @@ def test_a_mutated_tape_replays_or_is_refused(tmp_path_factory, name, edits):
     try:
         tape = fx.load_tape(path)
         assert "could not be described" not in repr(tape)
+        assert "could not be described" not in "".join(map(repr, tape.steps))
         tape.replay().seek(-1)
     except fx.TapeError:
         pass

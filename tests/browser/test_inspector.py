@@ -77,7 +77,7 @@ def every_tab(notebook, page):
     page.get_by_text("32 x 32").wait_for()
     notebook.canvas.click(position={"x": 30, "y": 306})
     page.get_by_text("x 2, y 25, mip 1, layer 1").wait_for()
-    changes = page.locator("option", has_text="→")
+    changes = page.locator(".widget-select select").last.locator("option", has_text="→")
     notebook.until(lambda: [text[:2] for text in changes.all_inner_texts()] == ["1:"])
     page.screenshot(path="/tmp/tapes_s2.png")  # SHOT
 
@@ -122,7 +122,7 @@ def every_tab(notebook, page):
 def an_hdr_canvas(notebook, page):
     notebook.until(lambda: notebook.pixels()[70, 70, 0] > 200)
     notebook.canvas.click(position={"x": 70, "y": 70})
-    change = page.locator("option", has_text="→")
+    change = page.locator(".widget-select select").last.locator("option", has_text="→")
     notebook.until(change.count)
     assert "boxes: [0, 0, 0, 1] → [4, 0, 0, 1]" in " ".join(change.inner_text().split())
     page.screenshot(path="/tmp/tapes_s7.png")  # SHOT
