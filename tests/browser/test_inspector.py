@@ -42,7 +42,6 @@ def from_a_wrong_pixel_to_the_bad_draw_and_an_edit(notebook, page):
     editor.fill(editor.input_value().replace("return box.color", "return box.color.gggg + vec4(0, 0, 0, 1)"))
     page.get_by_role("button", name="Replay with this shader").click()
     page.get_by_text("the first difference is after work 41").wait_for()
-    page.screenshot(path="/tmp/tapes_s0.png")  # SHOT
 
 
 def every_tab(notebook, page):
@@ -71,7 +70,6 @@ def every_tab(notebook, page):
     first_line(30)
     row("palette.colors[39] [1, 0.25, 0, 1]")
     notebook.until(lambda: notebook.pixels()[300, 30].tolist() == [255, 64, 0])
-    page.screenshot(path="/tmp/tapes_s1.png")  # SHOT
 
     slide("mip", 1), slide("layer", 1)
     page.get_by_text("32 x 32").wait_for()
@@ -79,7 +77,6 @@ def every_tab(notebook, page):
     page.get_by_text("x 2, y 25, mip 1, layer 1").wait_for()
     changes = page.locator(".widget-select select").last.locator("option", has_text="→")
     notebook.until(lambda: [text[:2] for text in changes.all_inner_texts()] == ["1:"])
-    page.screenshot(path="/tmp/tapes_s2.png")  # SHOT
 
     tab("Shader")
     editor = page.locator(".widget-textarea textarea")
@@ -95,26 +92,22 @@ def every_tab(notebook, page):
     page.get_by_role("button", name="Replay with this shader").click()
     page.get_by_text("the first difference is after work 0").wait_for()
     notebook.until(lambda: notebook.pixels()[30, 300].tolist() == [255, 64, 0])
-    page.screenshot(path="/tmp/tapes_s3.png", full_page=True)  # SHOT
 
     resource("'copy'")
     row("[0] 500")
     notebook.until(lambda: not page.locator(".jp-OutputArea :is(canvas, img:not(figure img)):visible").count())
     page.get_by_role("button", name="Next").click()
     row("[31] 531")
-    page.screenshot(path="/tmp/tapes_s4.png")  # SHOT
     step("the start")
     row("[31] 0")
     step("copy numbers")
     row("[31] 531")
     tab("Shader")
     row("[0] 500 1 499")  # got, the reference and the error
-    page.screenshot(path="/tmp/tapes_s5.png")  # SHOT
 
     resource("'corners'")
     step("the end")
     row("2 [-1, 1]")
-    page.screenshot(path="/tmp/tapes_s6.png")  # SHOT
     resource("'target'")
     notebook.until(lambda: notebook.canvas.is_visible() and notebook.pixels()[30, 300].tolist() == [255, 64, 0])
 
@@ -125,4 +118,3 @@ def an_hdr_canvas(notebook, page):
     change = page.locator(".widget-select select").last.locator("option", has_text="→")
     notebook.until(change.count)
     assert "boxes: [0, 0, 0, 1] → [4, 0, 0, 1]" in " ".join(change.inner_text().split())
-    page.screenshot(path="/tmp/tapes_s7.png")  # SHOT
