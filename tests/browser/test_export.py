@@ -50,6 +50,9 @@ def test_reprs_are_shown_once_and_progress_leaves_nothing(open_notebook, tmp_pat
     assert page.locator(".jp-Cell").first.locator(".jp-OutputArea-child:visible").count() == 1
     page.screenshot(path=tmp_path / "live.png")
 
+    for code in ("x = dev.zeros(1 << 22)\nx", "{'x': [x]}", "del x", "assert dev.memory.nbytes < 2 << 20"):
+        notebook.execute(code)  # what is kept for an export holds no memory, and neither does Out
+
     notebook.command("docmanager:save")
     assert "widget-view" not in str(nbformat.read(notebook.path, 4))
     export = page.context.browser.new_page()
