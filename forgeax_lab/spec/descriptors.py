@@ -264,7 +264,9 @@ _GEOMETRY_SIZE = Schema(
     index=(Schema(format=(e.IndexFormat, REQUIRED), count=(U32, REQUIRED)), None),
     opaque=(BOOL, True),
 )
-BLAS = Schema(label=_LABEL, geometries=(Many(_GEOMETRY_SIZE), REQUIRED), **_BUILD_OPTIONS)
+BLAS = Schema(
+    label=_LABEL, geometries=(Many(_GEOMETRY_SIZE), REQUIRED), origin=(Many(REAL), (0.0, 0.0, 0.0)), **_BUILD_OPTIONS
+)
 TLAS = Schema(label=_LABEL, max_instances=(U32, REQUIRED), **_BUILD_OPTIONS)
 _GEOMETRY = Schema(
     vertex_buffer=(Ref("Buffer"), REQUIRED),
