@@ -1,4 +1,6 @@
 import codecs
+import copy
+import pickle
 
 import numpy as np
 import pytest
@@ -186,9 +188,11 @@ def test_gltf_accessors_modes_and_morphs(load):
     made.root["meshes"] = [{"name": "m", "primitives": [strip, fan, {**fan, "mode": 1}], "weights": [0.5]}]
     with pytest.warns(fx.RhiWarning, match="lines"):
         mesh = load("a.gltf", made.text())
-    assert mesh.faces.tolist() == [[0, 1, 2], [1, 3, 2], [2, 3, 4], [6, 7, 5], [7, 8, 5], [8, 9, 5]]
-    assert mesh.positions[3].tolist() == [0, 1, 2]
-    assert np.allclose(mesh.attributes["uv1"], [(1, 0.2)] * 5 + [(1, 1)] * 5)
+    lifted = files.POINTS + np.outer(np.arange(5) == 3, (0, 0, 2))
+    assert np.array_equal(corners(mesh)[:3], lifted[[(0, 1, 2), (1, 3, 2), (2, 3, 4)]])
+    assert np.array_equal(corners(mesh)[3:], files.POINTS[[(1, 2, 0), (2, 3, 0), (3, 4, 0)]])
+    assert np.array_equal(mesh.positions[:5], lifted)
+    assert np.allclose(corners(mesh, "uv1"), [[(1, 0.2)]] * 3 + [[(1, 1)]] * 3)
 
 
 def test_gltf_side_files(load, tmp_path):
@@ -242,3 +246,198 @@ def test_quads_enclose_the_same_cow():
     quads, triangles = (fx.load_mesh(needed_file(f"spot_{kind}.obj")) for kind in ("quadrangulated", "triangulated"))
     assert len(quads.faces) == 5856
     assert np.linalg.det(corners(quads)).sum() == pytest.approx(np.linalg.det(corners(triangles)).sum(), rel=2e-3)
+
+
+def face_normals(mesh):
+    return trimesh.Trimesh(mesh.positions, mesh.faces, process=False).face_normals[:, None]
+
+
+SQUARE = b"v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SQUARE + b"f 1//1 2//2 3//3 4//4\n",
+        SQUARE + b"f 1/1/1 2/2/2 3/3/3 4/4/4\n",
+        SQUARE + b"vn -1.#IND00 -1.#IND00 1.#QNAN0\nvn 1.#INF00 0 0\nvn -nan(ind) 0 0\nf 1//1 2//2 3//3 4//1\n",
+        SQUARE.replace(b"v 1 0 0", "v\xa01\xa00\u202f0".encode()) + "f\xa01 2 3 4\n".encode(),
+        SQUARE.replace(b"v 1 1", codecs.BOM_UTF8 + b"v 1 1") + b"f 1 2 3 4#no space\n",
+        SQUARE + b"vt 0 0\ns off\nf 1/1 2/1\nf 3/1\nf 1/1 2/1 3/1 4/1\n",
+        b"# saved in C:\\models\\\nv nan nan nan\n" + SQUARE + b"f 2 3 4 5\n",
+    ],
+)
+def test_obj_as_exporters_and_editors_leave_it(load, text):
+    mesh = load("a.obj", text)
+    assert np.array_equal(corners(mesh), files.TRIANGLES[:2]) and (corners(mesh, "normal") == (0, 0, 1)).all()
+
+
+def test_an_obj_vertex_is_never_dropped(load):
+    with raises(INVALID, "the v lines"):
+        load("a.obj", SQUARE.replace(b"v 1 0 0", b"v\xa01 0 0") + b"f 1 2 3\n")
+
+
+def test_obj_names_keep_their_hashes(load):
+    names = b"o Material#1", b"o Material #25 # a comment", b"o plain #comment"
+    mesh = load("a.obj", SQUARE + b"".join(name + b"\nf 1 2 3\n" for name in names))
+    assert list(mesh.parts) == ["Material#1", "Material #25", "plain"]
+
+
+def test_points_and_lines(load, dev):
+    cloud = load("a.obj", SQUARE + b"vn 1 0 0\n" * 4)
+    assert (cloud.positions.tolist(), len(cloud.faces)) == (files.POINTS[:4].tolist(), 0)
+    assert (cloud.normals == (1, 0, 0)).all() and len(load("a.obj", SQUARE + b"p 1 2 3 4\n").positions) == 4
+    wire = load("a.obj", SQUARE + b"vt 0 0\nl 1 2 3\nl -1/1 1/1\n")
+    assert wire.lines.tolist() == [[0, 1], [1, 2], [3, 0]]
+    assert fx.Mesh.merge([cloud, wire.transformed(fx.scaling(2))]).lines.tolist() == [[4, 5], [5, 6], [7, 4]]
+    edges = b"element edge 1\nproperty int vertex1\nproperty int vertex2\nend_header"
+    assert load("a.ply", files.ply("ascii", []).replace(b"end_header", edges) + b"4 2\n").lines.tolist() == [[4, 2]]
+    for mode, lines in ((1, [[0, 2], [3, 4]]), (3, [[0, 2], [2, 3], [3, 4]]), (2, [[0, 2], [2, 3], [3, 4], [4, 0]])):
+        made = files.gltf(mode=mode, indices=2)
+        made.accessor([0, 2, 3, 4], "u2")
+        assert load("a.glb", made.binary()).lines.tolist() == lines
+    code = """@vertex fn v(@location(0) position: vec3f) -> @builtin(position) vec4f {
+        return vec4(position.xy - 0.47, 0, 1); }
+        @fragment fn f() -> @location(0) vec4f { return vec4(1.0); }"""
+    lit = dev.pipeline(code, topology="line-list").render(wire, size=(32, 32)).read()[..., 0] > 0
+    assert (lit[23, 10:22].all(), lit[9:22, 8].all(), lit[9:22, 24].all(), lit[:22, 10:22].any()) == (1, 1, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("format", "old", "new"),
+    [
+        ("ascii", b"\n2.0 ", b"\nnan "),
+        ("ascii", b"\n2.0 ", b"\n-1.#IND "),
+        ("binary_big_endian", np.array([2, 0.5], ">f4").tobytes(), np.array([np.nan, np.inf], ">f4").tobytes()),
+    ],
+)
+def test_a_cloud_leaves_out_what_was_not_measured(load, format, old, new):
+    cloud = load("a.ply", files.ply(format, []).replace(old, new))
+    assert np.array_equal(cloud.positions, files.POINTS[:4]) and cloud.attributes["uv"][2].tolist() == [0.5, 0]
+    with raises(INVALID, "vertex 4 is [nan"):
+        load("a.ply", files.ply(format).replace(old, new))
+
+
+@pytest.mark.parametrize("tail", [b"\n", bytes(50), b"\x1a" * 100, b"endsolid made by a program\n" * 9, bytes(4096)])
+def test_bytes_after_a_binary_stl(load, tail):
+    assert np.array_equal(corners(load("a.stl", files.stl(True) + tail)), files.TRIANGLES)
+
+
+@pytest.mark.parametrize("count", [0, 2])
+def test_an_stl_whose_count_is_too_low_loses_no_facet(load, count):
+    data = bytearray(files.stl(True))
+    data[80] = count
+    assert np.array_equal(corners(load("a.stl", data)), files.TRIANGLES)
+
+
+@pytest.mark.parametrize("name", [*files.FILES, "side.bin"])
+def test_what_a_download_left_instead_is_named(load, tmp_path, name):
+    pointer = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 12345\n"
+    for data, words in ((pointer, "Git LFS pointer"), (b"\n\n<!DOCTYPE html>\n<html>", "web page")):
+        (tmp_path / name).write_bytes(data)
+        with raises(INVALID, name, words):
+            load("side.gltf", files.gltf().text(name)) if name == "side.bin" else fx.load_mesh(tmp_path / name)
+
+
+def test_obj_smoothing_groups(load):
+    """Three faces of a cube meet at its corner, which is the first of each."""
+    vertices = b"v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nv 0 0 0\nvn 0 -1 0\n"
+
+    def at_corner(*groups, last=b"f 5 2 3\n"):
+        faces = zip(groups, (b"f 1 3 4\n", b"f 1 4 2\n", last), strict=True)
+        mesh = load("a.obj", vertices + b"".join(b"s %b\n" % group * bool(group) + face for group, face in faces))
+        return corners(mesh, "normal")[:, 0]
+
+    half, all_three = 0.5**0.5, np.full((3, 3), 3**-0.5)
+    for groups in ((b"off", b"", b""), (b"0", b"0", b"OFF"), (b"1", b"2", b"3"), (b"", b"off", b"")):
+        assert np.allclose(at_corner(*groups), np.eye(3))
+    assert np.allclose(at_corner(b"", b"", b""), all_three) and np.allclose(at_corner(b"4", b"", b"4"), all_three)
+    assert np.allclose(at_corner(b"1", b"off", b"1"), [(half, 0, half), (0, 1, 0), (half, 0, half)])
+    assert np.allclose(at_corner(b"off", b"", b"", last=b"f 5//1 2//1 3//1\n"), [(1, 0, 0), (0, 1, 0), (0, -1, 0)])
+
+
+def test_absent_gltf_normals_are_flat(load):
+    ball = trimesh.creation.icosphere(1)
+    made = files.gltf(attributes={"POSITION": 2}, indices=3)
+    made.accessor(ball.vertices), made.accessor(ball.faces.ravel(), "u2")
+    made.root["nodes"][0]["scale"] = [-1, 2, 3]
+    made.root["meshes"][0]["primitives"] += [{"attributes": {"NORMAL": 2}}, {"attributes": {}}]
+    mesh = load("a.glb", made.binary())
+    assert np.allclose(mesh.positions[:42], ball.vertices * (-1, 2, 3), atol=1e-6) and len(mesh.faces) == 80
+    assert np.allclose(corners(mesh, "normal"), face_normals(mesh), atol=1e-5)
+    assert ((corners(mesh, "normal") * corners(mesh)).sum(axis=2) > 0).all()
+
+
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_a_skin_poses_its_mesh(load, mirror):
+    """A figure in centimetres with z up, whose armature stands it upright, and whose second joint is bent."""
+    made, bind = files.gltf(), np.array([fx.translation((0, 0, -10)), fx.translation((-1, 0, 0))])
+    second = np.array([0, 51, 102, 0, 255])
+    made.root["meshes"][0]["primitives"][0]["attributes"] |= {
+        "NORMAL": made.accessor([(0, 0, 1)] * 5),
+        "JOINTS_0": made.accessor([(0, 9, 9, 9)] * 5, "u1"),
+        "WEIGHTS_0": made.accessor(np.outer(255 - second, (1, 0, 0, 0)), "u1", normalized=True),
+        "JOINTS_1": made.accessor([(0, 0, 1, 0)] * 5, "u1"),
+        "WEIGHTS_1": made.accessor(np.outer(second, (0, 0, 1, 0)), "u1", normalized=True),
+    }
+    made.root["skins"] = [{"joints": [2, 3], "inverseBindMatrices": made.accessor(bind.swapaxes(1, 2))}]
+    made.root["nodes"] = [
+        {"children": [1, 2], "scale": [0.01 * mirror, 0.01, 0.01], "rotation": [-(0.5**0.5), 0, 0, 0.5**0.5]},
+        {"mesh": 0, "skin": 0, "translation": [99, 99, 99]},
+        {"children": [3], "translation": [0, 0, 10]},
+        {"translation": [1, 0, -10], "rotation": [0, np.sin(0.25), 0, np.cos(0.25)]},
+    ]
+    mesh = load("a.glb", made.binary())
+    armature = fx.rotation((1, 0, 0), -np.pi / 2) @ fx.scaling((0.01 * mirror, 0.01, 0.01))
+    bent = armature @ fx.translation((1, 0, 0)) @ fx.rotation((0, 1, 0), 0.5) @ bind[1]
+    points, share = np.insert(files.POINTS, 3, 1, axis=1), second[:, None] / 255
+    assert np.allclose(mesh.positions, ((1 - share) * points @ armature.T + share * points @ bent.T)[:, :3], atol=1e-8)
+    assert np.allclose(mesh.normals[[0, 4]], [(0, 1, 0), (mirror * np.sin(0.5), np.cos(0.5), 0)], atol=1e-6)
+    assert (face_normals(mesh)[..., 1] > 0.5).all()
+
+
+def test_texture_transforms_place_the_uvs(load):
+    def texture(**transform):
+        return {"index": 0, "extensions": {"KHR_texture_transform": transform}}
+
+    made, uv = files.gltf(material=0), files.POINTS[:, :2] / 2
+    quantised = made.accessor(np.rint(uv * 4096), "u2", normalized=True)
+    made.root["meshes"][0]["primitives"][0]["attributes"] |= {"TEXCOORD_0": quantised, "TEXCOORD_1": made.accessor(uv)}
+    made.root["materials"] = [
+        {
+            "emissiveTexture": texture(scale=[3, 3]),
+            "occlusionTexture": texture(texCoord=1, offset=[0, 1], rotation=np.pi / 2, scale=[0.5, 0.25]),
+            "pbrMetallicRoughness": {"baseColorTexture": texture(scale=[65535 / 4096] * 2)},
+        }
+    ]
+    mesh = load("a.gltf", made.text())
+    assert np.allclose(mesh.attributes["uv"], uv, atol=1e-6)
+    # The extension's own example turns the image a quarter into its lower left, so u runs up from the bottom.
+    assert np.allclose(mesh.attributes["uv1"], np.stack([uv[:, 1] / 4, 1 - uv[:, 0] / 2], axis=1), atol=1e-6)
+
+
+def test_gltf_instances_and_a_nodes_own_morph_weights(load):
+    made = files.gltf(targets=[{"POSITION": 2, "NORMAL": 2}])
+    lift = made.accessor([(0, 0, 1)] * 5)
+    made.root["meshes"][0]["primitives"][0]["attributes"]["NORMAL"] = lift
+    made.root["meshes"][0]["weights"] = [1]
+    places = {"TRANSLATION": made.accessor([(0, 0, 0), (5, 0, 0)]), "SCALE": made.accessor([(1, 1, 1), (2, 2, 2)])}
+    made.root["nodes"][0] |= {"weights": [0.25], "extensions": {"EXT_mesh_gpu_instancing": {"attributes": places}}}
+    mesh, lifted = load("a.glb", made.binary()), files.TRIANGLES + np.array([0, 0, 0.25])
+    assert np.array_equal(corners(mesh), np.concatenate([lifted, 2 * lifted + (5, 0, 0)]))
+    assert (mesh.normals == (0, 0, 1)).all()
+
+
+@pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])
+def test_copies_of_what_was_shown_and_used(load, dev, clone):
+    mesh = load("a.obj", files.OBJ + b"l 1 3\n")
+    tlas = dev.tlas([dev.blas(mesh)])
+    ray = (0.3, 0.6, 2), (0, 0, -1)
+    results = tlas.trace(*ray), tlas.trace(*ray, all_hits=True), tlas.statistics(), dev.world(mesh).trace(*ray)
+    for value in (mesh, *results):
+        assert value._repr_html_() == clone(value)._repr_html_()
+    other = clone(mesh)
+    assert (other.parts, other.lines.tolist()) == (mesh.parts, [[0, 2]])
+    for name, array in other.attributes.items():
+        assert np.array_equal(array, mesh.attributes[name]) and not array.flags.writeable
+    assert clone(results[0]).t.tolist() == clone(results[1])[0].t.tolist() == [2]

@@ -191,3 +191,26 @@ def test_the_structure_can_be_seen(dev):
     assert blas.plot("leaf-size").patches
     assert blas.plot(level=2).collections
     assert tlas.plot_steps(size=(32, 24)).images[0].get_array().shape == (24, 32)
+
+
+def test_corners_in_a_line_are_never_hit_and_slivers_stay(dev):
+    rng = np.random.default_rng(3)
+    start, step = rng.integers(-999, 999, (2, 300, 1, 3)) / 64
+    lines = start + step * np.array([0, 3, 1])[:, None]
+    lines[:100] = step[:100] * np.array([2.0**-30, 7, 300])[:, None]  # float32 cannot subtract these exactly
+    targets = np.einsum("nk,ikj->inj", rng.dirichlet((1, 1, 1), 40), lines).reshape(-1, 3)
+    origins = rng.normal(size=targets.shape) * 30
+    blas = dev.blas(lines.reshape(-1, 3))
+    assert (blas.statistics().inactive, "no area" in repr(blas)) == (300, True)
+    assert not dev.tlas([blas]).trace(origins, targets - origins).hit.any()
+    slivers = lines[100:].astype("f4")
+    slivers[:, 2, 0] = np.nextafter(slivers[:, 2, 0], np.float32(99))
+    assert dev.blas(slivers.reshape(-1, 3)).statistics().inactive == 0
+    assert dev.blas(soup(50).reshape(-1, 3) * 1e-25).statistics().inactive == 0
+
+
+def test_statistics_read_as_a_summary(dev):
+    tree = dev.blas(fx.Mesh.cube()).statistics()
+    assert "12 items, 0 inactive" in repr(tree) and "[-0.5, -0.5, -0.5] to [0.5, 0.5, 0.5]" in repr(tree)
+    assert "array" not in repr(tree) and "<img" in tree._repr_html_()
+    assert "1 item, 1 inactive" in repr(dev.blas(np.zeros((3, 3))).statistics())

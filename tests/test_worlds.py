@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
@@ -153,6 +156,14 @@ def test_a_scene_past_the_limits_takes_the_field(other):
     assert world.trace((0, 2, 0), (0, -1, 0)).t[0] == pytest.approx(1.5, abs=1e-3)
 
 
+def test_a_world_stays_on_its_device(dev):
+    world = dev.world(fx.Mesh.cube())
+    assert copy.copy(world).trace((0, 2, 0), (0, -1, 0)).t[0] == 1.5
+    for clone in (copy.deepcopy, pickle.dumps):
+        with raises("rhi-descriptor-invalid", "dev.world again"):
+            clone(world)
+
+
 def test_bad_worlds(dev):
     cube = fx.Mesh.cube()
     for objects, options, words in (
@@ -168,3 +179,31 @@ def test_bad_worlds(dev):
     with pytest.raises(fx.RhiError, match="nowhere") as caught:
         dev.world(cube).kernel("@compute @workgroup_size(1) fn main() {\n  traceWorld(nowhere);\n}")
     assert "line 2" in str(caught.value)
+
+
+@pytest.mark.parametrize("voxels", [0.001, 0.25, 0.7, 1, 1.3, 1.7])
+@pytest.mark.parametrize("turn", [np.eye(4), fx.rotation((1, 0, 1), 0.9) @ fx.scaling((-1, 1, 1))])
+def test_no_ray_passes_through_a_thin_floor(dev, voxels, turn):
+    """The floor is part of one mesh with a thick block, which stays its own size."""
+    voxel, rng, cube = 16 / 59, np.random.default_rng(4), fx.Mesh.cube()
+    floor = cube.transformed(fx.translation((0, rng.uniform(0, voxel), 0)) @ fx.scaling((10, voxels * voxel, 10)))
+    scene = fx.Mesh.merge([floor, cube.transformed(fx.translation((3, 0, 3)) @ fx.scaling(3))])
+    world = dev.world([(scene, turn)], traversal="global-sdf", resolution=64, region=[(-8, -8, -8), (8, 8, 8)])
+    targets = rng.uniform(-4.8, 4.8, (20_000, 3)) * (1, 0, 1) + floor.bounds.mean(axis=0)
+    origins = rng.uniform(-3, 3, targets.shape) * (1, 0, 1) + np.outer(rng.choice([-3, 3], len(targets)), (0, 1, 0))
+    assert world.trace(origins @ turn[:3, :3].T, (targets - origins) @ turn[:3, :3].T, t_max=1.2).hit.all()
+    hits = world.trace(np.array([(-2, 3, -2), (3, 3, 3)]) @ turn[:3, :3].T, -turn[:3, 1])
+    early = (3 - np.array([floor.bounds[1, 1], 1.5]) - hits.t) / voxel
+    assert -0.3 < early[0] < 0.8 and abs(early[1]) < 0.01
+
+
+def test_a_wide_floor_a_rod_and_a_line_in_the_field(dev):
+    cube, rng = fx.Mesh.cube(), np.random.default_rng(6)
+    rods = [(cube, fx.translation((x, 1.5, x / 3)) @ fx.scaling((0.01, 2, 0.01))) for x in np.linspace(-4, 4, 9)]
+    line = fx.Mesh([(1, 1, -4), (2, 1.5, -3.75), (4, 2.5, -3.25)])
+    world = dev.world([(cube, fx.scaling((10, 0.02, 10))), *rods, line], traversal="global-sdf")
+    hits = world.trace(np.insert(rng.uniform(-4.9, 4.9, (2000, 2)), 1, -1, axis=1), (0, 1, 0))
+    assert (hits.object == 0).all() and np.abs(hits.t - 0.99).max() < 0.6 * world.grid.voxel
+    starts = [matrix[:3, 3] + (0, 0, 1) for _, matrix in rods]
+    assert world.trace(starts, (0, 0, -1)).object.tolist() == list(range(1, 10))
+    assert world.trace((2, 3, -3.75), (0, -1, 0)).object == 0

@@ -23,7 +23,7 @@ DOING = "plotting a structure"
 _PANELS = 6
 
 
-def _boxes(ax: Axes, levels: tuple[NDArray[np.float32], ...], level: int) -> None:
+def _boxes(ax: Axes, levels: tuple[NDArray[np.floating[Any]], ...], level: int) -> None:
     for boxes, color in ((levels[0], "#88888866"), (levels[level], pictures.PALETTE[0])):
         edges = pictures.projected(pictures.box_edges(boxes)) * (1, -1)
         ax.add_collection(LineCollection(list(edges), colors=color, linewidths=max(0.15, len(boxes) ** -0.25)))

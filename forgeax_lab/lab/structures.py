@@ -15,6 +15,7 @@ from ..rhi.buffer import Buffer
 from ..rhi.encoder import CommandEncoder
 from ..rhi.handle import own
 from ..rhi.instances import check_instances
+from ..rhi.precision import collapse, origin_of
 from ..spec.errors import invalid
 from ..spec.presentation import present
 
@@ -60,12 +61,24 @@ class Blas(_Tree, rhi.Blas):
             raise invalid(doing, "a BLAS from dev.blas, with one geometry", "use encoder.build_acceleration_structures")
         inputs = self._inputs
         if vertices is not None:
-            given, count = _vertices(self._device, vertices, doing)
+            given, count = _vertices(self._device, self._from_origin(_checked(vertices, doing), doing), doing)
             if count != (expected := self._descriptor["geometries"][0]["vertex_count"]):
                 raise invalid(doing, f"{expected} vertices, as at creation", f"got {count}")
             inputs = ({**inputs[0], **given},)
         _build(self, {"blas": self, "geometries": inputs}, encoder)
         self._inputs = inputs
+
+    def _from_origin(self, vertices: Buffer | NDArray[Any], doing: str) -> Buffer | NDArray[Any]:
+        if isinstance(vertices, Buffer):
+            if self.origin.any():
+                hint = f"float32 cannot hold its coordinates, near {self.origin.tolist()}, and a buffer has no more"
+                raise invalid(doing, "an array of vertices, as at creation", hint)
+            return vertices
+        vertices = _less(vertices, self.origin)
+        if error := collapse(vertices):
+            hint = f"these are so far away that they would be rounded by {error:.2g}; make a new BLAS with dev.blas"
+            raise invalid(doing, f"vertices near its origin, {self.origin.tolist()}", hint)
+        return vertices
 
     def _free(self) -> None:
         super()._free()
@@ -150,13 +163,17 @@ class Tlas(_Tree, rhi.Tlas):
         return present("plot_steps", self, camera, size, ax)
 
 
+def _checked(vertices: Any, doing: str) -> Buffer | NDArray[Any]:
+    return vertices if isinstance(vertices, Buffer) else check_positions(vertices, doing)
+
+
+def _less(vertices: Any, origin: NDArray[np.float64]) -> Any:
+    return vertices - origin if origin.any() else vertices
+
+
 def _vertices(device: "Device", vertices: Any, doing: str) -> tuple[dict[str, Any], int]:
     """A build entry's vertex fields, and the number of vertices."""
-    buffer = (
-        vertices
-        if isinstance(vertices, Buffer)
-        else device.buffer(check_positions(vertices, doing), label="BLAS vertices")
-    )
+    buffer = vertices if isinstance(vertices, Buffer) else device.buffer(vertices, label="BLAS vertices")
     content = buffer._content
     first = content.rows().leaves[0] if content and content.outer else None
     if content is None or first is None or first.offset or first.dtype != np.float32 or first.shape not in ((3,), (4,)):
@@ -171,16 +188,18 @@ def _vertices(device: "Device", vertices: Any, doing: str) -> tuple[dict[str, An
 def blas_of(device: "Device", vertices: Any, faces: Any, opaque: bool, encoder: Any, options: dict[str, Any]) -> Blas:
     doing = "creating a BLAS"
     device._need_ray_query(doing, "a BLAS")
+    parts: list[tuple[Any, Any]]
     meshes = [vertices] if isinstance(vertices, Mesh) else vertices if isinstance(vertices, (list, tuple)) else []
     if meshes and all(isinstance(mesh, Mesh) for mesh in meshes):
         if faces is not None:
             raise invalid(doing, "a mesh, or vertices and faces", "got a mesh and faces")
         parts = [(mesh.positions, mesh.faces) for mesh in meshes]
     else:
-        parts = [(vertices, faces)]
+        parts = [(_checked(vertices, doing), faces)]
+    origin = np.zeros(3) if isinstance(vertices, Buffer) else origin_of(*(positions for positions, _ in parts))
     sizes, inputs = [], []
     for positions, indices in parts:
-        entry, count = _vertices(device, positions, doing)
+        entry, count = _vertices(device, _less(positions, origin), doing)
         size: dict[str, Any] = {"vertex_count": count, "opaque": opaque}
         if indices is not None:
             if not isinstance(indices, Buffer):
@@ -189,6 +208,8 @@ def blas_of(device: "Device", vertices: Any, faces: Any, opaque: bool, encoder: 
             size["index"], entry["index"] = {"format": format, "count": corners}, {"buffer": indices}
         sizes.append(size)
         inputs.append(entry)
+    if origin.any():
+        options = {**options, "origin": origin.tolist()}
     blas = Blas(device, {"geometries": sizes, **options})
     blas._inputs = tuple(inputs)
     blas.update(encoder=encoder)

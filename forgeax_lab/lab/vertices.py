@@ -8,6 +8,7 @@ import numpy as np
 from ..mesh.mesh import Mesh
 from ..mesh.vertex_layout import ATTRIBUTE_FORMATS, ATTRIBUTE_NAMES, UV_SETS, derive_vertex_buffer_layout
 from ..rhi.buffer import Buffer
+from ..rhi.precision import collapse
 from ..spec.errors import invalid, suggest
 from ..spec.formats import VERTEX_FORMATS
 from ..wgsl.host.layout import Layout, Leaf
@@ -31,6 +32,7 @@ class MeshBuffers(NamedTuple):
     streams: tuple[Stream, ...]
     buffers: tuple[Buffer, ...]
     indices: Buffer
+    lines: Buffer | None
     uv_sets: int
 
 
@@ -49,7 +51,14 @@ def stream_of(content: Layout, step_mode: str) -> Stream:
 
 def upload_mesh(device: "Device", mesh: Mesh, uv_sets: int) -> MeshBuffers:
     """The standard attributes as one interleaved stream, and any others as a second."""
-    attributes = mesh.attributes
+    if error := collapse(mesh.positions, mesh.faces):
+        centre = mesh.bounds.mean(axis=0).round(3)
+        hint = (
+            f"shaders have float32, which would move its vertices by {error:.2g}; draw "
+            f"mesh.transformed(fx.translation({tuple((0 - centre).tolist())})), and fit the camera to that"
+        )
+        raise invalid("drawing a mesh", "positions near the origin", hint)
+    attributes = {**mesh.attributes, "position": mesh.positions.astype("f4", copy=False)}
     uv_sets = len(UV_SETS) if attributes.keys() & UV_SETS else uv_sets
     layout = derive_vertex_buffer_layout(attributes.keys() & ATTRIBUTE_FORMATS.keys(), uv_sets)
     fields = tuple((ATTRIBUTE_NAMES[a["shader_location"]], a["format"], a["offset"]) for a in layout["attributes"])
@@ -65,7 +74,8 @@ def upload_mesh(device: "Device", mesh: Mesh, uv_sets: int) -> MeshBuffers:
             records[name] = array
         buffers.append(device.buffer(records, label="mesh attributes"))
         streams.append(stream_of(buffers[-1]._layout, "vertex"))
-    return MeshBuffers(tuple(streams), tuple(buffers), device.buffer(mesh.faces, label="mesh indices"), uv_sets)
+    lines = device.buffer(mesh.lines, label="mesh lines") if len(mesh.lines) else None
+    return MeshBuffers(tuple(streams), tuple(buffers), device.buffer(mesh.faces, label="mesh indices"), lines, uv_sets)
 
 
 def uv_sets_wanted(inputs: Sequence[Varying]) -> int:

@@ -3,18 +3,20 @@
 from functools import cached_property
 from itertools import product
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..mesh.mesh import Mesh
+from ..mesh.normals import face_areas, units
 from ..rays import field
 from ..rays.inputs import HOST_BATCH, RayArrays
 from ..rays.kernels import shader_source
 from ..rays.seam import ENABLE, LANES, WorldHits, world_traversal_wgsl
 from ..rhi.arguments import parse
 from ..rhi.instances import affine, inverses_of
+from ..rhi.precision import origin_of, split
 from ..spec import descriptors as d
 from ..spec.errors import RhiError, brief, invalid
 from ..spec.presentation import Presentable
@@ -53,9 +55,13 @@ def _region(region: Any) -> NDArray[np.float64] | None:
     return box
 
 
-def _face_normals(mesh: Mesh) -> NDArray[np.float64]:
-    areas = mesh._areas()
-    return np.asarray(areas / np.maximum(np.linalg.norm(areas, axis=1, keepdims=True), 1e-300))
+def _shape(device: "Device", mesh: Mesh) -> field.Shape:
+    origin = origin_of(mesh.positions)
+    positions = (mesh.positions - origin).astype("f4")
+    has_area = face_areas(*positions[mesh.faces.T]).any(axis=1)
+    indices = device.buffer(np.concatenate([mesh.faces[has_area], mesh.faces[~has_area]]))
+    solid = field.is_solid(positions, mesh.faces)
+    return field.Shape(device.buffer(positions), indices, origin, int(has_area.sum()), solid)
 
 
 class World(Presentable):
@@ -89,6 +95,14 @@ class World(Presentable):
         self.traversal = "ray-query" if bindings else "global-sdf"
         self.bindings = MappingProxyType(bindings or self._field(int(resolution), region, max_steps))
 
+    def __copy__(self) -> Self:
+        """A world never changes, so it is its own copy."""
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        hint = "a world lives on its device; keep its meshes and transforms, and call dev.world again"
+        raise invalid("copying or pickling a world", "plain data", hint)
+
     def _structures_if_possible(self) -> dict[str, Any] | None:
         caps = self.device.caps.ray_query
         self.traversal_fallback = _TOO_LARGE if caps else caps.reason
@@ -108,7 +122,7 @@ class World(Presentable):
         blases = [self.device.blas(mesh, label="world mesh") for mesh in self._distinct]
         starts = np.cumsum([0, *(blas.triangle_count for blas in blases)])
         instances = {"blas": [blases[number] for number in self._which], "custom_index": starts[self._which]}
-        normals = np.concatenate([_face_normals(mesh) for mesh in self._distinct])
+        normals = np.concatenate([units(mesh._areas(), 0) for mesh in self._distinct])
         return {
             "world_tlas": self.device.tlas({**instances, "transform": self.transforms}, label="world"),
             "world_normals": self.device.buffer(normals, "array<vec3f>", label="world normals"),
@@ -116,14 +130,12 @@ class World(Presentable):
 
     def _field(self, resolution: int, region: NDArray[np.float64] | None, max_steps: int) -> dict[str, Any]:
         device, self.grid = self.device, field.grid_over(self.bounds, region, resolution)
-        uploaded = [
-            (device.buffer(mesh.positions), device.buffer(mesh.faces), field.is_solid(mesh.positions, mesh.faces))
-            for mesh in self._distinct
-        ]
+        shapes = [_shape(device, mesh) for mesh in self._distinct]
         samples = device.zeros(self.grid.size[::-1], [("distance", "f4"), ("object", "u4")], label="world field")
         placed = zip(self._which, self.transforms, self._boxes, strict=True)
-        field.compose(device, self.grid, (field.Part(*uploaded[n], matrix, box) for n, matrix, box in placed), samples)
+        field.compose(device, self.grid, (field.Part(shapes[n], matrix, box) for n, matrix, box in placed), samples)
         grid = {**self.grid._asdict(), "clipped": int(self.grid.clipped), "max_steps": max_steps}
+        grid["origin"], grid["rest"] = split(self.grid.origin)
         return {"world_grid": grid, "world_field": samples}
 
     @property
@@ -131,8 +143,8 @@ class World(Presentable):
         if self.grid is None:
             return None
         return (
-            f"Traced in a distance field with voxels of {self.grid.voxel:.3g}: solid walls thinner than that can "
-            "leak, and open meshes are hit about half a voxel early."
+            f"Traced in a distance field with voxels of {self.grid.voxel:.3g}: open meshes and thin solids are hit "
+            "about half a voxel early, and rays can leak past a lone speck or ribbon far smaller than a voxel."
         )
 
     def shader(self, source: str, group: int = 1) -> str:
@@ -152,12 +164,13 @@ class World(Presentable):
 
     def trace(self, origins: Any, directions: Any, *, t_min: Any = 0.0, t_max: Any = np.inf) -> WorldHits:
         """`traceWorld` for rays given as `tlas.trace` takes them."""
-        rays, layout = RayArrays(self.device, origins, directions, t_min, t_max), self._tracer.bindings["hits"]
-        found = []
+        rays = RayArrays(self.device, origins, directions, t_min, t_max, precise=True)
+        layout, found = self._tracer.bindings["hits"], []
         for first, end in rays.batches(HOST_BATCH):
-            rows = np.column_stack(
-                [rays.array(name, first, end) for name in ("origins", "t_min", "directions", "t_max")]
-            )
+            rows = np.zeros((end - first, 12), np.float32)
+            rows[:, :3], rows[:, 8:11] = split(rays.array("origins", first, end))
+            for name, columns in (("t_min", 3), ("directions", slice(4, 7)), ("t_max", 7)):
+                rows[:, columns] = rays.array(name, first, end)
             hits = self.device.zeros(end - first, layout=layout)
             self._tracer(rays=self.device.buffer(rows.tobytes()), hits=hits, threads=end - first)
             found.append(hits.read())

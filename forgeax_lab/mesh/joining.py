@@ -8,26 +8,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..spec.errors import invalid
+from .normals import units
 from .vertex_layout import UV_SETS
 
 Attributes = Mapping[str, NDArray[Any]]
 
 
-def _units(vectors: NDArray[Any], before: NDArray[Any]) -> NDArray[Any]:
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.where(lengths > 0, vectors / np.maximum(lengths, 1e-300), before)
+def _times(matrices: NDArray[Any], vectors: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(vectors @ matrices.T if matrices.ndim == 2 else np.einsum("nij,nj->ni", matrices, vectors))
 
 
 def moved(attributes: Attributes, faces: NDArray[Any], affine: NDArray[Any]) -> tuple[Attributes, NDArray[Any]]:
-    linear, result = affine[:, :3], dict(attributes)
-    sign = -1 if np.linalg.det(linear) < 0 else 1
-    result["position"] = attributes["position"] @ linear.T + affine[:, 3]
+    """By one 3x4 matrix, or by one for each vertex."""
+    linear, result = affine[..., :3], dict(attributes)
+    sign = np.where(np.linalg.det(linear) < 0, -1, 1)[..., None]
+    result["position"] = _times(linear, attributes["position"]) + affine[..., 3]
     if (normals := attributes.get("normal")) is not None:
-        cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]])  # unlike the inverse, they exist for a flattening
-        result["normal"] = _units(normals @ cofactors.T * sign, normals)
+        # Unlike the inverse, the cofactors exist for a flattening.
+        cofactors = np.cross(linear[..., [1, 2, 0], :], linear[..., [2, 0, 1], :])
+        result["normal"] = units(_times(cofactors, normals) * sign, normals)
     if (tangents := attributes.get("tangent")) is not None:
-        result["tangent"] = np.hstack([_units(tangents[:, :3] @ linear.T, tangents[:, :3]), tangents[:, 3:] * sign])
-    return result, faces if sign > 0 else faces[:, [0, 2, 1]]
+        result["tangent"] = np.hstack([units(_times(linear, tangents[:, :3]), tangents[:, :3]), tangents[:, 3:] * sign])
+    if (sign > 0).all():
+        return result, faces
+    mirrored = sign < 0 if affine.ndim == 2 else sign[faces].sum(axis=1) < 0
+    return result, np.where(mirrored, faces[:, [0, 2, 1]], faces)
 
 
 def _or_stand_in(attributes: Attributes, name: str, like: NDArray[Any]) -> NDArray[Any]:
@@ -42,16 +47,11 @@ def _or_stand_in(attributes: Attributes, name: str, like: NDArray[Any]) -> NDArr
     return attributes[name]
 
 
-def joined(pieces: Sequence[tuple[Attributes, NDArray[Any]]]) -> tuple[Attributes, NDArray[Any]]:
-    examples = {name: array for attributes, _ in pieces for name, array in attributes.items()}
-    firsts = np.cumsum([0, *(len(attributes["position"]) for attributes, _ in pieces)], dtype="u4")
-    return (
-        {
-            name: np.concatenate([_or_stand_in(given, name, like) for given, _ in pieces])
-            for name, like in examples.items()
-        },
-        np.concatenate([faces + first for (_, faces), first in zip(pieces, firsts, strict=False)]),
-    )
+def joined(pieces: Sequence[Attributes]) -> Attributes:
+    examples = {name: array for attributes in pieces for name, array in attributes.items()}
+    return {
+        name: np.concatenate([_or_stand_in(given, name, like) for given in pieces]) for name, like in examples.items()
+    }
 
 
 def part_ranges(starts: Sequence[tuple[str, int]], face_count: int) -> dict[str, range]:

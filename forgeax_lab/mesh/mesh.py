@@ -9,24 +9,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi.arguments import parse
+from ..rhi.precision import bounds_of, is_far
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
 from ..spec.presentation import Presentable
 from ..wgsl.host.convert import as_array, convert, gpu_dtype
 from . import joining, shapes
+from .normals import are_sound, averaged, distinct, face_areas
 from .vertex_layout import ATTRIBUTE_FORMATS
 
 _PLURALS = {"normals": "normal", "uvs": "uv", "tangents": "tangent", "colors": "color"}
+_NO_LINES = np.empty((0, 2), "u4")
 
 
-def check_positions(positions: Any, doing: str) -> NDArray[np.float32]:
-    array = convert(positions, np.dtype("f4"), doing, "positions")
+def check_positions(positions: Any, doing: str) -> NDArray[np.floating[Any]]:
+    """As float32, or as float64 if they are so far from the origin that float32 would spoil them."""
+    given = as_array(positions, doing, "positions")
+    array = convert(given, np.dtype("f4"), doing, "positions")
     if array.ndim != 2 or array.shape[1] != 3:
         raise invalid(doing, "positions of shape (vertices, 3)", f"got shape {array.shape}")
     if not np.isfinite(array).all():
         row = int(np.flatnonzero(~np.isfinite(array).all(axis=1))[0])
         raise invalid(doing, "finite positions", f"vertex {row} is {array[row].tolist()}")
-    return array
+    if np.can_cast(given.dtype, "f4") or not is_far(bounds_of(given)):
+        return array
+    return given.astype("f8", copy=False)
 
 
 def check_faces(faces: Any, vertex_count: int, doing: str) -> NDArray[np.uint32]:
@@ -39,11 +46,6 @@ def check_faces(faces: Any, vertex_count: int, doing: str) -> NDArray[np.uint32]
         hint = f"face {row} is {array[row].tolist()}" + "; do they count from 1?" * bool(array.min())
         raise invalid(doing, f"indices below {vertex_count}, the number of vertices", hint)
     return array
-
-
-def face_areas(a: NDArray[Any], b: NDArray[Any], c: NDArray[Any]) -> NDArray[np.float64]:
-    """The normal of each triangle with these corners, as long as twice its area."""
-    return np.cross(np.subtract(b, a, dtype="f8"), np.subtract(c, a, dtype="f8"))
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -74,6 +76,8 @@ def _attribute(name: str, value: Any, count: int, doing: str) -> NDArray[Any]:
 class Mesh(Presentable):
     """Triangles over vertices that have named attributes. Its arrays are read-only copies, so it uploads once."""
 
+    _lines: NDArray[np.uint32] = _frozen(_NO_LINES)
+
     def __init__(self, positions: Any, faces: Any = None, **attributes: Any) -> None:
         self._set(positions, faces, attributes)
 
@@ -90,13 +94,23 @@ class Mesh(Presentable):
             if value is not None:
                 self._given[name] = _attribute(name, value, count, doing)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is made anew from the arrays, so that its own are read-only too."""
+        return self._made, (self._given, self._faces, self._starts, self._lines)
+
     @property
-    def positions(self) -> NDArray[np.float32]:
+    def positions(self) -> NDArray[np.floating[Any]]:
+        """float32, or float64 where float32 would lose the shape, as it does in map coordinates."""
         return self._positions
 
     @property
     def faces(self) -> NDArray[np.uint32]:
         return self._faces
+
+    @property
+    def lines(self) -> NDArray[np.uint32]:
+        """The two vertices of each line segment in the mesh's file."""
+        return self._lines
 
     def _areas(self) -> NDArray[np.float64]:
         return face_areas(*self._positions[self._faces.T])
@@ -107,11 +121,8 @@ class Mesh(Presentable):
         return self._given["normal"] if "normal" in self._given else self._smooth_normals()
 
     def _smooth_normals(self) -> NDArray[np.float32]:
-        _, welded = np.unique((self._positions + np.float32(0)).view("V12").ravel(), return_inverse=True)
-        corners, areas = welded[self._faces].ravel(), self._areas()
-        sums = np.stack([np.bincount(corners, areas[:, k].repeat(3), len(welded)) for k in range(3)], axis=1)[welded]
-        lengths = np.linalg.norm(sums, axis=1, keepdims=True)
-        return _frozen(np.where(lengths > 0, sums / np.maximum(lengths, 1e-300), (0, 1, 0)).astype("f4"))
+        points, welded = distinct(self._positions)
+        return _frozen(averaged(self._areas(), welded[self._faces], len(points))[welded])
 
     @property
     def attributes(self) -> Mapping[str, NDArray[Any]]:
@@ -119,10 +130,9 @@ class Mesh(Presentable):
         return MappingProxyType({"position": self._positions, "normal": self.normals, **self._given})
 
     @property
-    def bounds(self) -> NDArray[np.float32]:
+    def bounds(self) -> NDArray[np.floating[Any]]:
         """The low and the high corner."""
-        points = self._positions if len(self._positions) else np.zeros((1, 3), "f4")
-        return np.stack([points.min(axis=0), points.max(axis=0)])
+        return bounds_of(self._positions)
 
     @cached_property
     def parts(self) -> Mapping[str, range]:
@@ -145,7 +155,7 @@ class Mesh(Presentable):
             raise invalid(doing, "a last row of (0, 0, 0, 1)", f"got {affine[3].tolist()}; is it transposed?")
         if (affine[:3] == np.eye(3, 4)).all():
             return self
-        return self._made(*joining.moved(self._given, self._faces, affine[:3]), self._starts)
+        return self._made(*joining.moved(self._given, self._faces, affine[:3]), self._starts, self._lines)
 
     @classmethod
     def merge(cls, meshes: "Sequence[Mesh] | Mapping[str, Mesh]") -> Self:
@@ -158,28 +168,37 @@ class Mesh(Presentable):
 
     @classmethod
     def _merged(cls, named: "Sequence[tuple[str, Mesh]]") -> Self:
-        normals = any("normal" in mesh._given for _, mesh in named)
-        pieces = [(mesh.attributes if normals else mesh._given, mesh.faces) for _, mesh in named]
-        starts = np.cumsum([0, *(len(faces) for _, faces in pieces)]).tolist()
-        return cls._made(*joining.joined(pieces), [(name, at) for (name, _), at in zip(named, starts, strict=False)])
+        if len(named) == 1:  # its arrays are read-only, so they are shared
+            only = cls.__new__(cls)
+            vars(only).update({key: value for key, value in vars(named[0][1]).items() if key != "parts"})
+            only._starts = [(named[0][0], 0)]
+            return only
+        meshes = [mesh for _, mesh in named]
+        normals = any("normal" in mesh._given for mesh in meshes)
+        attributes = joining.joined([mesh.attributes if normals else mesh._given for mesh in meshes])
+        firsts = np.cumsum([0, *(len(mesh.positions) for mesh in meshes[:-1])], dtype="u4")
+        faces = np.concatenate([mesh.faces + first for mesh, first in zip(meshes, firsts, strict=True)])
+        lines = np.concatenate([mesh.lines + first for mesh, first in zip(meshes, firsts, strict=True)])
+        starts = np.cumsum([0, *(len(mesh.faces) for mesh in meshes[:-1])]).tolist()
+        return cls._made(attributes, faces, [(name, at) for (name, _), at in zip(named, starts, strict=True)], lines)
 
     @classmethod
-    def _made(cls, attributes: Mapping[str, Any], faces: Any, starts: Sequence[tuple[str, int]]) -> Self:
+    def _made(
+        cls, attributes: Mapping[str, Any], faces: Any, starts: Sequence[tuple[str, int]], lines: Any = _NO_LINES
+    ) -> Self:
         mesh, others = cls.__new__(cls), {name: array for name, array in attributes.items() if name != "position"}
         mesh._set(attributes["position"], faces, others)
-        mesh._starts = starts
+        mesh._starts, mesh._lines = starts, _frozen(lines.astype("u4"))
         return mesh
 
     @classmethod
     def _from_file(
-        cls, positions: Any, faces: Any, attributes: Mapping[str, Any], starts: Sequence[tuple[str, int]]
+        cls, attributes: Mapping[str, Any], faces: Any, starts: Sequence[tuple[str, int]], lines: Any = _NO_LINES
     ) -> Self:
         """Files leave normals out for some faces, or write zeros or NaN for them. Those are computed."""
-        mesh = cls._made({**attributes, "position": positions}, faces, starts)
-        if (given := mesh._given.get("normal")) is not None:
-            lengths = np.einsum("ij,ij->i", given, given)[:, None]
-            if not (sound := (lengths > 0) & (lengths < np.inf)).all():
-                mesh._given["normal"] = _frozen(np.where(sound, given, mesh._smooth_normals()))
+        mesh = cls._made(attributes, faces, starts, lines)
+        if (given := mesh._given.get("normal")) is not None and not (sound := are_sound(given)).all():
+            mesh._given["normal"] = _frozen(np.where(sound[:, None], given, mesh._smooth_normals()))
         return mesh
 
     @classmethod

@@ -11,6 +11,7 @@ from ..rhi.buffer import Buffer
 from ..rhi.device import Device
 from ..rhi.encoder import CommandEncoder
 from ..rhi.instances import Instances
+from ..rhi.precision import split
 from ..spec import flags as f
 from . import format
 from .arena import Arena, Place
@@ -136,8 +137,8 @@ class Builder:
         words[:, 1] = instances.masks << 24 | instances.custom_indices
         words[:, 2] = np.arange(count)
         records[:, 1:4, :3] = instances.inverses
-        records[:, 1:4, 3] = instances.transforms[:, :, 3]
-        records[:, 4:] = instances.transforms
+        records[:, 1:4, 3], records[:, 7, :3] = split(instances.anchors)
+        records[:, 4:7] = instances.transforms
         encoder._upload(records.reshape(-1).view(np.uint8), place.arena.buffer, place.items * format.CELL)
 
         def record(encoder: CommandEncoder, buffers: dict[str, Buffer]) -> None:

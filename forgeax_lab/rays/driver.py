@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi.acceleration import Blas
+from ..rhi.precision import origin_of
 from ..rhi.recording import Draft
 from ..spec.errors import RhiError, invalid
 from . import format
@@ -151,13 +152,16 @@ def re_execute(rays: Rays) -> Hits:
     rows[...] = (np.inf, -1, -1, -1, -1, 0, 0)
     if instances is not None and len(instances.which):
         built = [driver.blas(_geometries(blas), blas.preference) for blas in instances.blases]
-        placed = instances.transforms, instances.custom_indices, instances.masks
+        origin = origin_of(instances.anchors) * instances.is_far  # the driver has only float32
+        transforms = np.dstack([instances.transforms[:, :, :3], instances.anchors - origin])
+        placed = transforms, instances.custom_indices, instances.masks
         world = driver.tlas([built[index] for index in instances.which], *placed, tlas.preference)
         for first in range(0, rays.count, _BATCH):
             inputs = {
                 name: rays.array(name, first, min(first + _BATCH, rays.count))
                 for name in ("origins", "directions", "t_min", "t_max")
             }
+            inputs["origins"] = (inputs["origins"] - origin).astype("f4")
             if (inputs["t_min"] < 0).any():
                 raise invalid(DOING, "a t_min of at least 0", "Vulkan allows no other")
             # What Vulkan leaves undefined stays a miss, as it is in the lab.

@@ -26,12 +26,20 @@ class Grid(NamedTuple):
     clipped: bool
 
 
-class Part(NamedTuple):
-    """One placed mesh. `bounds` are in the world."""
+class Shape(NamedTuple):
+    """A mesh on the device, measured from `origin`. The first `surfaces` of its triangles are those with an area."""
 
     vertices: Buffer
     indices: Buffer
+    origin: NDArray[np.float64]
+    surfaces: int
     solid: bool
+
+
+class Part(NamedTuple):
+    """One placed mesh. `bounds` are in the world."""
+
+    shape: Shape
     transform: NDArray[np.float64]
     bounds: NDArray[np.float64]
 
@@ -45,7 +53,7 @@ def grid_over(scene: NDArray[np.float64], region: NDArray[np.float64] | None, re
     return Grid(low - _MARGIN * voxel, voxel, tuple(size.tolist()), clipped)
 
 
-def is_solid(positions: NDArray[np.float32], faces: NDArray[np.uint32]) -> bool:
+def is_solid(positions: NDArray[np.floating[Any]], faces: NDArray[np.uint32]) -> bool:
     """Whether a mesh is closed and faces outward. Each edge of a closed one is also run backwards, so an
     antisymmetric hash of the edges' ends sums to zero.
     """
@@ -66,7 +74,7 @@ def is_solid(positions: NDArray[np.float32], faces: NDArray[np.uint32]) -> bool:
 def compose(device: Device, grid: Grid, parts: Iterable[Part], field: Buffer) -> None:
     """Fill `field` with the least of the parts' distances, in voxels, and the number of the part that has it."""
     kernels, count = Kernels(device, "field"), int(np.prod(grid.size))
-    shared: dict[str, Any] = {name: scratch(device, name, 4 * count) for name in ("nearness", "crossings")}
+    shared: dict[str, Any] = {name: scratch(device, name, 4 * count) for name in ("nearness", "backs", "crossings")}
     shared |= {"size": grid.size, "field": field, "squares": scratch(device, "squares", 8 * count)}
     encoder = CommandEncoder(device, {})
     kernels.run(encoder, "clear", count, **shared)
@@ -74,12 +82,14 @@ def compose(device: Device, grid: Grid, parts: Iterable[Part], field: Buffer) ->
         box = (part.bounds - grid.origin) / grid.voxel + [[-_MARGIN], [_MARGIN + 1]]
         low, high = np.clip(box, 0, grid.size).astype(np.uint32)
         if (low < high).all():
-            to_grid = np.column_stack([part.transform[:, :3], part.transform[:, 3] - grid.origin]) / grid.voxel
-            triangles = part.indices.size // 12
-            values = {"to_grid": to_grid, "low": low, "high": high, "triangles": triangles}
-            own = {"part": {**values, "object": number, "solid": int(part.solid)}, **shared}
-            kernels.run(encoder, "scatter", triangles * _LANES, vertices=part.vertices, indices=part.indices, **own)
-            kernels.run(encoder, "compose", int(np.prod((high - low)[:2])), **own)
+            shape, linear, triangles = part.shape, part.transform[:, :3], part.shape.indices.size // 12
+            to_grid = np.column_stack([linear, linear @ shape.origin + part.transform[:, 3] - grid.origin]) / grid.voxel
+            values = {"to_grid": to_grid, "low": low, "high": high, "triangles": triangles, "surfaces": shape.surfaces}
+            outward = np.sign(np.linalg.det(linear)) * shape.solid
+            own = {"part": {**values, "object": number, "outward": outward}, **shared}
+            kernels.run(encoder, "scatter", triangles * _LANES, vertices=shape.vertices, indices=shape.indices, **own)
+            kernels.run(encoder, "measure", int(np.prod((high - low)[:2])), **own)
+            kernels.run(encoder, "compose", int(np.prod(high - low)), **own)
     for axis in range(3):
         kernels.run(encoder, "spread", count, sweep={"axis": axis}, **shared)
     device.queue.submit([encoder.finish()])

@@ -4,7 +4,8 @@ header    (root, items, inactive items, where to start) (low corner, -) (high co
 node      (low corner, three 10-bit step sizes) (low x, y, z, -) (high x, y, z, parent) (four children)
           Each word of a low or high has a byte for each child: its box, in steps from the corner.
 triangle  (vertex 0, primitive) (vertex 1, geometry) (vertex 2, opaque)
-instance  (BLAS root, mask << 24 | custom index, index, -), three rows of (inverse, translation), three of the transform
+instance  (BLAS root, mask << 24 | custom index, index, -), three rows of (inverse, anchor), three of the transform,
+          (what rounding took from the anchor, -). The anchor is where the BLAS's origin lies in the world.
 
 A structure is its header, then its nodes with the root first, then its items in the order in which they were given.
 """
@@ -12,7 +13,7 @@ A structure is its header, then its nodes with the root first, then its items in
 from typing import NamedTuple
 
 CELL = 16
-HEADER, NODE, TRIANGLE, INSTANCE = 4, 4, 3, 7
+HEADER, NODE, TRIANGLE, INSTANCE = 4, 4, 3, 8
 TRIANGLE_LEAF, INSTANCE_LEAF, ADDRESS = 0x80000000, 0x40000000, 0x3FFFFFFF
 # A stack entry has 25 bits for a node.
 MAX_CELLS = 1 << 27

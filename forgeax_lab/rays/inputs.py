@@ -12,10 +12,11 @@ from ..rhi.acceleration import Tlas
 from ..rhi.arguments import parse
 from ..rhi.buffer import Buffer, usable
 from ..rhi.device import Device
+from ..rhi.precision import split
 from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.errors import RhiError, invalid
-from ..wgsl.host.convert import convert
+from ..wgsl.host.convert import as_array, convert
 from .provider import ComputeRays
 
 DOING = "tracing rays"
@@ -36,7 +37,7 @@ class _Input(NamedTuple):
 _WHOLE_RANGE = {end: _Input(np.array(end, "f4"), (), (), 0) for end in (0.0, math.inf)}
 
 
-def _input(device: Device, name: str, value: Any, width: tuple[int, ...]) -> _Input:
+def _input(device: Device, name: str, value: Any, width: tuple[int, ...], precise: bool) -> _Input:
     if value.__class__ is float and not width and value in _WHOLE_RANGE:
         return _WHOLE_RANGE[value]
     if isinstance(value, Buffer):
@@ -48,7 +49,10 @@ def _input(device: Device, name: str, value: Any, width: tuple[int, ...]) -> _In
             raise invalid(DOING, f"float32 values for {name}", hint)
         shape, floats = content.shape, content.nbytes // 4
     else:
-        value = convert(value, np.dtype("f4"), DOING, name)
+        array = as_array(value, DOING, name)
+        value = convert(array, np.dtype("f4"), DOING, name)
+        if precise and not np.can_cast(array.dtype, "f4"):
+            value = array.astype("f8", copy=False)
         if value.shape == (0,):
             value = value.reshape(0, *width)
         shape, floats = value.shape, value.size
@@ -72,6 +76,10 @@ def _common_shape(inputs: dict[str, _Input]) -> tuple[int, ...]:
     raise invalid(DOING, "one value for each ray, or one for all", hint)
 
 
+def _floats(values: NDArray[Any]) -> NDArray[np.float32]:
+    return values if values.dtype == np.float32 else np.concatenate(split(values), axis=-1)
+
+
 def window(buffer: Buffer, row: int, first: int, end: int) -> Any:
     """A binding of these rows. For all of them it is the buffer itself, whose bind groups are cached."""
     size = (end - first) * row
@@ -79,12 +87,17 @@ def window(buffer: Buffer, row: int, first: int, end: int) -> Any:
 
 
 class RayArrays:
-    def __init__(self, device: Device, origins: Any, directions: Any, t_min: Any, t_max: Any) -> None:
+    """With `precise`, origins that are given as float64 stay so."""
+
+    def __init__(self, device: Device, origins: Any, directions: Any, t_min: Any, t_max: Any, precise: bool) -> None:
         if not device._core.backend.executes:
             raise RhiError("feature-not-enabled", DOING, "a device that runs shaders", "this backend only keeps books")
         self.device = device
         given = zip(_WIDTHS.items(), (origins, directions, t_min, t_max), strict=True)
-        self._inputs = {name: _input(self.device, name, value, width) for (name, width), value in given}
+        self._inputs = {
+            name: _input(self.device, name, value, width, precise and name == "origins")
+            for (name, width), value in given
+        }
         self.shape = _common_shape(self._inputs)
         self.count = math.prod(self.shape)
 
@@ -92,7 +105,7 @@ class RayArrays:
     def on_device(self) -> bool:
         return all(isinstance(given.data, Buffer) or not given.stride for given in self._inputs.values())
 
-    def array(self, name: str, first: int, end: int) -> NDArray[np.float32]:
+    def array(self, name: str, first: int, end: int) -> NDArray[np.floating[Any]]:
         """One input's values for these rays, on the host."""
         data, _, width, _ = self._inputs[name]
         whole = np.broadcast_to(np.asarray(data), self.shape + width)
@@ -113,7 +126,9 @@ class Rays(RayArrays):
         self.tlas = tlas
         tlas._check_live(DOING)
         self.provider = cast(ComputeRays, tlas._core.rays)
-        super().__init__(tlas._device, origins, directions, t_min, t_max)
+        super().__init__(tlas._device, origins, directions, t_min, t_max, tlas._is_far)
+        starts = self._inputs["origins"].data
+        self.is_split = not isinstance(starts, Buffer) and starts.dtype == np.float64
         self.mask, self.any_hit = parse(d.U32, mask, DOING, "mask"), parse(d.BOOL, any_hit, DOING, "any_hit")
         if self.mask > 255:
             raise invalid(DOING, "a mask from 0 to 255", f"got {mask}")
@@ -125,7 +140,8 @@ class Rays(RayArrays):
         """The trace shader's inputs. With `reuse`, the last batch was submitted, so its buffers can be written
         again.
         """
-        batch = struct.pack("<6I", end - first, self.mask, *(given.stride for given in self._inputs.values()))
+        strides = [given.stride for given in self._inputs.values()]
+        batch = struct.pack("<6I", end - first, self.mask, strides[0] * (1 + self.is_split), *strides[1:])
         found: dict[str, Any] = {
             "batch": self.provider.constant(batch) if self.on_device else batch,
             "world": self.tlas,
@@ -134,9 +150,9 @@ class Rays(RayArrays):
             if isinstance(data, Buffer):
                 found[name] = window(data, 4 * stride, first, end) if stride else data
             elif not stride:
-                found[name] = self.provider.constant(data.tobytes())
+                found[name] = self.provider.constant(_floats(data).tobytes())
             else:
-                memory = np.ascontiguousarray(self.array(name, first, end)).reshape(-1).view(np.uint8)
+                memory = np.ascontiguousarray(_floats(self.array(name, first, end))).reshape(-1).view(np.uint8)
                 if not reuse or name not in self._uploads or self._uploads[name].size < memory.size:
                     self._uploads[name] = scratch(self.device, name, memory.size)
                 self.device.queue._write(self._uploads[name], 0, memory, None)

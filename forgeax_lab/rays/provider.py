@@ -44,7 +44,11 @@ class ComputeRays(RayProvider):
         self._device = device
         self._arena: Any = lambda: None  # a weak reference: the structures keep the arena alive
         self._builder = Builder(device)
-        self.tracers = [Kernels(device, "trace", any_hit=any_hit) for any_hit in (False, True)]
+        self.tracers = {
+            (any_hit, split): Kernels(device, "trace", any_hit=any_hit, split=split)
+            for any_hit in (False, True)
+            for split in (False, True)
+        }
         # Values that all rays share, such as the default t_max, keep their buffers and so their bind groups.
         self.constant = lru_cache(maxsize=32)(self._constant)
 

@@ -20,7 +20,7 @@ _ROW = HIT_DTYPE.itemsize
 
 def _run(rays: Rays, entry: str, count: int, bindings: dict[str, Any], encoder: CommandEncoder | None = None) -> None:
     recorder = encoder or CommandEncoder(rays.device, {})
-    rays.provider.tracers[rays.any_hit].run(recorder, entry, count, **bindings)
+    rays.provider.tracers[rays.any_hit, rays.is_split].run(recorder, entry, count, **bindings)
     if encoder is None:
         rays.device.queue.submit([recorder.finish()])
 

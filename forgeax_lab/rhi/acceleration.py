@@ -114,6 +114,7 @@ class Blas(Structure):
         checked = rules.parse(d.BLAS, descriptor)
         count, most = len(checked["geometries"]), caps.max_blas_geometry_count
         rules.need(1 <= count <= most, f"from 1 to {most} geometries", f"got {count}")
+        rules.need(len(checked["origin"]) == 3, "three numbers for origin", f"got {len(checked['origin'])}")
         self._counts: list[int] = []
         for number, geometry in enumerate(checked["geometries"]):
             path = f"geometries[{number}]." + ("index.count" if geometry["index"] else "vertex_count")
@@ -127,6 +128,11 @@ class Blas(Structure):
             self.triangle_count <= most, f"at most {most} triangles (caps.ray_query.max_blas_primitive_count)", hint
         )
         self._allocate(device, rules, checked)
+
+    @property
+    def origin(self) -> NDArray[np.float64]:
+        """The point of the object's space from which its float32 vertices are measured."""
+        return np.array(self._descriptor["origin"], np.float64)
 
     @property
     def triangle_count(self) -> int:
@@ -143,6 +149,7 @@ class Tlas(Structure):
     _kind = "Tlas"
     _instances: Instances | None = None
     _blas_builds: tuple[int, ...] = ()  # which build of each BLAS it was built over
+    _is_far = False  # whether some build put an instance where a ray's origin needs more than float32
 
     def __init__(self, device: "Device", descriptor: dict[str, Any]) -> None:
         rules = Rules(device._core, "a TLAS", descriptor)
@@ -276,6 +283,8 @@ def record_builds(recording: Recording, blas_entries: Any, tlas_entries: Any) ->
 
     for structure, _ in (*blases, *tlases):
         structure._recorded = True
+    for tlas, instances in tlases:
+        tlas._is_far = tlas._is_far or instances.is_far
     recording.uses_rays = True
     recording.effects.append(build)
     recording.commands.append((DOING, tuple(blases), tuple(tlases)))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .acceleration import Blas
 
 _IDENTITY = np.eye(3, 4)
+_FAR = 256.0  # up to here, float32 places a point to a hundred-thousandth
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +32,22 @@ class Instance:
 
 
 class Instances(NamedTuple):
-    """One row for each instance. `which` indexes `blases`, and `inverses` are of the transforms' 3x3 parts."""
+    """One row for each instance. `which` indexes `blases`, and `inverses` are of the transforms' 3x3 parts.
+
+    `anchors` are where the BLASes' origins lie in the world.
+    """
 
     blases: "tuple[Blas, ...]"
     which: NDArray[np.intp]
     transforms: NDArray[np.float64]
     inverses: NDArray[np.float64]
+    anchors: NDArray[np.float64]
     custom_indices: NDArray[np.int64]
     masks: NDArray[np.int64]
+
+    @property
+    def is_far(self) -> bool:
+        return bool(np.abs(self.anchors).max(initial=0) > _FAR)
 
 
 def affine(value: Any, doing: str, path: str, many: bool = True) -> NDArray[np.float64]:
@@ -115,9 +124,11 @@ def check_instances(core: Core, given: Any, doing: str, path: str) -> Instances:
             raise invalid(doing, f"a {name} from 0 to {most}", f"{path}[{bad[0]}] has {column[bad[0]]}")
         columns.append(column.copy())
     transforms = np.broadcast_to(transforms, (*shape, 3, 4)).copy()
-    return Instances(
-        tuple(distinct), np.broadcast_to(which, shape), transforms, inverses_of(transforms, doing, path), *columns
-    )
+    which, inverses = np.broadcast_to(which, shape), inverses_of(transforms, doing, path)
+    anchors, origins = transforms[:, :, 3], np.array([blas._descriptor["origin"] for blas in distinct])
+    if origins.any():
+        anchors = anchors + np.einsum("nij,nj->ni", transforms[:, :, :3], origins[which])
+    return Instances(tuple(distinct), which, transforms, inverses, anchors, *columns)
 
 
 def inverses_of(transforms: NDArray[np.float64], doing: str, path: str) -> NDArray[np.float64]:

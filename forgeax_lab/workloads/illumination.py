@@ -11,6 +11,7 @@ from ..mesh.camera import OrbitCamera
 from ..mesh.mesh import Mesh
 from ..mesh.transforms import rotation, scaling, translation
 from ..rhi.arguments import parse
+from ..rhi.precision import split
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
 from ..spec.presentation import Presentable
@@ -100,7 +101,8 @@ def render(
     materials = device.buffer(colours, kernel.bindings["materials"])
     pixels = device.zeros(width * height, layout=kernel.bindings["pixels"])
     rays = camera.rays * (width / height / camera.aspect, 1, 1)
-    view = {"rays": rays, "eye": camera.eye, "bounces": bounces, "size": (width, height), "seed": seed}
+    eye, rest = split(camera.eye)
+    view = {"rays": rays, "eye": eye, "rest": rest, "bounces": bounces, "size": (width, height), "seed": seed}
     batch = max(_RAYS_A_PIXEL // (bounces + 1), 1)
     for first in range(0, samples, batch):
         paths = {"first": first, "end": min(first + batch, samples)}

@@ -1,6 +1,7 @@
 // Diffuse global illumination by path tracing through `traceWorld`.
 
-struct View { rays: mat3x3f, eye: vec3f, bounces: u32, size: vec2u, first: u32, end: u32, seed: u32 }
+// `rest` is what rounding took from `eye`.
+struct View { rays: mat3x3f, eye: vec3f, bounces: u32, rest: vec3f, size: vec2u, first: u32, end: u32, seed: u32 }
 struct Material { albedo: vec3f, emission: vec3f }
 struct Pixel { radiance: vec3f, object: i32, unfinished: u32 }
 
@@ -36,17 +37,17 @@ fn illuminate(@builtin(global_invocation_id) id: vec3u) {
     var pixel = pixels[index];
     for (var path = view.first; path < view.end; path++) {
         state = permute(index + permute(path + permute(view.seed + 1u)));
-        var origin = view.eye;
+        var offset = view.rest;
         var dir = view.rays * vec3(screen.x, -screen.y, 1.0);
         var carried = vec3(1.0);
         for (var bounce = 0u; bounce <= view.bounces; bounce++) {
-            let hit = traceWorld(origin, dir, 0.0, 1e30);
+            let hit = traceWorldFrom(view.eye, offset, dir, 0.0, 1e30);
             if bounce == 0u { pixel.object = select(-1, i32(hit.object), hit.status == WORLD_HIT); }
             pixel.unfinished += u32(hit.status > WORLD_HIT);
             if hit.status != WORLD_HIT { break; }
             pixel.radiance += carried * materials[hit.object].emission;
             carried *= materials[hit.object].albedo;
-            origin += hit.t * dir + hit.lift * hit.normal;
+            offset += hit.t * dir + hit.lift * hit.normal;
             dir = diffuse_direction(hit.normal);
         }
     }

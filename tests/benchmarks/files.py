@@ -32,8 +32,11 @@ def rows(dev, peer):
                 ("ply", {}),
                 ("text.ply", {"encoding": "ascii"}),
                 ("stl", {}),
-                ("glb", {}),
+                ("glb", {"include_normals": True}),
+                ("bare.glb", {"include_normals": False}),  # ours works out flat normals, and trimesh leaves them out
             ):
+                if options.get("include_normals"):
+                    mesh.vertex_normals = torus.normals
                 mesh.export(path := Path(folder, f"{size}.{name}"), **options)
                 paths.append(path)
         for path in paths:

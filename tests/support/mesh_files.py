@@ -64,7 +64,7 @@ class Gltf:
 
     def accessor(self, values, dtype="f4", **more):
         array = np.array(values, dtype)
-        kind = f"VEC{array.shape[1]}" if array.ndim > 1 else "SCALAR"
+        kind = ("SCALAR", f"VEC{array.shape[-1]}", "MAT4")[array.ndim - 1]
         component = {"u1": 5121, "u2": 5123, "f4": 5126}[dtype]
         described = {"bufferView": self.view(array), "componentType": component, "count": len(array), "type": kind}
         self.root["accessors"].append({**described, **more})

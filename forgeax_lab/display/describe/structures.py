@@ -7,13 +7,14 @@ from itertools import takewhile
 import numpy as np
 
 from ...rays.hits import COLUMNS, AllHits, Hits
-from ...rays.statistics import statistics, summary
+from ...rays.statistics import TreeStatistics, statistics, summary
 from ...rhi.acceleration import Blas, Tlas
 from .. import pictures
 from ..document import Beside, Block, Document, Note, Picture, Section, facts, table
 from ..sampling import PATIENCE
 from ..units import count_text, size_text, value_text
 from .base import contents, describe, heading
+from .places import bounds_text, point_text
 
 _WALKED_ITEMS = 100_000
 _DRAWN_BOXES = 64
@@ -23,38 +24,47 @@ def _shape(structure: Blas | Tlas, noun: str) -> Iterator[Block]:
     head = summary(structure, PATIENCE)
     if head.inactive:
         cause = (
-            "a NaN, an infinity or an index past the end"
+            "no area, a NaN, an infinity or an index past the end"
             if noun == "triangle"
             else "no active triangle, or no finite box"
         )
         yield Note(f"{count_text(head.inactive, noun)} inactive, with {cause}: no ray hits them.", warning=True)
     if head.bounds is None:
         return
-    bounds = " to ".join(
-        value_text(corner.round(5) if np.abs(corner).max() > 0.01 else corner) for corner in head.bounds
-    )
     if head.items > _WALKED_ITEMS:
-        yield facts(bounds=bounds)
+        yield facts(bounds=bounds_text(head.bounds))
         yield Note("This tree is too large to walk for a repr; statistics() reads all of it.")
         return
-    tree = statistics(structure, PATIENCE)
+    memory = size_text(structure._allocation.nbytes)
+    yield _tree(statistics(structure, PATIENCE), memory=memory, traversal="compute shaders")
+
+
+def _tree(tree: TreeStatistics, **more: str) -> Block:
     level = int(np.argmax([len(boxes) for boxes in takewhile(lambda boxes: len(boxes) <= _DRAWN_BOXES, tree.levels)]))
     edges = [pictures.box_edges(boxes) for boxes in (tree.levels[0], tree.levels[level])]
     measures = facts(
-        bounds=bounds,
+        bounds=bounds_text(tree.levels[0][0]),
         nodes=f"{tree.nodes:,}",
         depth=tree.depth,
         SAH_cost=f"{tree.sah_cost:.1f}",
-        memory=size_text(structure._allocation.nbytes),
-        traversal="compute shaders",
+        **more,
     )
     depths = Picture(partial(pictures.bars, tree.leaf_depths), f"leaves by depth, 0 to {tree.depth}", pictures.SPARK[0])
-    yield Beside(
+    return Beside(
         [
             Picture(partial(pictures.wireframe, edges), f"the boxes at depth {level}", 220),
             Section("Tree", [measures, depths]),
         ]
     )
+
+
+@describe.register
+def _(tree: TreeStatistics) -> Document:
+    document = Document("TreeStatistics", "", f"{count_text(tree.items, 'item')}, {tree.inactive:,} inactive")
+    if tree.levels:
+        sizes = ", ".join(f"{count:,} with {size}" for size, count in enumerate(tree.leaf_sizes) if count)
+        document.blocks.append(_tree(tree, nodes_by_leaves=sizes))
+    return document
 
 
 def _structure(structure: Blas | Tlas, size: str, noun: str) -> Document:
@@ -104,7 +114,7 @@ def _(tlas: Tlas) -> Document:
             document.marks.append("a BLAS has changed: build this again")
         columns = zip(instances.which, instances.transforms, instances.custom_indices, instances.masks, strict=True)
         rows = (
-            (n, instances.blases[which]._name, value_text(matrix[:, 3]), custom, f"{mask:#04x}")
+            (n, instances.blases[which]._name, point_text(matrix[:, 3]), custom, f"{mask:#04x}")
             for n, (which, matrix, custom, mask) in enumerate(columns)
         )
         document.blocks.append(

@@ -9,8 +9,9 @@ from ...rays.seam import WorldHits
 from ...workloads.illumination import Illumination
 from .. import pictures
 from ..document import Beside, Document, Note, Picture, Section, facts, table
-from ..units import count_text, value_text
+from ..units import count_text
 from .base import describe
+from .places import bounds_text
 
 _DRAWN_OBJECTS = 200
 
@@ -27,7 +28,7 @@ def _with_lane(document: Document, subject: World | WorldHits | Illumination) ->
 @describe.register
 def _(world: World) -> Document:
     measures = facts(
-        bounds=" to ".join(map(value_text, world.bounds)),
+        bounds=bounds_text(world.bounds),
         triangles=f"{sum(len(mesh.faces) for mesh in world.meshes):,}",
         field=world.grid and " x ".join(map(str, world.grid.size)) + ", clipped" * world.grid.clipped,
         bindings=", ".join(world.bindings),

@@ -17,7 +17,7 @@ _READERS = {".obj": obj.read, ".ply": ply.read, ".stl": stl.read, ".gltf": gltf.
 def load_mesh(path: str | os.PathLike[str]) -> Mesh:
     """Read an OBJ, PLY, STL, glTF or GLB file as one mesh, whose `parts` are the file's objects.
 
-    Faces keep their order, polygons become triangles, and glTF's node transforms are applied. Materials are not read.
+    Faces keep their order, polygons become triangles, and glTF's nodes and skins are applied. Materials are not read.
     """
     if not isinstance(path, (str, os.PathLike)):
         raise invalid("loading a mesh", "the path of a file", f"got {brief(path)}")

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..mesh import Mesh
+from ..normals import distinct
 from ..vertex_layout import ATTRIBUTE_FORMATS
-from .polygons import Indices, assemble, counting, from_top_left
-from .source import Malformed, name_of, numbers, word_starts
+from .polygons import assemble, counting, from_top_left
+from .source import Malformed, name_of, numbers, plain, word_starts
 
 _TYPES = {
     "char": "i1",
@@ -39,6 +40,7 @@ class _Body:
 
     def __init__(self, data: bytes, order: str) -> None:
         self._order, self.place = order, 0
+        data = data if order else plain(data)
         self._data: Any = data if order else numbers(data, "f8", len(word_starts(data)), "the rows")
         self.length = len(self._data)
 
@@ -139,15 +141,10 @@ def _colors(values: dict[str, Any]) -> NDArray[Any] | None:
         ("diffuse_red", "diffuse_green", "diffuse_blue"),
     ):
         if (colors := _take(values, *names)) is not None:
-            most = colors.max(initial=0)
+            most = np.fmax.reduce(colors, axis=None, initial=0)
             colors = colors / (65535 if most > 255 else 255 if colors.dtype.kind != "f" or most > 2 else 1)
             return np.insert(colors, 3, 1, axis=1)[:, :4]
     return None
-
-
-def _distinct(rows: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
-    _, examples, which = np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_index=True, return_inverse=True)
-    return rows[examples], which
 
 
 def read(data: bytes, _: Path) -> Mesh:
@@ -174,9 +171,10 @@ def read(data: bytes, _: Path) -> Mesh:
             raise Malformed("a face's texcoord list does not have two numbers for each corner")
         table = np.zeros((len(corners), 2))
         table[np.repeat(uv[1] > 0, counts)] = from_top_left(uv[0].reshape(-1, 2))
-        of_corners["uv"] = _distinct(table)
+        of_corners["uv"] = distinct(table)
     if known["color"] is None and (colors := _colors(face)) is not None and colors.size:
-        table, which = _distinct(np.ascontiguousarray(colors))
+        table, which = distinct(colors)
         of_corners["color"] = table, np.repeat(which, counts)
     of_vertices = {name: values for name, values in known.items() if values is not None} | others
-    return assemble(positions, corners.astype(np.intp), counts, of_vertices, of_corners)
+    edges = _take(elements.get("edge", {}), "vertex1", "vertex2")
+    return assemble(positions, corners.astype(np.intp), counts, of_vertices, of_corners, lines=edges)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..mesh import Mesh, check_positions
+from ..normals import are_sound, averaged, distinct, face_areas
 from .source import Malformed, within
 
 Indices = NDArray[np.intp]
@@ -48,6 +49,37 @@ def triangulate(positions: NDArray[Any], corners: Indices, counts: Indices) -> I
     return triangles
 
 
+def check_vertices(indices: NDArray[Any], count: int, what: str) -> None:
+    if indices.size and not 0 <= indices.min() <= indices.max() < count:
+        worst = indices.min() if indices.min() < 0 else indices.max()
+        raise Malformed(f"a {what} names vertex {worst}, counting from 0, and there are {count:,}")
+
+
+def measured(positions: NDArray[Any], *users: NDArray[Any]) -> NDArray[np.bool_] | None:
+    """Which vertices to keep, if not all. Scanners write NaN where they saw nothing, and nothing then uses it."""
+    if np.isfinite(positions).all():
+        return None
+    kept = np.asarray(np.isfinite(positions).all(axis=1))
+    if not all(kept[indices].all() for indices in users):
+        return None  # so that the error gives the vertex the file's own number
+    if not kept.any():
+        raise Malformed("none of its vertices is finite")
+    return kept
+
+
+def _grouped_normals(
+    positions: NDArray[Any], corners: Indices, counts: Indices, triangles: Indices, groups: Indices
+) -> tuple[NDArray[np.float32], Indices]:
+    """A table, and a row for each corner. Polygons of one smoothing group share normals, and group 0 is flat."""
+    keys, group = np.repeat(-1 - np.arange(len(counts)), counts), np.repeat(groups, counts)
+    if groups.any():
+        keys = np.where(group > 0, distinct(positions)[1][corners] + group * len(positions), keys)
+    used, keys = np.unique(keys, return_inverse=True)
+    areas, at = face_areas(*positions[corners[triangles.T]]), keys[triangles]
+    table, rows = distinct(averaged(areas, at, len(used)))
+    return table, rows[keys]
+
+
 def assemble(
     positions: NDArray[Any],
     corners: Indices,
@@ -55,20 +87,36 @@ def assemble(
     of_vertices: Mapping[str, NDArray[Any]],
     of_corners: Mapping[str, tuple[NDArray[Any], Indices]],
     parts: Sequence[tuple[str, int]] = (),
+    lines: NDArray[Any] | None = None,
+    groups: Indices | None = None,
 ) -> Mesh:
     """A mesh of polygons with `counts` corners each. `parts` names where each run of polygons begins.
 
     `of_corners` has, for each attribute, a table and a row of it for each corner. A vertex whose corners disagree is
-    split; its copies come after the file's own vertices, which keep their numbers.
+    split; its copies come after the file's own vertices, which keep their numbers. Corners that have no normal get
+    one from their polygon's smoothing group in `groups`.
     """
-    if (counts < 3).any():
-        face = int((counts < 3).argmax())
-        raise Malformed(f"face {face} has {counts[face]} corners; is the file cut short?")
-    if corners.size and not 0 <= corners.min() <= corners.max() < len(positions):
-        worst = corners.min() if corners.min() < 0 else corners.max()
-        raise Malformed(f"a face names vertex {worst}, counting from 0, and there are {len(positions):,}")
+    lines = np.empty((0, 2), np.intp) if lines is None else lines.astype(np.intp)
+    check_vertices(corners, len(positions), "face")
+    check_vertices(lines, len(positions), "line")
+    attributes, of_corners = dict(of_vertices), dict(of_corners)
+    starts = np.concatenate([[0], np.cumsum(np.maximum(counts - 2, 0))])
+    if not (whole := counts >= 3).all():  # some programs write a loose edge as a face
+        lines = np.concatenate([lines, corners[np.repeat(counts == 2, counts)].reshape(-1, 2)])
+        used = np.repeat(whole, counts)
+        of_corners = {name: (table, rows[used]) for name, (table, rows) in of_corners.items()}
+        corners, counts, groups = corners[used], counts[whole], None if groups is None else groups[whole]
+    if (kept := measured(positions, corners, lines)) is not None:
+        numbers = np.cumsum(kept) - 1
+        positions, corners, lines = positions[kept], numbers[corners], numbers[lines]
+        attributes = {name: values[kept] for name, values in attributes.items()}
     positions = check_positions(positions, "loading a mesh")
-    triangles, attributes = triangulate(positions, corners, counts), dict(of_vertices)
+    triangles = triangulate(positions, corners, counts)
+    if groups is not None and corners.size:
+        table, rows = of_corners.get("normal", (np.zeros((1, 3)), np.zeros_like(corners)))
+        if not (sound := are_sound(table)[rows]).all():
+            made, which = _grouped_normals(positions, corners, counts, triangles, groups)
+            of_corners["normal"] = np.concatenate([table, made]), np.where(sound, rows, len(table) + which)
     if of_corners and corners.size:
         kind = corners
         for table, rows in of_corners.values():
@@ -82,8 +130,8 @@ def assemble(
         for name, (table, rows) in of_corners.items():
             attributes[name] = np.zeros((len(positions), table.shape[1]))
             attributes[name][numbers] = table[rows[examples]]
-    starts = np.concatenate([[0], np.cumsum(counts - 2)])
-    return Mesh._from_file(positions, corners[triangles], attributes, [(name, int(starts[at])) for name, at in parts])
+    named = [(name, int(starts[at])) for name, at in parts]
+    return Mesh._from_file({**attributes, "position": positions}, corners[triangles], named, lines)
 
 
 def from_top_left(uv: NDArray[Any]) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """A file's bytes, and the numbers in its text."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,18 @@ from ...spec.errors import RhiError
 
 MAX_BYTES = 2 << 30
 MAX_ITEMS = 1 << 27  # vertices and indices that a file may expand to
+
+# What a download leaves in place of a file, by how it begins.
+_STAND_INS = {
+    b"version https://git-lfs": "a Git LFS pointer, not the file itself; fetch that with `git lfs pull`",
+    b"<!doctype html": "a web page; download the raw file",
+    b"<html": "a web page; download the raw file",
+    b"\x1f\x8b\x08": "compressed with gzip; unpack it",
+    b"pk\x03\x04": "a ZIP archive; unpack it",
+}
+_WIDE_SPACES = re.compile("|".join("\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff").encode())
+# How Microsoft's C library prints what is not finite: -1.#IND00, 1.#QNAN0 and 1.#INF00.
+_NOT_FINITE = re.compile(rb"1\.#(?:(inf)|ind|qnan|snan|io|qo|j)0*(?:e\+0+)?", re.IGNORECASE)
 
 
 class Malformed(Exception):
@@ -28,6 +41,9 @@ def file_bytes(path: Path) -> bytes:
         within(path.stat().st_size, MAX_BYTES, "bytes")
         if not (data := path.read_bytes()):
             raise Malformed(f"{str(path)!r} is empty; is it cut short?")
+        for start, what in _STAND_INS.items():
+            if data[:64].lstrip().lower().startswith(start):
+                raise Malformed(f"{str(path)!r} is {what}")
         return data
     except (OSError, ValueError) as error:
         raise Malformed(f"{str(path)!r} cannot be read: {error}") from None
@@ -35,6 +51,15 @@ def file_bytes(path: Path) -> bytes:
 
 def name_of(text: bytes) -> str:
     return text.decode(errors="replace").strip()
+
+
+def plain(text: bytes) -> bytes:
+    """With one spelling for a space, for NaN and for infinity."""
+    if not text.isascii():
+        text = _WIDE_SPACES.sub(b" ", text)
+    if text.find(b".#", max(text.find(b"#") - 1, 0), text.rfind(b"#") + 1) < 0:  # one byte is far quicker to find
+        return text
+    return _NOT_FINITE.sub(lambda found: b"inf" if found[1] else b"nan", text)
 
 
 def word_starts(text: bytes) -> NDArray[np.intp]:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..mesh import Mesh, face_areas
-from .source import Malformed, name_of, numbers, word_starts
+from ..mesh import Mesh
+from ..normals import face_areas, flat_normals
+from .source import MAX_BYTES, Malformed, name_of, numbers, plain, word_starts
 
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 _HEAD = 84
@@ -34,19 +35,33 @@ def _text(data: bytes) -> tuple[NDArray[Any], list[tuple[str, int]]]:
     return numbers(text, "f8", count, "the vertex lines"), parts
 
 
+def _facets(data: bytes, count: int) -> NDArray[Any]:
+    """Bytes may follow the facets. A program that writes as it goes may leave the count 0, or too low."""
+    room, rest = divmod(len(data) - _HEAD, _FACET.itemsize)
+    facets = np.frombuffer(data, _FACET, room, _HEAD)
+    if room > count and not rest:
+        lengths, areas = np.linalg.norm(facets["normal"][count:], axis=1), face_areas(*facets["corners"][count])
+        if ((lengths == 0) | (np.abs(lengths - 1) < 1e-3)).all() and areas.any():
+            return facets
+    if room and not count:
+        raise Malformed(f"it has {len(data):,} bytes, and counts no facets; is it an STL file?")
+    return facets[:count]
+
+
 def read(data: bytes, _: Path) -> Mesh:
     count = int.from_bytes(data[_HEAD - 4 : _HEAD], "little")
     spare = len(data) - _HEAD - count * _FACET.itemsize
-    if 0 <= spare < _FACET.itemsize:  # a binary file's header may begin with "solid" too
-        corners, parts = np.frombuffer(data, _FACET, count, _HEAD)["corners"], list[tuple[str, int]]()
+    if spare >= 0:  # a binary file's header may begin with "solid" too, and as a count, text is past the limit
+        corners, parts = _facets(data, count)["corners"], list[tuple[str, int]]()
     elif data.lstrip()[:5].lower() == b"solid" and b"\0" not in data[_HEAD - 4 : _HEAD]:
-        corners, parts = _text(data)
+        corners, parts = _text(plain(data))
+    elif count * _FACET.itemsize > MAX_BYTES:
+        raise Malformed("it neither begins with 'solid' nor has a count of facets; is it an STL file?")
     else:
         raise Malformed(
             f"it has {len(data):,} bytes, and its count of {count:,} "
             f"facets needs {len(data) - spare:,}; is it cut short?"
         )
     positions = corners.reshape(-1, 3)
-    normals = face_areas(*positions.reshape(-1, 3, 3).swapaxes(0, 1))
-    normals /= np.sqrt(np.einsum("ij,ij->i", normals, normals))[:, None]
-    return Mesh._from_file(positions, None, {"normal": normals.astype("f4").repeat(3, axis=0)}, parts)
+    normals = flat_normals(positions, np.arange(len(positions), dtype="u4").reshape(-1, 3))
+    return Mesh._made({"position": positions, "normal": normals.repeat(3, axis=0)}, None, parts)

@@ -95,6 +95,29 @@ fn corner(number: u32) -> u32 {
     }
 }
 
+// Floats times 2^150, which are whole numbers, modulo 2^16 - 1.
+fn residues(v: vec3f) -> vec3u {
+    let bits = bitcast<vec3u>(v);
+    let exponent = (bits >> vec3(23u)) & vec3(0xffu);
+    let mantissa = (bits & vec3(0x7fffffu)) | select(vec3(0u), vec3(0x800000u), exponent != vec3(0u));
+    let size = ((mantissa % 0xffffu) << (max(exponent, vec3(1u)) % 16u)) % 0xffffu;
+    return select(size, 0xffffu - size, bits >= vec3(0x80000000u));
+}
+
+// Rounding cannot tell corners in a line from a sliver, which must stay to keep its mesh watertight. So where the cross
+// product is nearly zero, it is worked out again in residues, which are exact.
+fn has_area(corners: mat3x3f) -> bool {
+    let e = corners[1] - corners[0];
+    let f = corners[2] - corners[0];
+    let p = e.yzx * f.zxy;
+    let q = e.zxy * f.yzx;
+    if any(abs(p - q) > 1e-6 * abs(p) + 1e-37) { return true; }
+    let back = 0xffffu - residues(corners[0]);
+    let g = (residues(corners[1]) + back) % 0xffffu;
+    let h = (residues(corners[2]) + back) % 0xffffu;
+    return any(g.yzx * h.zxy % 0xffffu != g.zxy * h.yzx % 0xffffu);
+}
+
 @compute @workgroup_size(64)
 fn triangles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let triangle = thread(id, groups);
@@ -103,15 +126,18 @@ fn triangles(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) 
     let extras = vec3(triangle, geometry.number, geometry.opaque);
     var box = EMPTY;
     var usable = true;
+    var corners: mat3x3f;
     for (var k = 0u; k < 3u; k++) {
         let index = corner(3u * triangle + k);
         let at = geometry.vertex_offset + min(index, geometry.vertex_count - 1u) * geometry.vertex_stride;
         let bits = vec3(vertices[at], vertices[at + 1u], vertices[at + 2u]);
         // NaN and infinity compare as large integers here.
         usable = usable && index < geometry.vertex_count && all((bits & vec3(0x7fffffffu)) < vec3(bitcast<u32>(HUGE)));
-        box = join(box, Box(bitcast<vec3f>(bits), bitcast<vec3f>(bits)));
+        corners[k] = bitcast<vec3f>(bits);
+        box = join(box, Box(corners[k], corners[k]));
         arena[geometry.items + 3u * item + k] = vec4(bits, extras[k]);
     }
+    usable = usable && has_area(corners);
     if !usable { arena[geometry.items + 3u * item].x = 0x7fc00000u; }  // NaN, which is how a driver marks it too
     enter(item, box, usable);
 }
@@ -124,7 +150,7 @@ fn placed(m: mat4x3f, node: u32, slot: u32) -> Box {
     let high = bitcast<vec3f>(frame.xyz) + step * vec3f((arena[node + 2u].xyz >> vec3(8u * slot)) & vec3(0xffu));
     let centre = m * vec4(0.5 * (low + high), 1.0);
     let spread = mat3x3f(abs(m[0]), abs(m[1]), abs(m[2]));
-    let half = spread * (0.5 * (high - low)) + (spread * max(abs(low), abs(high)) + abs(m[3])) * 1e-6;
+    let half = spread * (0.5 * (high - low)) + spread * max(abs(low), abs(high)) * 1e-6 + abs(m[3]) * 4e-7;
     return Box(centre - half, centre + half);
 }
 
@@ -134,7 +160,8 @@ fn instances(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) 
     let item = thread(id, groups);
     if item >= build.count { return; }
     let at = build.items + item * build.item_size;
-    let m = transpose(mat3x4f(floats(at + 4u), floats(at + 5u), floats(at + 6u)));
+    var m = transpose(mat3x4f(floats(at + 4u), floats(at + 5u), floats(at + 6u)));
+    m[3] = vec3(floats(at + 1u).w, floats(at + 2u).w, floats(at + 3u).w);
     var box = EMPTY;
     for (var path = 0u; path < 64u; path++) {
         var node = arena[at].x;

@@ -8,7 +8,8 @@ struct Part {
     triangles: u32,
     high: vec3u,
     object: u32,
-    solid: u32,
+    surfaces: u32,  // the first triangles, which have an area
+    outward: f32,  // for a solid, 1, or -1 if it is mirrored; else 0
 }
 
 struct Sweep { axis: u32 }
@@ -21,10 +22,14 @@ struct Sweep { axis: u32 }
 @group(0) @binding(5) var<storage, read_write> field: array<Sample>;
 @group(0) @binding(6) var<storage, read_write> nearness: array<atomic<u32>>;  // BAND less the distance, or 0
 @group(0) @binding(7) var<storage, read_write> crossings: array<atomic<i32>>;
-@group(0) @binding(8) var<storage, read_write> squares: array<f32>;  // two grids
+@group(0) @binding(8) var<storage, read_write> squares: array<f32>;  // two grids; first, an object's distances and skins
+@group(0) @binding(9) var<storage, read_write> backs: array<atomic<u32>>;  // nearness to the back of a triangle
 
 const BAND = 1.75;  // over a voxel's diagonal, so all eight samples around a point of a surface are exact
 const SKIN = 0.55;  // interpolating an unsigned distance can give up to 0.5 on the surface itself
+const THICK = 1.65;  // a wall that needs no skin
+const DEEP = 0.4;  // how far inside a solid some sample must lie for it to be seen
+const ROD_SKIN = 0.75;  // as SKIN, for a line
 const FAR = 16.0;
 const LANES = 16u;
 
@@ -39,9 +44,13 @@ fn corner(index: u32) -> vec3f {
 
 fn edge_distance(a: vec3f, b: vec3f) -> f32 { return length(mix(a, b, saturate(dot(a, a - b) / dot(a - b, a - b)))); }
 
-// From the origin to a triangle whose unit normal is given.
+// How far the origin, seen along a triangle's unit normal, is within each edge, times the edge's length.
+fn insets(a: vec3f, b: vec3f, c: vec3f, normal: vec3f) -> vec3f {
+    return normal * mat3x3(cross(a, b - a), cross(b, c - b), cross(c, a - c));
+}
+
 fn triangle_distance(a: vec3f, b: vec3f, c: vec3f, normal: vec3f) -> f32 {
-    if all(normal * mat3x3(cross(a, b - a), cross(b, c - b), cross(c, a - c)) > vec3(0.0)) { return abs(dot(a, normal)); }
+    if all(insets(a, b, c, normal) > vec3(0.0)) { return abs(dot(a, normal)); }
     return min(edge_distance(a, b), min(edge_distance(b, c), edge_distance(c, a)));
 }
 
@@ -73,8 +82,8 @@ fn scatter(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gr
     let area = cross(corners[1] - corners[0], corners[2] - corners[0]);
     let extent = abs(area);
     let z = select(select(2u, 1u, extent.y > extent.z), 0u, extent.x > max(extent.y, extent.z));
-    if part.solid != 0u { count_crossings(corners, area, id.x % LANES); }
-    if extent[z] < 1e-30 { return; }
+    if part.outward != 0.0 { count_crossings(corners, area, id.x % LANES); }
+    if triangle >= part.surfaces || extent[z] < 1e-30 { return; }
     let normal = normalize(area / extent[z]);
     let x = (z + 1u) % 3u;
     let y = (z + 2u) % 3u;
@@ -90,7 +99,9 @@ fn scatter(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gr
         for (at[z] = ends.x; at[z] < ends.y; at[z]++) {
             let p = vec3f(at);
             let near = BAND - triangle_distance(corners[0] - p, corners[1] - p, corners[2] - p, normal);
-            if near > 0.0 { atomicMax(&nearness[address(at)], bitcast<u32>(near)); }
+            if near <= 0.0 { continue; }
+            atomicMax(&nearness[address(at)], bitcast<u32>(near));
+            if part.outward * dot(corners[0] - p, normal) > BAND - near - 1e-5 { atomicMax(&backs[address(at)], bitcast<u32>(near)); }
         }
     }
 }
@@ -111,9 +122,12 @@ fn count_crossings(corners: mat3x3f, area: vec3f, lane: u32) {
     }
 }
 
-// Takes the minimum of the field and one object's own, and leaves the working grids zero for the next.
+fn skin_address(at: u32) -> u32 { return at + arrayLength(&field); }
+
+// One object's own distances, which leaves the working grids zero for the next. A sample that is outside a solid, and
+// yet straight behind one of its triangles, looks through a wall, and notes the skin that a wall so thin needs.
 @compute @workgroup_size(64)
-fn compose(@builtin(global_invocation_id) id: vec3u) {
+fn measure(@builtin(global_invocation_id) id: vec3u) {
     let span = part.high - part.low;
     if id.x >= span.x * span.y { return; }
     var winding = 0;
@@ -121,9 +135,44 @@ fn compose(@builtin(global_invocation_id) id: vec3u) {
         let at = address(part.low + vec3(id.x % span.x, id.x / span.x, z));
         winding += atomicExchange(&crossings[at], 0);
         let near = bitcast<f32>(atomicExchange(&nearness[at], 0u));
-        let distance = select(BAND - near - select(SKIN, 0.0, part.solid != 0u), near - BAND, winding != 0);
-        if (near > 0.0 || winding != 0) && distance < field[at].distance { field[at] = Sample(distance, part.object); }
+        let back = bitcast<f32>(atomicExchange(&backs[at], 0u));
+        let sees_through = winding == 0 && back > 0.0 && near < BAND - 0.01;
+        squares[at] = select(BAND - near, near - BAND, winding != 0);
+        squares[skin_address(at)] = select(0.0, SKIN * saturate(1.0 - (near - back) / THICK), sees_through);
     }
+}
+
+fn beside(at: vec3u, way: u32, steps: i32) -> u32 {
+    let step = (vec3i(vec3(way, way / 3u, way / 9u) % 3u) + 1) % 3 - 1;
+    return address(vec3u(clamp(vec3i(at) + step * steps, vec3i(part.low), vec3i(part.high) - 1)));
+}
+
+// What a solid needs around a sample so that no ray steps through it: nothing where it is thick, and a skin at a thin
+// wall, or at a rod or a speck that has hardly a sample inside.
+fn solid_skin(at: vec3u) -> f32 {
+    var skin = 0.0;
+    for (var way = 0u; way < 27u; way++) { skin = max(skin, squares[skin_address(beside(at, way, 1))]); }
+    if skin > 0.0 { return skin; }
+    var depth = max(-squares[address(at)], 0.0);
+    for (var way = 0u; way < 81u && depth < DEEP; way++) {
+        depth = max(depth, -squares[beside(at, way % 27u, 3 - i32(way / 27u))]);
+    }
+    return ROD_SKIN * saturate(1.0 - depth / DEEP);
+}
+
+// Takes the minimum of the field and one object's own.
+@compute @workgroup_size(64)
+fn compose(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let span = part.high - part.low;
+    let number = thread(id, groups);
+    if number >= span.x * span.y * span.z { return; }
+    let place = part.low + vec3(number, number / span.x, number / (span.x * span.y)) % span;
+    let at = address(place);
+    var distance = squares[at];
+    if distance >= BAND { return; }
+    if part.outward == 0.0 { distance -= SKIN; } else if distance > -BAND { distance -= solid_skin(place); }
+    // Where surfaces coincide, the first object keeps the sample, whatever the rounding.
+    if distance < field[at].distance - 1e-4 { field[at] = Sample(distance, part.object); }
 }
 
 fn square_before(at: u32) -> f32 {

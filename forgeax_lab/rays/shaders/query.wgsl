@@ -53,6 +53,7 @@ struct fxrq_Walk { node: u32, order: u32, newer: vec4u, older: vec4u, lost: bool
 
 struct ray_query {
     ray: RayDesc,
+    offset: vec3f,  // of the ray's start from its origin, for a start that one vec3f cannot hold
     committed: fxrq_Hit,
     candidate: fxrq_Hit,
     walk: fxrq_Walk,
@@ -77,15 +78,21 @@ fn fxrq_turn(v: vec3f, along_x: bool, along_y: bool) -> vec3f {
     return select(select(v, v.zxy, along_y), v.yzx, along_x);
 }
 
-fn fxrq_ray(desc: RayDesc, instance: u32) -> fxrq_Ray {
-    var origin = desc.origin;
+// A ray's start, measured from an instance's anchor. Large numbers cancel first, which keeps far scenes precise, and
+// `min` stops a compiler from adding in another order.
+fn fxrq_from_anchor(origin: vec3f, offset: vec3f, instance: u32) -> vec3f {
+    let anchor = vec3(fxrq_floats(instance + 1u).w, fxrq_floats(instance + 2u).w, fxrq_floats(instance + 3u).w);
+    return min(origin - anchor, vec3(3e38)) + (offset - fxrq_floats(instance + 7u).xyz);
+}
+
+fn fxrq_ray(desc: RayDesc, offset: vec3f, instance: u32) -> fxrq_Ray {
+    var origin = desc.origin + offset;
     var dir = desc.dir;
     if instance != 0u {
-        // Rows of the inverse, with the translation beside them. Subtracting it first keeps far scenes precise.
         let x = fxrq_floats(instance + 1u);
         let y = fxrq_floats(instance + 2u);
         let z = fxrq_floats(instance + 3u);
-        let moved = origin - vec3(x.w, y.w, z.w);
+        let moved = fxrq_from_anchor(desc.origin, offset, instance);
         origin = vec3(dot(x.xyz, moved), dot(y.xyz, moved), dot(z.xyz, moved));
         dir = vec3(dot(x.xyz, dir), dot(y.xyz, dir), dot(z.xyz, dir));
     }
@@ -216,6 +223,7 @@ fn rayQueryInitialize(rq: ptr<function, ray_query>, structure: acceleration_stru
     let sound = fxrq_is_finite(desc.origin) && fxrq_is_finite(desc.dir) && any(desc.dir != vec3(0.0))
         && !fxrq_is_nan(desc.t_min) && !fxrq_is_nan(desc.t_max) && (desc.flags & RAY_FLAG_SKIP_TRIANGLES) == 0u;
     (*rq).ray = desc;
+    (*rq).offset = vec3(0.0);
     (*rq).ray.t_max = min(desc.t_max, 1e38);
     (*rq).committed.triangle = 0u;
     (*rq).candidate.triangle = 0u;
@@ -229,7 +237,7 @@ fn rayQueryInitialize(rq: ptr<function, ray_query>, structure: acceleration_stru
 fn rayQueryProceed(rq: ptr<function, ray_query>) -> bool {
     var walk = (*rq).walk;
     var next = (*rq).next;
-    var ray = fxrq_ray((*rq).ray, (*rq).instance);
+    var ray = fxrq_ray((*rq).ray, (*rq).offset, (*rq).instance);
     var after = 0u;
     let flags = (*rq).ray.flags;
     (*rq).candidate.triangle = 0u;
@@ -286,7 +294,7 @@ fn rayQueryProceed(rq: ptr<function, ray_query>) -> bool {
             }
             if instance != (*rq).instance && (*rq).running {
                 (*rq).instance = instance;
-                ray = fxrq_ray((*rq).ray, instance);
+                ray = fxrq_ray((*rq).ray, (*rq).offset, instance);
             }
             if enter != 0u {
                 next = enter;
@@ -321,7 +329,7 @@ fn fxrq_intersection(hit: fxrq_Hit) -> RayIntersection {
         found.barycentrics = hit.uv;
         found.front_face = hit.front;
         found.object_to_world = transpose(mat3x4f(fxrq_floats(hit.instance + 4u), fxrq_floats(hit.instance + 5u), fxrq_floats(hit.instance + 6u)));
-        found.world_to_object = mat4x3f(linear[0], linear[1], linear[2], -(linear * inverse[3]));
+        found.world_to_object = mat4x3f(linear[0], linear[1], linear[2], -(linear * found.object_to_world[3]));
     }
     return found;
 }

@@ -14,6 +14,7 @@ struct Batch {
 struct Hit { t: f32, instance: i32, custom_index: i32, geometry: i32, primitive: i32, front_face: u32, barycentrics: vec2f }
 
 override any_hit = false;  // a constant, so that the compiler leaves the other kind of traversal out
+override split = false;  // whether each origin is followed by what rounding took from it
 
 @group(0) @binding(0) var<uniform> batch: Batch;
 @group(0) @binding(1) var world: acceleration_structure;
@@ -32,6 +33,7 @@ fn begin(query: ptr<function, ray_query>, ray: u32, flags: u32) {
         flags, batch.mask, t_min[ray * batch.t_min_stride], t_max[ray * batch.t_max_stride],
         vec3(origins[o], origins[o + 1u], origins[o + 2u]), vec3(directions[d], directions[d + 1u], directions[d + 2u]),
     ));
+    if split { (*query).offset = vec3(origins[o + 3u], origins[o + 4u], origins[o + 5u]); }
 }
 
 fn search(query: ptr<function, ray_query>, ray: u32) {

@@ -1,5 +1,5 @@
-// `clipped` is 1 if some of the scene lies outside the grid.
-struct WorldGrid { origin: vec3f, voxel: f32, size: vec3u, clipped: u32, max_steps: u32 }
+// `clipped` is 1 if some of the scene lies outside the grid. `rest` is what rounding took from `origin`.
+struct WorldGrid { origin: vec3f, voxel: f32, size: vec3u, clipped: u32, rest: vec3f, max_steps: u32 }
 struct WorldSample { distance: f32, object: u32 }  // the distance is in voxels
 
 @group($group) @binding(0) var<uniform> world_grid: WorldGrid;
@@ -38,12 +38,12 @@ fn world_hit(at: vec3f, heading: vec3f, t: f32) -> WorldHit {
     return WorldHit(WORLD_HIT, t, world_field[world_address(nearest)].object, 0.25 * world_grid.voxel, normal);
 }
 
-fn traceWorld(origin: vec3f, dir: vec3f, t_min: f32, t_max: f32) -> WorldHit {
+fn traceWorldFrom(base: vec3f, offset: vec3f, dir: vec3f, t_min: f32, t_max: f32) -> WorldHit {
     let size = world_grid.size;
     if any(size < vec3(2u)) || arrayLength(&world_field) < size.x * size.y * size.z {
         return world_no_hit(WORLD_MISSING_FIELD);
     }
-    let bits = max(bitcast<vec3u>(abs(origin)), bitcast<vec3u>(abs(dir)));
+    let bits = max(bitcast<vec3u>(abs(base + offset)), bitcast<vec3u>(abs(dir)));
     let ends = bitcast<vec2u>(abs(vec2(t_min, t_max)));
     if any(bits >= vec3(0x7f800000u)) || any(ends > vec2(0x7f800000u)) || all(dir == vec3(0.0)) || t_min > t_max {
         return world_no_hit(WORLD_MISS);
@@ -51,7 +51,8 @@ fn traceWorld(origin: vec3f, dir: vec3f, t_min: f32, t_max: f32) -> WorldHit {
     let largest = max(abs(dir.x), max(abs(dir.y), abs(dir.z)));
     let heading = normalize(dir / largest);
     let pace = largest * length(dir / largest) / world_grid.voxel;
-    let start = (origin - world_grid.origin) / world_grid.voxel;
+    // `min` stops a compiler from adding in another order.
+    let start = (min(base - world_grid.origin, vec3(3e38)) + (offset - world_grid.rest)) / world_grid.voxel;
     let inverse = 1.0 / select(heading, vec3(1e-20), abs(heading) < vec3(1e-20));
     let near = min(-start * inverse, (vec3f(size - 1u) - start) * inverse);
     let far = max(-start * inverse, (vec3f(size - 1u) - start) * inverse);
