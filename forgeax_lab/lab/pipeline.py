@@ -169,9 +169,12 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         if isinstance(mesh, Mesh):
             uploaded = self._device._mesh_buffers(mesh, self._uv_sets)
             streams, buffers, count = [*uploaded.streams], [*uploaded.buffers], len(mesh.positions)
-            if indices is None and self._state["topology"] != "point-list":
+            if indices is None and self._state["topology"] == "line-list" and uploaded.lines is not None:
+                indices = uploaded.lines
+            elif indices is None and self._state["topology"] != "point-list":
                 if count and not len(mesh.faces):
-                    raise invalid(doing, "a mesh with faces", 'it has only points; draw it with topology="point-list"')
+                    has = "line" if len(mesh.lines) else "point"
+                    raise invalid(doing, "a mesh with faces", f'it has only {has}s; draw it with topology="{has}-list"')
                 indices = uploaded.indices
         counts: dict[str, Any] = {"vertex": count, "instance": 1}
         limit = None
