@@ -50,3 +50,10 @@ def test_what_passes(test):
 def test_it_says_why_not():
     assert "it is not 2" in repr(fx.course.check(partial(asserts, 3)))
     assert "the test gave nan" in repr(fx.course.check(lambda: float("nan")))
+
+
+@pytest.mark.parametrize("result", [[], float("nan"), "wrong", False])
+def test_a_timed_case_has_to_pass_its_check(dev, result):
+    x = dev.zeros(4)
+    case = fx.Case(lambda enc: x.clear(encoder=enc), check=lambda: result)
+    assert "check to pass" in str(fx.attempt(lambda: fx.measure(case, 3, device=dev)).error)

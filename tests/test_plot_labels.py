@@ -62,3 +62,11 @@ def test_the_cells_of_a_heat_map_are_plain_numbers(dev):
     ax = sweep_of(dev, lambda a, b: times[a, b], a=[1, 2], b=[1, 2]).plot(x="a", y="b")
     assert [text.get_text() for text in ax.texts] == ["1.23", "47,100", "1,000", "20"]
     assert len(labels(ax.images[0].colorbar.ax.yaxis)) >= 3
+
+
+def test_too_few_samples_draw_no_interval(dev):
+    x = dev.zeros(1 << 16)
+    for samples, drawn in ((3, False), (8, True)):
+        ax = fx.measure(lambda enc: x.clear(encoder=enc), samples).plot()
+        assert any(patch.get_gid() == "ci" for patch in ax.patches) == drawn
+        ax.clear()

@@ -56,6 +56,12 @@ def test_one_slice_cannot_be_two_attachments_or_be_sampled_meanwhile(dev):
         reading.draw(drawing, vertices=corners.COVER, instances=corners.ONE_TINT, t=view)
 
 
+def test_a_vertex_format_that_wgpu_lacks_is_named(dev):
+    swapped = {**corners.TINTS, "attributes": [{"format": "unorm8x4-bgra", "offset": 0, "shader_location": 1}]}
+    with raises("feature-not-enabled", "use unorm8x4"):
+        corners.spaced(dev, [corners.PLACES, swapped], ["rgba8unorm"])
+
+
 def test_a_tier_brings_the_ones_below_it():
     adapter = fx.request_adapter(backend=fx.Stub(fx.Profile("tiers", features=[*TIERS, "rg11b10ufloat-renderable"])))
     device = adapter.request_device(required_features=TIERS[1:])

@@ -38,6 +38,11 @@ def _unit(ax: Axes, ns: float) -> tuple[float, str]:
     return vars(ax).setdefault("_fx_unit", time_unit(ns))
 
 
+def _interval(timing: Timing) -> tuple[float, float]:
+    """NaN, which is not drawn, if there are too few samples for one."""
+    return timing.ci if np.isfinite(timing.ci).all() else (np.nan, np.nan)
+
+
 def _distribution(ax: Axes, timing: Timing, kind: str, name: str = "", among: int = 0) -> None:
     (scale, unit), (edges, beyond), taken = (
         _unit(ax, timing.median),
@@ -53,7 +58,8 @@ def _distribution(ax: Axes, timing: Timing, kind: str, name: str = "", among: in
     if kind == "hist":
         ax.hist(timing.ns / scale, (edges / scale).tolist(), color=color, rwidth=0.92, alpha=0.7)
         ax.axvline(timing.median / scale, color=color, label=label)
-        ax.axvspan(*np.clip(timing.ci, edges[0], edges[-1]) / scale, color=color, alpha=0.2, linewidth=0, gid="ci")
+        if np.isfinite(ends := _interval(timing)).all():
+            ax.axvspan(*np.clip(ends, edges[0], edges[-1]) / scale, color=color, alpha=0.2, linewidth=0, gid="ci")
         ax.set_ylabel("samples")
     elif kind == "ecdf":
         ax.ecdf(timing.ns / scale, color=color, label=label)
@@ -93,7 +99,7 @@ def _(comparison: Comparison, ax: Axes | None = None, kind: str = "bars") -> Axe
             _distribution(ax, timing, kind, name, len(timings))
         return ax
     medians = np.array([timing.median for timing in timings.values()])
-    (scale, unit), ends = time_unit(medians.max()), np.array([np.clip(t.ci, t.min, t.max) for t in timings.values()]).T
+    (scale, unit), ends = time_unit(medians.max()), np.array([_interval(t) for t in timings.values()]).T
     bars = ax.barh(
         range(len(medians)),
         medians / scale,
@@ -103,7 +109,7 @@ def _(comparison: Comparison, ax: Axes | None = None, kind: str = "bars") -> Axe
     ax.bar_label(bars, ["baseline", *map(ratio_text, comparison.ratios.values())], padding=4, fontsize=9)
     ax.set_yticks(range(len(medians)), list(map(literal, timings)))
     ax.set(
-        xlim=(0, 1.6 * ends.max() / scale or 1),
+        xlim=(0, 1.6 * np.nanmax([*ends, medians]) / scale or 1),
         xlabel=f"median GPU time ({unit}) {_where(t.adapter for t in timings.values())}",
     )
     ax.invert_yaxis()
@@ -153,7 +159,7 @@ def _scaling(ax: Axes, sweep: Sweep, x: str, value: Any, label: str) -> None:
         table = sorted(
             (
                 row[x] if numeric else values.index(row.point.get(x)),
-                *(value(t, ns) for ns in (t.median, *np.clip(t.ci, t.min, t.max))),
+                *(value(t, ns) for ns in (t.median, *_interval(t))),
             )
             for row in rows
             if (t := row.timing)

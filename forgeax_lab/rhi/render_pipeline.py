@@ -8,6 +8,7 @@ from ..spec.formats import FORMATS, VERTEX_FORMATS
 from ..wgsl.semantics.types import round_up
 from .arguments import Rules
 from .checks import Checks
+from .compatibility import lacking
 from .pipeline import Pipeline
 from .stage import Stage, check_stage
 from .texture import check_ability
@@ -66,6 +67,8 @@ def _check_vertex(rules: Rules, stage: Stage, buffers: tuple[Fields | None, ...]
         for index, attribute in enumerate(buffer["attributes"]):
             path, location = f"vertex.buffers[{slot}].attributes[{index}]", attribute["shader_location"]
             offset, size = attribute["offset"], VERTEX_FORMATS[attribute["format"]].size
+            if attribute["format"] == "unorm8x4-bgra" and rules.core.backend.compiler in ("naga", "naga-glsl"):
+                raise lacking(rules.doing, f"wgpu-native lacks {path}'s unorm8x4-bgra; use unorm8x4, and .bgra in WGSL")
             room = stride or rules.core.limits.max_vertex_buffer_array_stride
             rules.need(
                 offset + size <= room, f"{path} to end within {room} bytes", f"got offset {offset} + size {size}"

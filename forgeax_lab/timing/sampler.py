@@ -47,7 +47,10 @@ class Case:
                 object.__setattr__(self, name, check_positive(name, given))
 
     def _verify(self, label: str) -> None:
-        if self.check is not None and (result := self.check()) is not None and not np.all(result):
+        if self.check is None or (result := self.check()) is None:
+            return
+        values = np.asarray(result)
+        if not values.size or values.dtype.kind in "US" or not values.all() or (values != values).any():
             hint = "it returned " + repr(result).split("\n")[0][:200]
             raise refused(f"{DOING} of {label!r}" if label else DOING, "the case's check to pass", hint)
 

@@ -77,7 +77,17 @@ def two_slices_of_one_view(dev):
     assert volume.read()[:, 0, 0].tolist() == [[0] * 4, BLUE, [0] * 4, RED]
 
 
-PROGRAMS = [unused_colour_targets, unused_vertex_slots, two_slices_of_one_view]
+def packed_vertices(dev):
+    packed = {**TINTS, "attributes": [{"format": "unorm10-10-10-2", "offset": 0, "shader_location": 1}]}
+    with dev.encoder() as encoder, encoder.render_pass(target := dev.texture(size=(1, 1))) as drawing:
+        drawing.set_pipeline(spaced(dev, [PLACES, packed], ["rgba8unorm"]))
+        drawing.set_vertex_buffer(0, dev.buffer(COVER))
+        drawing.set_vertex_buffer(1, dev.buffer(np.array([1023 | 341 << 20 | 2 << 30], "u4")))
+        drawing.draw(3)
+    assert target[0, 0].tolist() == [255, 0, 85, 170]
+
+
+PROGRAMS = [packed_vertices, unused_colour_targets, unused_vertex_slots, two_slices_of_one_view]
 
 
 def volume_of_blocks(dev):

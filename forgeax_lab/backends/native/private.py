@@ -20,6 +20,8 @@ ALL_BUT_LOOP_BOUNDING = reduce(
     (getattr(lib, name) for name in dir(lib) if name.startswith("WGPUShaderRuntimeChecks_") and "Loop" not in name),
 )
 
+enummap["VertexFormat.unorm10-10-10-2"] = lib.WGPUVertexFormat_Unorm10_10_10_2  # wgpu-py's table lacks it
+
 
 def is_real(device: Any) -> bool:
     """False for the stub's device, which stands for all of its objects."""
