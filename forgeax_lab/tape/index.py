@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from ..rays.format import CELL, INSTANCE, NODE
 from ..spec import commands as op
 from ..spec.formats import FORMATS
 from ..spec.presentation import Presentable
@@ -84,7 +85,7 @@ class Entry(Presentable):
         return (
             _count(given["size"])
             if self.kind == "Buffer"
-            else 176 * _count(given["max_instances"])
+            else CELL * (NODE + INSTANCE) * _count(given["max_instances"])
             if self.kind == "Tlas"
             else 0
         )

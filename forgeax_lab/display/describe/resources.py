@@ -11,8 +11,9 @@ from ...spec.flags import flag_names
 from .. import pictures
 from ..document import Beside, Block, Document, Note, Picture, Section, facts, table
 from ..sampling import texels_caption, texture_sample
-from ..units import count_text, size_text, value_text
+from ..units import count_text, size_text
 from .base import contents, describe, heading
+from .places import bounds_text
 
 _THUMBNAIL_PIXELS = 140 * 140  # as noise, that many still fit a repr's 100 KB
 
@@ -120,7 +121,7 @@ def _(mesh: Mesh) -> Document:
         step = -(-len(mesh.faces) // 3000)
         edges = mesh.positions[mesh.faces[::step][:, [0, 1, 1, 2, 2, 0]]].reshape(-1, 2, 3)
         blocks.insert(0, Picture(partial(pictures.wireframe, [edges]), f"1 triangle in {step}" * (step > 1), 220))
-    document.blocks += [Beside(blocks), facts(bounds=" to ".join(map(value_text, mesh.bounds)))]
+    document.blocks += [Beside(blocks), facts(bounds=bounds_text(mesh.bounds))]
     if len(mesh.parts) > 1:
         spans = ((name, f"{span.start:,} to {span.stop - 1:,}") for name, span in mesh.parts.items())
         document.blocks.append(Section(f"Parts ({len(mesh.parts):,})", [table(("name", "faces"), spans, most=12)]))
