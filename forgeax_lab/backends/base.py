@@ -6,7 +6,7 @@ created for it and `_id` is the backend's `address` of that object.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from ..spec.caps import AdapterInfo, BackendKind, Compiler, RayQueryCaps
 from ..spec.commands import Command
@@ -15,6 +15,7 @@ from ..spec.errors import RhiError
 from ..spec.flags import MAP_READ
 
 T = TypeVar("T")
+Call = Literal["submit", "flush", "write"]
 
 
 class Answer(Generic[T]):
@@ -90,8 +91,11 @@ class Backend(ABC):
         """Start the writes that wait for a submit."""
         self.submit([])
 
-    def blocker(self) -> Answer[None] | None:
-        """Work behind which the next submit or creation would have to `wait`, on a driver that runs one at a time."""
+    def blocker(self, call: Call = "submit") -> Answer[None] | None:
+        """Work behind which such a call would have to `wait`, as on a driver that runs one submit at a time.
+
+        Creating textures and compiling wait as a submit does.
+        """
         return None
 
     @abstractmethod

@@ -2,8 +2,8 @@
 
 import weakref
 from collections import deque
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ..interop.page_video import PageVideo
@@ -158,9 +158,13 @@ class Device(rhi.Device):
         """An encoder for a `with` block, which submits on exit."""
         return Encoder(self, {"label": label} if label else {})
 
-    def capture(self) -> AbstractContextManager[Tape]:
+    @contextmanager
+    def capture(self) -> Iterator[Tape]:
         """For a `with` block: a tape of all that is written and submitted in it."""
-        return Tape._capturing(self)
+        with ExitStack() as stack:
+            with self._core.reservation:  # a canvas ends its frame first, and begins no other during a capture
+                tape = stack.enter_context(Tape._capturing(self))
+            yield tape
 
     def attach(self, library: Any) -> Any:
         """Let "pygfx", or an onnxruntime session, work with this device's data. The result's `mode` says how."""

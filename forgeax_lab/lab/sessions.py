@@ -1,8 +1,6 @@
 """Ways to get a device."""
 
-import os
 import sys
-import threading
 from typing import Any
 
 from ..backends.base import Provider
@@ -40,16 +38,6 @@ class Session(rhi.Session[Device]):
 
 
 _sessions: dict[Provider, Session] = {}
-_lock = threading.RLock()
-
-
-def _renew_lock() -> None:
-    global _lock
-    _lock = threading.RLock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_lock)
 
 
 def _everyday(adapter: Adapter[Device]) -> dict[str, Any]:
@@ -60,15 +48,13 @@ def _everyday(adapter: Adapter[Device]) -> dict[str, Any]:
 def default_session(backend: Any = None) -> Session:
     """The session behind `fx.device(backend)`."""
     provider = provider_for(backend)
-    with _lock:
-        if provider not in _sessions:
-            native = _sessions.get(NAMED["native"]) if provider == AUTOMATIC else _sessions.get(AUTOMATIC)
-            same = provider in (AUTOMATIC, NAMED["native"]) and native is not None and native.state == "ready"
-            if same and native is not None and native.device.caps.backend_kind == "wgpu-native":
-                _sessions[provider] = native
-            else:
-                _sessions[provider] = Session(provider)
-        return _sessions[provider]
+    if provider not in _sessions:
+        native = _sessions.get(NAMED["native"]) if provider == AUTOMATIC else _sessions.get(AUTOMATIC)
+        same = provider in (AUTOMATIC, NAMED["native"]) and native is not None and native.state == "ready"
+        if same and native is not None and native.device.caps.backend_kind == "wgpu-native":
+            return _sessions.setdefault(provider, native)
+        return _sessions.setdefault(provider, Session(provider))  # of two threads, the first wins
+    return _sessions[provider]
 
 
 def device(
@@ -84,18 +70,15 @@ def device(
     if "IPython" in sys.modules:
         present("follow_cells", None)
     ray_query = parse(d.BOOL, ray_query, "getting a device", "ray_query")
-    with _lock:
-        session = default_session(backend)
-        if session.state == "ready":
-            session.device._core.settle()
-        if is_new := session.state not in ("ready", "pending"):
-            session.shutdown()
-            session._start(None, _everyday)
-        ready = session.wait()
-        if is_new and not all(work.done for work in abandoned):
-            check_can_work(ready)
-        ready._checks = _WATCHFUL
-        return ready._viewed(ray_query, wanted)
+    session = default_session(backend)
+    if session.state == "ready":
+        session.device._core.settle()
+    is_new = session.state not in ("ready", "pending") and session._renew(_everyday)
+    ready = session.wait()
+    if is_new and not all(work.done for work in abandoned):
+        check_can_work(ready)
+    ready._checks = _WATCHFUL
+    return ready._viewed(ray_query, wanted)
 
 
 async def device_async(

@@ -84,7 +84,7 @@ class Buffer(Resource):
         if not usage & f.MAP_WRITE:
             hidden |= f.COPY_DST
         native = fields(d.BUFFER, **{**checked, "size": max(4, round_up(size, 4)), "usage": hidden})
-        with device._core.lock:
+        with device._core.ready(rules.doing, call="write") if mapped else device._core.lock:
             super().__init__(device, checked, device._core.backend.create("buffer", native), size)
         self._size: int = size
         self._usage: int = usage
@@ -113,7 +113,7 @@ class Buffer(Resource):
         """Ask for the host's access to a range, for `read_mapped` or `write_mapped`."""
         doing = f"mapping {self._name}"
         mode = parse(MapMode, mode, doing, "mode")
-        with self._core.lock:
+        with self._core.ready(doing, call="flush"):
             self._check_live(doing)
             if mode not in (MapMode.READ, MapMode.WRITE):
                 raise invalid(doing, "either MapMode.READ or MapMode.WRITE", f"got {flag_names(MapMode(mode))}")

@@ -9,10 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..backends.base import Answer, Backend
+from ..backends.base import Answer, Backend, Call
 from ..spec.commands import Command
 from ..spec.errors import Record, RhiError, RhiWarning
 from ..spec.limits import Limits
+from . import locks
 from .weak import Members
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from .recording import Recording
 
 T = TypeVar("T")
+Encode = Callable[["Recording", Sequence[Command]], Any]
 
 # How much longer a wait gives work that the user has already interrupted, before the device counts as lost.
 STUCK_SECONDS = 3.0
@@ -63,8 +65,43 @@ def _weakly(method: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *arguments: alive(*arguments) if (alive := reference()) else None
 
 
+class _Ready:
+    """Holds a device's lock from a moment at which a call need not wait. It waits for that without the lock."""
+
+    __slots__ = ("_call", "_core", "_doing", "_timeout")
+
+    def __init__(self, core: "Core", doing: str, timeout: float | None, call: Call) -> None:
+        self._core, self._doing, self._timeout, self._call = core, doing, timeout, call
+
+    def __enter__(self) -> None:
+        core = self._core
+        while True:
+            try:
+                core.lock.acquire()
+                if core.lost is not None or (blocker := core.backend.blocker(self._call)) is None:
+                    return
+            except KeyboardInterrupt:
+                with suppress(RuntimeError):  # it came before the lock did
+                    core.lock.release()
+                core.note_interrupt()
+                raise
+            core.lock.release()
+            core.wait(blocker, self._doing, self._timeout)
+
+    @property
+    def __exit__(self) -> Callable[..., Any]:
+        return self._core.lock.__exit__  # which is C, so that Ctrl-C cannot come between the block and the release
+
+
+class _PerThread(threading.local):
+    encode: "Encode | None" = None
+
+
 class Core:
-    """One open device. `lock` is held wherever a check and the backend call that relies on it must stay together."""
+    """One open device. `lock` is held wherever a check and the backend call that relies on it must stay together.
+
+    A job that runs a user's function or waits for the GPU takes `reservation` instead. `locks.py` has the rules.
+    """
 
     device: "Device"
     reader: "Reader"
@@ -83,7 +120,7 @@ class Core:
         self.features = features
         self.limits = limits
         self.backend_limits = backend_limits or limits  # with the spare slots for hidden bindings
-        self.lock = threading.RLock()
+        self._make_locks()
         self.lost: Record | None = None
         self.error_listeners: list[Callable[[RhiError], None]] = []
         self.loss_listeners: list[Callable[[Record], None]] = []
@@ -91,7 +128,7 @@ class Core:
         # While these two are unchanged and zero, what was checked at recording still holds at submit.
         self.destroyed_count = 0
         self.mapped_count = 0
-        self.submit_count = 0
+        self.submit_count = self.write_count = 0
         self.unsubmitted: Members[Recording] = Members()
         self.allocations: Members[Allocation] = Members()
         self.shapes: weakref.WeakValueDictionary[Any, Any] = weakref.WeakValueDictionary()
@@ -101,12 +138,25 @@ class Core:
         self.warned: set[str] = set()
         self.capture: Any = None  # hears of each write and submit, while a tape is captured
         self.sampler: Any = None  # what `timing` keeps for this device
-        self.encode: Callable[[Recording, Sequence[Command]], Any] | None = None  # the pass timer's, inside a frame
+        self._per_thread = _PerThread()
         self._interrupted: Answer[None] | None = None
         backend.on_error, backend.on_lost, backend.wait = _weakly(self.report), _weakly(self.lose), _weakly(self.wait)
         self._close = weakref.finalize(self, backend.close)
         self._close.atexit = False
         _cores.add(self)
+
+    def _make_locks(self) -> None:
+        self.lock = locks.ranked(locks.Rank.DEVICE)
+        self.reservation = locks.Reservation(self.lock, _weakly(self.note_interrupt))
+
+    @property
+    def encode(self) -> Encode | None:
+        """The pass timer's, inside a frame of the calling thread."""
+        return self._per_thread.encode
+
+    @encode.setter
+    def encode(self, encode: Encode | None) -> None:
+        self._per_thread.encode = encode
 
     def check(self, doing: str) -> None:
         if self.lost is not None:
@@ -128,19 +178,33 @@ class Core:
                 )
             self.check(doing)
 
+        poll = self._poll_alone if self.backend.compatibility else self.backend.poll
         try:
-            return wait_for(answer, self.backend.poll, give_up, self.backend.spin_seconds)
+            return wait_for(answer, poll, give_up, self.backend.spin_seconds)
         except KeyboardInterrupt:
             if answer.cancel is not None:
                 answer.cancel()
-            if self.lost is None and (self._interrupted is None or self._interrupted.done):
-                self._interrupted = self.backend.work_done()
+            self.note_interrupt()
             raise
 
-    def take_turn(self, doing: str, timeout: float | None = None) -> None:
+    def _poll_alone(self) -> None:
+        """OpenGL has one context, and wgpu aborts the process if a thread waits long for it."""
+        with self.lock:
+            self.backend.poll()
+
+    def note_interrupt(self) -> None:
+        """The user has given up on the work so far. Any thread that still waits for it soon does too."""
+        if self.lost is None and (self._interrupted is None or self._interrupted.done):
+            self._interrupted = self.backend.work_done()
+
+    def take_turn(self, doing: str, timeout: float | None = None, call: Call = "submit") -> None:
         """Wait now for whatever the backend's next call would wait for."""
-        if (blocker := self.backend.blocker()) is not None:
+        if (blocker := self.backend.blocker(call)) is not None and self.lost is None:
             self.wait(blocker, doing, timeout)
+
+    def ready(self, doing: str, timeout: float | None = None, call: Call = "submit") -> _Ready:
+        """`lock`, for a block with a backend call that might otherwise wait for the GPU."""
+        return _Ready(self, doing, timeout, call)
 
     def settle(self) -> None:
         """Wait for interrupted work, if there is any. Afterwards the device either works or is lost."""
@@ -168,12 +232,13 @@ class Core:
 
     def release(self) -> None:
         """Commands go first, and then the backend lets go. It can be repeated."""
-        for recording in self.unsubmitted:
-            recording.raw = None
-        self.free_chunks.clear()
-        self.reader.clear()
-        self.faults.clear()
-        self._close()
+        with self.lock:
+            for recording in self.unsubmitted:
+                recording.raw = None
+            self.free_chunks.clear()
+            self.reader.clear()
+            self.faults.clear()
+            self._close()
 
 
 def open_cores() -> list[Core]:
@@ -191,7 +256,7 @@ def _after_fork() -> None:
     for core in _cores:
         if core.backend.executes:
             forked_from_gpu = True
-            core.lock = threading.RLock()
+            core._make_locks()
             core.lost = Record(reason="unknown", message=FORKED)
             core._close.detach()
 

@@ -144,9 +144,10 @@ class Faults:
     def fetch(self, doing: str) -> Collection | None:
         """Wait for the calling owner's checked work, if there is any, and bring back its reports."""
         with self.core.lock:
-            if (collection := self.collection()) is not None:
-                self.core.reader.begin(collection, doing)()
-            return collection
+            collection = self.collection()
+        if collection is not None:
+            self.core.reader.begin(collection, doing)()
+        return collection
 
     def check(self, doing: str = "waiting for a shader's checks") -> None:
         if self._waiting and (collection := self.fetch(doing)) is not None:
@@ -164,8 +165,7 @@ class Faults:
 
         def finish(_: Any) -> None:
             if landings:
-                with core.lock:
-                    landings.pop()()
+                landings.pop()()
                 collection.raise_first()
 
         return finish

@@ -112,7 +112,7 @@ class Resource(Handle):
 
     def destroy(self) -> None:
         """Free the memory now. Work that was submitted still runs; any later use is an error."""
-        with self._core.lock:
+        with self._core.ready(f"destroying {self._name}") if self._kind == "Texture" else self._core.lock:
             if self._destroyed:
                 hint = "it was destroyed before; test is_destroyed first, or just drop the handle"
                 raise RhiError("destroy-after-destroy", f"destroying {self._name}", "a live handle", hint)

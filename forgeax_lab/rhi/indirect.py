@@ -1,9 +1,9 @@
 """Report indirect counts over the limit, for which WebGPU silently runs nothing."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..spec import descriptors as d
-from ..spec.descriptors import fields
+from ..spec.descriptors import Fields, fields
 from ..wgsl.link import packaged
 from .buffer import Buffer
 from .extension import Detour, HiddenGroup, Internal
@@ -21,13 +21,15 @@ class CountsCheck:
         self._align = core.limits.min_storage_buffer_offset_alignment
         self._group = HiddenGroup(device, (), "compute", ("read-only-storage", "storage"))
         code = packaged(__package__, "indirect") + f"const MOST = {core.limits.max_compute_workgroups_per_dimension}u;"
-        with core.lock:
-            module = core.wait(core.backend.compile("shader_module", fields(d.SHADER_MODULE, code=code), True), doing)
-            stage = {"module": module, "entry_point": "main"}
-            descriptor = fields(d.COMPUTE_PIPELINE, layout=self._group.pipeline_layout, compute=stage)
-            self._pipeline = Internal(
-                device, core.wait(core.backend.compile("compute_pipeline", descriptor, True), doing)
-            )
+
+        def compile(kind: str, descriptor: Fields) -> Any:
+            with core.ready(doing):
+                answer = core.backend.compile(kind, descriptor, True)
+            return core.wait(answer, doing)
+
+        stage = {"module": compile("shader_module", fields(d.SHADER_MODULE, code=code)), "entry_point": "main"}
+        descriptor = fields(d.COMPUTE_PIPELINE, layout=self._group.pipeline_layout, compute=stage)
+        self._pipeline = Internal(device, compile("compute_pipeline", descriptor))
 
     def detour(self, buffer: Buffer, offset: int, report: Report) -> Detour:
         detours = report.detours.setdefault(buffer, {})

@@ -175,7 +175,7 @@ class PipelineLibrary(Presentable):
         from .manifest import build, read, rehearsal_device
 
         entries = read(manifest, input_limits)
-        with self._device._core.lock:
+        with self._device._core.reservation:
             build(rehearsal_device(self._device), entries)
             self._preparing = True
             try:

@@ -67,7 +67,7 @@ class Program:
             is_own = all(stage.module._source.own for stage in pipeline._stages)
             return device._core.backend.compile(recipe.kind, fields(descriptor.schema, **native), is_own)
 
-        with device._core.lock:
+        with device._core.ready(pipeline._doing):
             self.compiled = device._core.library._obtain(recipe, pipeline.label, compile, tuple(modules))
 
     def report(self, name: str, caller: FrameType) -> Report:

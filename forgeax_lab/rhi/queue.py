@@ -94,7 +94,7 @@ class Queue(Handle):
                 "a list of command buffers",
                 f"got {brief(command_buffers)}; use submit([encoder.finish()])",
             )
-        with core.lock:
+        with core.ready("submitting"):
             core.check("submitting")
             recordings: dict[Recording, None] = {}
             draft = None
@@ -115,7 +115,7 @@ class Queue(Handle):
                 recordings[recording] = None
             if core.capture is not None:
                 core.capture.submitting(list(recordings))
-            core.take_turn("submitting")
+                core.take_turn("submitting")  # behind its snapshots
             raws = [recording.raw for recording in recordings]
             for recording in recordings:  # first, so that an interrupt cannot lead to a second submit
                 recording.state = "submitted"
@@ -164,6 +164,7 @@ class Queue(Handle):
 
     def _write(self, buffer: Buffer, offset: int, memory: NDArray[np.uint8], content: Layout | None) -> None:
         core, end = self._core, offset + memory.size
+        core.take_turn("writing to a buffer", None, "write")
         with core.lock:
             buffer._check_readable("writing to a buffer")
             if (offset | end) & 3 or end > buffer._size:
@@ -176,6 +177,7 @@ class Queue(Handle):
             if core.capture is not None:
                 core.capture.writing_buffer(buffer, offset, memory)
             core.backend.write_buffer(buffer._id, offset, memory)
+            core.write_count += 1
             buffer._last_write = core.submit_count, offset, end
             buffer._note_write(offset, memory, content)
 
@@ -223,7 +225,7 @@ class Queue(Handle):
 
     def write_texture(self, destination: dict[str, Any], data: Any, data_layout: dict[str, Any], size: Any) -> None:
         """Copy texels to a texture. Rows need no padding to 256 bytes here."""
-        with self._core.lock:
+        with self._core.ready("write_texture", call="write"):
             doing, info, layout, size, format = self._texels(destination, data_layout, size, writing=True)
             need_usage(info["texture"], f.TEXTURE_COPY_DST, doing, "destination")
             memory = _texel_bytes(data, format, doing)
@@ -232,6 +234,7 @@ class Queue(Handle):
                 if self._core.capture is not None:
                     self._core.capture.writing_texture(info, memory, layout, size)
                 self._core.backend.write_texture(info, memory, layout, size)
+                self._core.write_count += 1
 
     def read_texture(self, source: dict[str, Any], data_layout: dict[str, Any], size: Any) -> memoryview:
         """Wait for the work submitted so far, and return texels laid out as `data_layout` says."""
@@ -252,7 +255,7 @@ class Queue(Handle):
     def on_submitted_work_done(self) -> Fence:
         """A fence that is done when everything submitted or written so far is."""
         doing = "waiting for submitted work"
-        with self._core.lock:
+        with self._core.ready(doing, call="flush"):
             self._core.check(doing)
             self._core.backend.flush()
             return Fence(self._core, self._core.backend.work_done(), doing, self._core.faults.watch(doing))
@@ -260,9 +263,8 @@ class Queue(Handle):
     on_submitted_work_done_async = on_submitted_work_done
 
     def on_submitted_work_done_sync(self) -> None:
-        with self._core.lock:
-            self._core.check(doing := "waiting for submitted work")
-            collection = self._core.faults.fetch(doing)  # its reports come after all earlier work
+        self._core.check(doing := "waiting for submitted work")
+        collection = self._core.faults.fetch(doing)  # its reports come after all earlier work
         if collection is None:
             self.on_submitted_work_done().sync_wait()
         else:

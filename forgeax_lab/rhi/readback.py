@@ -30,6 +30,8 @@ PIECE_BYTES = 4 << 20
 _IN_FLIGHT = 4
 # One core cannot copy as fast as a GPU's link delivers. With few cores, threads would only get in each other's way.
 _COPIERS = 4 if (os.cpu_count() or 1) >= 6 else 0
+_POOLED = _IN_FLIGHT + _COPIERS + 2  # of one size: all that a streamed read has at a time
+Check = Callable[[str], None]
 
 
 class Staging:
@@ -56,8 +58,15 @@ class _Piece(NamedTuple):
     take: Callable[[NDArray[np.uint8]], None]
 
 
+class _Overtaken(Exception):
+    """Another thread has submitted or written between two pieces of a read."""
+
+
 class Reader:
-    """Reads for one device. Callers have checked the ranges; no view of mapped memory leaves this class."""
+    """Reads for one device. Callers have checked the ranges; no view of mapped memory leaves this class.
+
+    The device's lock is free while a read waits, so the source is checked again before each piece.
+    """
 
     def __init__(self, core: Core) -> None:
         self._core = core
@@ -65,7 +74,7 @@ class Reader:
 
     @property
     def nbytes(self) -> int:
-        return sum(size * len(pool) for size, pool in self._free.items())
+        return sum(size * len(pool) for size, pool in list(self._free.items()))
 
     def clear(self) -> None:
         self._free.clear()
@@ -85,16 +94,16 @@ class Reader:
                 lambda memory: np.copyto(part, memory[skip : skip + part.size]),
             )
 
-        with self._core.lock:
-            buffer._check_readable(doing)
-            if not buffer._usage & f.MAP_READ:
-                self._fetch([*map(piece, range(0, out.size, PIECE_BYTES))], doing, timeout)
-            elif out.size:  # it cannot be copied from, but it can be mapped
-                try:
-                    buffer.map_async(f.MapMode.READ, 0, round_up(offset + out.size, 4)).sync_wait(timeout)
-                    out[:] = np.frombuffer(buffer.read_mapped(), np.uint8)[offset : offset + out.size]
-                finally:
-                    buffer.unmap()
+        buffer._check_readable(doing)
+        if not buffer._usage & f.MAP_READ:
+            self._fetch([*map(piece, range(0, out.size, PIECE_BYTES))], buffer._check_readable, doing, timeout)
+        elif out.size:  # it cannot be copied from, but it can be mapped
+            mapping = buffer.map_async(f.MapMode.READ, 0, round_up(offset + out.size, 4))
+            try:
+                mapping.sync_wait(timeout)
+                out[:] = np.frombuffer(buffer.read_mapped(), np.uint8)[offset : offset + out.size]
+            finally:
+                buffer.unmap()
 
     def read_ranges(self, buffer: Buffer, offsets: NDArray[np.intp], width: int, doing: str) -> NDArray[np.uint8]:
         """A row of `width` bytes from each offset. The buffer is not one to map."""
@@ -112,9 +121,7 @@ class Reader:
                 lambda memory: np.copyto(part, memory.reshape(part.shape)),
             )
 
-        with self._core.lock:
-            buffer._check_readable(doing)
-            self._fetch([*map(piece, range(0, len(rows), each))], doing, None)
+        self._fetch([*map(piece, range(0, len(rows), each))], buffer._check_readable, doing, None)
         if not skips.any():
             return rows[:, :width].copy()
         return np.take_along_axis(rows, skips[:, None] + np.arange(width), axis=1)
@@ -149,10 +156,8 @@ class Reader:
                 lambda memory: np.copyto(part, memory.reshape(depth, height, pitch)[..., :row]),
             )
 
-        with self._core.lock:
-            source["texture"]._check_live(doing)
-            pieces = [piece(i, first) for i in range(0, size[2], images) for first in range(0, out.shape[1], rows)]
-            self._fetch(pieces, doing, timeout)
+        pieces = [piece(i, first) for i in range(0, size[2], images) for first in range(0, out.shape[1], rows)]
+        self._fetch(pieces, source["texture"]._check_live, doing, timeout)
         return out
 
     def read_grid(
@@ -178,24 +183,28 @@ class Reader:
                 lambda memory: np.copyto(part, memory.reshape(-1, pitch)[:, :row].view(texel)[:, ::step]),
             )
 
-        with self._core.lock:
-            source["texture"]._check_live(doing)
-            self._fetch([*map(piece, range(0, len(out), each))], doing, timeout)
+        self._fetch([*map(piece, range(0, len(out), each))], source["texture"]._check_live, doing, timeout)
         return out.view(np.uint8)[None]
 
-    def begin(self, piece: _Piece | Collection, doing: str, timeout: float | None = None) -> Callable[[], None]:
-        """Ask for one piece, and return the function that waits for it and takes it."""
-        staging, answer = self._start(piece, doing, timeout)
+    def begin(self, collection: Collection, doing: str) -> Callable[[], None]:
+        """Ask for the shaders' reports alone, and return the function that waits for them and takes them."""
+        with self._core.ready(doing):
+            self._core.check(doing)
+            staging, answer = self._start(collection)
 
         def land() -> None:
-            piece.take(self._land(piece, staging, answer, doing, timeout))
+            memory = self._land(collection, staging, answer, doing, None)
+            with self._core.lock:
+                collection.take(memory)
             self._recycle(staging)
 
         return land
 
-    def _fetch(self, pieces: Sequence[_Piece], doing: str, timeout: float | None) -> None:
+    def _fetch(self, pieces: Sequence[_Piece], check: Check, doing: str, timeout: float | None) -> None:
         """The shaders' reports ride behind the last piece, unless the read is only a glance, with a timeout."""
-        reports = self._core.faults.collection() if timeout is None and pieces else None
+        with self._core.lock:
+            check(doing)
+            reports = self._core.faults.collection() if timeout is None and pieces else None
         if reports is not None:
             last, landed = pieces[-1], list[NDArray[np.uint8]]()
             start = last.size + 3 & -4
@@ -209,14 +218,34 @@ class Reader:
                 _Piece(start + reports.size, lambda to: last.copy(to) + reports.copy(to, start), take),
             ]
         if len(pieces) == 1:
-            self.begin(pieces[0], doing, timeout)()
-        else:
-            self._stream(pieces, doing, timeout)
+            self._at_once(pieces, check, doing, timeout)
+        elif pieces:
+            try:
+                self._stream(pieces, check, doing, timeout)
+            except _Overtaken:
+                self._at_once(pieces, check, doing, timeout)
         if reports is not None:
-            reports.take(landed[0])
+            with self._core.lock:
+                reports.take(landed[-1])
             reports.raise_first()
 
-    def _stream(self, pieces: Sequence[_Piece], doing: str, timeout: float | None) -> None:
+    def _at_once(self, pieces: Sequence[_Piece], check: Check, doing: str, timeout: float | None) -> None:
+        """One submit, which nothing can come between, and staging memory for all of it."""
+        backend = self._core.backend
+        with self._core.ready(doing, timeout):
+            check(doing)
+            if len(pieces) == 1:
+                flying = [(pieces[0], *self._start(pieces[0]))]
+            else:
+                places = [(piece, self._staging(piece.size)) for piece in pieces]
+                backend.submit([backend.encode([command for piece, to in places for command in piece.copy(to)])])
+                flying = [(piece, to, backend.map(to._id, f.MAP_READ, 0, piece.size)) for piece, to in places]
+        for piece, staging, answer in flying:
+            piece.take(self._land(piece, staging, answer, doing, timeout))
+            self._recycle(staging)
+
+    def _stream(self, pieces: Sequence[_Piece], check: Check, doing: str, timeout: float | None) -> None:
+        core, seen = self._core, set[tuple[int, int]]()
         flying: deque[tuple[_Piece, Staging, Answer[None]]] = deque()
         copying: deque[tuple[Future[None], Staging]] = deque()
         waiting = deque(pieces)
@@ -226,7 +255,12 @@ class Reader:
                     copying[0][0].result()
                     self._recycle(copying.popleft()[1])
                 elif waiting and len(flying) < _IN_FLIGHT:
-                    flying.append((piece := waiting.popleft(), *self._start(piece, doing, timeout)))
+                    with core.ready(doing, timeout):
+                        check(doing)
+                        seen.add((core.submit_count, core.write_count))
+                        if len(seen) > 1:
+                            raise _Overtaken
+                        flying.append((piece := waiting.popleft(), *self._start(piece)))
                 else:
                     piece, staging, answer = flying.popleft()
                     memory = self._land(piece, staging, answer, doing, timeout)
@@ -238,22 +272,26 @@ class Reader:
         finally:
             wait([copy for copy, _ in copying])
 
-    def _start(self, piece: _Piece | Collection, doing: str, timeout: float | None) -> tuple[Staging, Answer[None]]:
-        backend = self._core.backend
-        size = max(4096, 1 << (piece.size - 1).bit_length()) if piece.size <= 2 * PIECE_BYTES else piece.size
+    def _staging(self, size: int) -> Staging:
+        size = max(4096, 1 << (size - 1).bit_length()) if size <= 2 * PIECE_BYTES else size
         pool = self._free.get(size)
-        staging = pool.pop() if pool else Staging(self._core, size)
-        commands = backend.encode(piece.copy(staging))
-        self._core.take_turn(doing, timeout)
-        return staging, backend.submit_and_map(commands, staging._id, piece.size)
+        return pool.pop() if pool else Staging(self._core, size)
+
+    def _start(self, piece: _Piece | Collection) -> tuple[Staging, Answer[None]]:
+        backend, staging = self._core.backend, self._staging(piece.size)
+        return staging, backend.submit_and_map(backend.encode(piece.copy(staging)), staging._id, piece.size)
 
     def _land(
         self, piece: _Piece | Collection, staging: Staging, answer: Answer[None], doing: str, timeout: float | None
     ) -> NDArray[np.uint8]:
         self._core.wait(answer, doing, timeout)
-        return np.frombuffer(self._core.backend.mapped(staging._id, 0, piece.size), np.uint8)
+        with self._core.lock:
+            self._core.check(doing)
+            return np.frombuffer(self._core.backend.mapped(staging._id, 0, piece.size), np.uint8)
 
     def _recycle(self, staging: Staging) -> None:
-        self._core.backend.unmap(staging._id)
-        if staging.size <= 2 * PIECE_BYTES:
-            self._free.setdefault(staging.size, []).append(staging)
+        with self._core.lock:
+            if self._core.lost is None:
+                self._core.backend.unmap(staging._id)
+                if staging.size <= 2 * PIECE_BYTES and len(pool := self._free.setdefault(staging.size, [])) < _POOLED:
+                    pool.append(staging)

@@ -2,10 +2,10 @@
 
 import asyncio
 import itertools
-import threading
 import time
-from collections.abc import Callable, Generator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any, Generic, Literal, Self
 
 from ..backends.base import Answer, Backend, BackendAdapter
@@ -14,6 +14,7 @@ from ..spec import descriptors as d
 from ..spec.errors import Record, RhiError, SessionError, brief
 from ..spec.limits import Limits
 from ..spec.presentation import Presentable
+from . import locks
 from .adapter import Adapter, D
 from .arguments import parse, takes
 from .core import Core, wait_for
@@ -34,7 +35,8 @@ class Session(Presentable, Generic[D]):
 
     def __init__(self, backend: Any, assemble: Callable[[Adapter[D], Core, str], D]) -> None:
         self._provider, self._assemble = provider_for(backend), assemble
-        self._lock = threading.RLock()
+        self._lock, self._depth = locks.ranked(locks.Rank.SESSION), 0
+        self._afterwards: list[Callable[[], object]] = []  # what must not run under the lock
         self._listeners: list[Callable[[State, int], None]] = []
         self._state: State = "idle"
         self._generation = 0
@@ -106,8 +108,8 @@ class Session(Presentable, Generic[D]):
 
     def begin_frame(self) -> CommandEncoder:
         """The encoder for one frame, which `end_frame` submits."""
+        device = self._ready("beginning a frame")
         with self._lock:
-            device = self._ready("beginning a frame")
             if self._frame is not None:
                 raise SessionError("invalid-state", "beginning a frame", "no open frame", "call end_frame() first")
             if device.ledger is not None:
@@ -116,19 +118,19 @@ class Session(Presentable, Generic[D]):
             return self._frame
 
     def end_frame(self) -> None:
-        with self._lock:
-            device = self._ready("ending a frame")
-            if self._frame is None:
-                raise SessionError("invalid-state", "ending a frame", "an open frame", "call begin_frame() first")
-            try:
-                device.queue.submit([self._frame.finish()])
-            finally:
-                if self._frame is not None and self._frame._recording.state != "open":
+        device, frame = self._ready("ending a frame"), self._frame
+        if frame is None:
+            raise SessionError("invalid-state", "ending a frame", "an open frame", "call begin_frame() first")
+        try:
+            device.queue.submit([frame.finish()])
+        finally:
+            with self._lock:
+                if self._frame is frame and frame._recording.state != "open":
                     self._frame = None
 
     def shutdown(self) -> None:
         """Release everything and become idle. It can be repeated, and `start` works after it."""
-        with self._lock:
+        with self._changing():
             if self._state != "idle":
                 self._end("idle", None)
 
@@ -137,6 +139,24 @@ class Session(Presentable, Generic[D]):
 
     def __exit__(self, *_: object) -> None:
         self.shutdown()
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Hold the lock. Listeners are told, and what has ended is released, once it is free again."""
+        due: list[Callable[[], object]] = []
+        try:
+            with self._lock:
+                self._depth += 1
+                try:
+                    yield
+                finally:
+                    self._depth -= 1
+                    if not self._depth:
+                        due, self._afterwards = self._afterwards, []
+        finally:
+            with ExitStack() as calls:  # each is made, even if one before it raises
+                for call in reversed(due):
+                    calls.callback(call)
 
     def _ready(self, doing: str) -> D:
         state, device = self.state, self._device
@@ -155,7 +175,7 @@ class Session(Presentable, Generic[D]):
             self._lost(self._generation, device.lost)
 
     def _start(self, surface: Any, request: Callable[[Adapter[D]], dict[str, Any]]) -> Self:
-        with self._lock:
+        with self._changing():
             if self._state != "idle":
                 raise SessionError(
                     "busy", "starting a session", "an idle session", f"it is {self._state}; call shutdown() first"
@@ -163,12 +183,21 @@ class Session(Presentable, Generic[D]):
             self._generation = generation = next(_generations)
             self._started = Answer()
             self._enter("pending", generation)
-            self._step(generation, lambda: self._acquire(generation, surface, request))
+            self._afterwards.append(lambda: self._step(generation, lambda: self._acquire(generation, surface, request)))
         return self
+
+    def _renew(self, request: Callable[[Adapter[D]], dict[str, Any]]) -> bool:
+        """Start afresh, unless another thread has just done so."""
+        with self._changing():
+            if self._state in ("ready", "pending"):
+                return False
+            self.shutdown()
+            self._start(None, request)
+        return True
 
     def _step(self, generation: int, work: Callable[[], None], release: Callable[[], None] = lambda: None) -> None:
         """Do the next part of a start, unless that start is over. An error fails the session."""
-        with self._lock:
+        with self._changing():
             if generation != self._generation:
                 release()
                 return
@@ -232,25 +261,28 @@ class Session(Presentable, Generic[D]):
         frame, context, device, source = self._frame, self._context, self._device, self._source
         self._frame = self._context = self._device = self._source = None
         self.error = error
-        if frame is not None:
-            frame._discard()
-        if context is not None:
-            with suppress(RhiError):
-                context.unconfigure()
-        if device is not None:
-            cause = "was shut down" if error is None else f"failed ({error.hint})"
-            device._core.lose("destroyed", f"its session {cause}; start one again, or call fx.device()")
-            device._core.release()  # also when the loss came first, and is still telling its listeners
-        if source is not None:
-            source.release()
+
+        def release() -> None:
+            if frame is not None:
+                frame._discard()
+            if context is not None:
+                with suppress(RhiError):
+                    context.unconfigure()
+            if device is not None:
+                cause = "was shut down" if error is None else f"failed ({error.hint})"
+                device._core.lose("destroyed", f"its session {cause}; start one again, or call fx.device()")
+                device._core.release()  # also when the loss came first, and is still telling its listeners
+            if source is not None:
+                source.release()
+
+        self._afterwards.append(release)
         self._enter(state, generation)
 
     def _enter(self, state: State, generation: int) -> None:
         self._state = state
         if state != "pending":
             self._started.settle()
-        for listener in list(self._listeners):
-            listener(state, generation)
+        self._afterwards += [partial(listener, state, generation) for listener in self._listeners]
 
 
 def _on_surface(doing: str, work: Callable[[], Any], surface: Any) -> Any:

@@ -69,7 +69,7 @@ class ShaderModule(Handle):
                 self._tree, plan(core.backend.compiler, self._unroll, self._features(self._ray_group))
             )
         native = fields(d.SHADER_MODULE, code=self._lowered.code)
-        with core.lock:
+        with core.ready(self._doing):
             self._compiled = core.library._obtain(
                 Recipe("shader_module", self._key),
                 self.label,

@@ -56,7 +56,7 @@ def observer_cost(
             raise bad_options("a frame whose passes can all be timed", last.reason or "it submitted no pass")
         return float(np.quantile(times, 0.95))
 
-    with device._core.lock:
+    with device._core.reservation:
         run(timers[1], check_count("warmup", warmup, 1))
         runs = [
             [run(timer, check_count("frames", frames, 1)) for timer in timers]

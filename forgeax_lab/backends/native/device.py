@@ -13,7 +13,7 @@ from ...spec.descriptors import TEXEL_LAYOUT, TEXEL_TEXTURE, Fields, fields
 from ...spec.errors import ErrorCode, RhiError, refused
 from ...spec.flags import MAP_READ
 from ...spec.formats import FORMATS
-from ..base import Answer, Backend, answered
+from ..base import Answer, Backend, Call, answered
 from . import callbacks, mappings, objects, private
 from .errors import native_error, shader_error
 from .lifetime import Activity, Guarded, close_when_idle
@@ -64,8 +64,11 @@ class NativeBackend(Backend):
         self._compiled: list[tuple[Answer[Any], Answer[Any]]] = []
         self.timestamp_period = float(lib.wgpuQueueGetTimestampPeriod(self._queue)) or None
 
-    def blocker(self) -> Answer[None] | None:
-        return None if self._activity.idle.done else self._activity.idle
+    def blocker(self, call: Call = "submit") -> Answer[None] | None:
+        if self._activity.idle.done:
+            return None
+        submits = call == "submit" or self._pending > (_PENDING_BYTES if call == "write" else 0)
+        return self._activity.idle if submits else None
 
     def _take_turn(self) -> None:
         if not self._activity.idle.done:

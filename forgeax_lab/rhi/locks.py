@@ -1,0 +1,61 @@
+"""The order of the lab's locks, and the reservation that long jobs take instead of one.
+
+A thread takes locks only in rising rank. It holds none while a user's function runs or while it waits for the GPU, so
+a lock is always free again soon. A backend's own locks come after all of these.
+"""
+
+import threading
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any
+
+_RETRY_SECONDS = 0.001
+
+
+class Rank(IntEnum):
+    SESSION = 1  # one session's state
+    DEVICE = 2  # a check, with the backend call that relies on it
+    PAINTER = 3  # the list of canvases that want a frame
+
+
+def ranked(rank: Rank) -> threading.RLock:
+    """A lock of this rank. Checking would slow every command, so only the tests put one here that does."""
+    return threading.RLock()
+
+
+class Reservation:
+    """Keeps a device's long jobs apart: a canvas's frames, a measurement, the start of a capture.
+
+    They run users' functions and wait for the GPU. That blocks nobody else, since submitting, writing and reading
+    need no reservation. A thread that waits for one lets go of the device's lock, so the two cannot deadlock, and
+    Ctrl-C ends its wait.
+    """
+
+    def __init__(self, lock: threading.RLock, on_interrupt: Callable[[], None]) -> None:
+        self._held, self._unlocked, self._on_interrupt = threading.RLock(), threading.Condition(lock), on_interrupt
+        self._waiting: set[int] = set()
+
+    def take(self, timeout: float) -> bool:
+        """For a job that can be put off. It gives way to whoever is waiting. Call `release` if it returns True."""
+        return not self._waiting and self._held.acquire(timeout=timeout)
+
+    def release(self) -> None:
+        self._held.release()
+
+    def __enter__(self) -> None:
+        if self._held.acquire(blocking=False):
+            return
+        try:
+            self._waiting.add(threading.get_ident())
+            with self._unlocked:
+                while not self._held.acquire(blocking=False):
+                    self._unlocked.wait(_RETRY_SECONDS)
+        except KeyboardInterrupt:
+            self._on_interrupt()
+            raise
+        finally:
+            self._waiting.discard(threading.get_ident())
+
+    @property
+    def __exit__(self) -> Callable[..., Any]:
+        return self._held.__exit__  # which is C, so that Ctrl-C cannot come between the block and the release
