@@ -156,6 +156,10 @@ class Backend(ABC):
     def poll(self) -> None:
         """Settle the answers that are ready. It never blocks."""
 
+    def roll_call(self) -> Answer[None]:
+        """Settled once it is known whether the device is still there. If it is not, `on_lost` was called first."""
+        return Answer[None]().settle()
+
     def check_surface(self, texture: Any) -> Answer[None]:
         """Whether a canvas's texture can be shown."""
         return Answer[None]().settle()

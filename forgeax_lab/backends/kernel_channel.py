@@ -2,6 +2,7 @@
 
 A kernel handles a page's messages between cells. Its shell-channel thread sees each one as it arrives, so the
 messages of a diverted widget are handled there, at once. Handlers must not block: that thread delivers cells too.
+Only some versions of ipykernel have that thread as it is used here. On the others, nothing is diverted.
 """
 
 import asyncio
@@ -14,6 +15,7 @@ from typing import Any
 # The page keeps each message until it gets an idle status for it. Sent at once, that status would make a running cell
 # look finished, and hold up the next message to the page for a TCP delayed acknowledgement.
 _STATUS_SECONDS, _STATUS_BATCH = 1.0, 200
+_OLDEST, _FIRST_UNKNOWN = (7, 4), (8,)
 
 
 class _Tap:
@@ -61,19 +63,36 @@ class _Tap:
 _tap = cache(_Tap)
 
 
-def _register(key: tuple[str, str], method: Any) -> bool:
+def _kernel() -> Any:
     from IPython import get_ipython
 
-    kernel = getattr(get_ipython(), "kernel", None)
-    if getattr(kernel, "shell_channel_thread", None) is None:
+    return getattr(get_ipython(), "kernel", None)
+
+
+def obstacle() -> str | None:
+    """Why no message can be taken while a cell runs, or None if they can."""
+    if (kernel := _kernel()) is None:
+        return "this is not a notebook's kernel"
+    import ipykernel
+
+    if not _OLDEST <= ipykernel.version_info[:2] < _FIRST_UNKNOWN:
+        return (
+            f"that needs ipykernel 7.4 or a later 7.x, and this kernel has {ipykernel.__version__}. "
+            "Run pip install 'ipykernel>=7.4,<8' and restart it, or leave backend out to use the kernel's GPU or CPU"
+        )
+    return "this kernel has no shell-channel thread" if getattr(kernel, "shell_channel_thread", None) is None else None
+
+
+def _register(key: tuple[str, str], method: Any) -> bool:
+    if obstacle():
         return False
-    handlers = _tap(kernel).handlers
+    handlers = _tap(_kernel()).handlers
     handlers[key] = weakref.WeakMethod(method, lambda _: handlers.pop(key, None))
     return True
 
 
 def divert(comm_id: str, method: Callable[[dict[str, Any], list[memoryview]], None]) -> bool:
-    """Give a comm's custom messages to a bound method, for as long as its object lives. False with no kernel."""
+    """Give a comm's custom messages to a bound method, for as long as its object lives. False if it cannot."""
     return _register((comm_id, "custom"), method)
 
 

@@ -207,10 +207,12 @@ class Core:
         return _Ready(self, doing, timeout, call)
 
     def settle(self) -> None:
-        """Wait for interrupted work, if there is any. Afterwards the device either works or is lost."""
-        if self._interrupted is not None and self.lost is None:
-            with suppress(RhiError):
+        """Wait for interrupted work, and for a page to answer. Afterwards the device either works or is lost."""
+        with suppress(RhiError):
+            if self._interrupted is not None and self.lost is None:
                 self.wait(self._interrupted, "waiting for interrupted work")
+            if self.lost is None:
+                self.wait(self.backend.roll_call(), "looking for the device")
 
     def report(self, error: RhiError, shown: bool = False) -> None:
         """Pass on an error that no call owns. Unless it is `shown` to the user, someone has to hear of it."""

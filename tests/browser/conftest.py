@@ -18,8 +18,8 @@ def lab(tmp_path_factory):
 def open_notebook(lab):
     opened = []
 
-    def open_one(cells=None, webgpu=False):
-        opened.append(jupyter.Notebook(lab[0](webgpu), lab[1], cells))
+    def open_one(cells=None, webgpu=False, **options):
+        opened.append(jupyter.Notebook(lab[0](webgpu), lab[1], cells, **options))
         return opened[-1]
 
     yield open_one

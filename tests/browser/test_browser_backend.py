@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ..support.checks import ROOT
+from ..support.jupyter import Network
 from .test_canvas_in_a_page import CANVAS, animates, exported_pictures
 
 START = f"""import sys, time; sys.path.insert(0, r"{ROOT}")
@@ -17,8 +18,8 @@ DEVICE = START + '\ndev = fx.device("browser")'
 
 @pytest.fixture
 def page(open_notebook):
-    def start(*cells, first=DEVICE, webgpu=True):
-        notebook = open_notebook([first, *cells], webgpu)
+    def start(*cells, first=DEVICE, webgpu=True, **options):
+        notebook = open_notebook([first, *cells], webgpu, **options)
         notebook.command("notebook:hide-all-cell-code")
         notebook.run_all()
         return notebook
@@ -177,6 +178,40 @@ def test_the_canvas_presents_in_the_page_and_a_reload_is_device_loss(page):
     assert notebook.evaluate("fx.default_session('browser').state") == "device-lost"
     notebook.run_all()
     animates(notebook)
+
+
+def test_a_device_outlives_a_network_drop_and_a_reopened_notebook_gets_a_new_one(page):
+    notebook = page(CANVAS, prepare=(network := Network()))
+    animates(notebook)
+    notebook.execute("""
+        import threading
+        x, add, stop, counts = dev.zeros(4), dev.kernel(INCREMENT), threading.Event(), []
+        def count():
+            while not stop.is_set():
+                add(data=x, threads=4), counts.append(x.read()[0])
+        (counting := threading.Thread(target=count)).start()
+    """)
+    network.drop(2)
+    animates(notebook)
+    notebook.execute("""
+        stop.set(), counting.join(20), canvas.close()
+        assert not counting.is_alive() and fx.device("browser") is dev
+        assert counts == list(range(1, len(counts) + 1)) and x.read()[0] == len(counts)
+    """)
+    for unheard in (False, True):
+        notebook.command("docmanager:save")
+        if unheard:  # the browser's tab goes without a word
+            notebook.page.evaluate("network.down = true")
+            notebook.page.reload()
+        else:
+            notebook.page.evaluate("jupyterapp.shell.currentWidget.dispose()")
+            notebook.command("docmanager:open", path=notebook.path.name)
+        notebook.wait_for_kernel()
+        notebook.execute("""
+            old, dev = dev, fx.device("browser")
+            assert_computes(dev)
+            assert old.lost and dev is not old
+        """)
 
 
 def test_with_two_tabs_one_owns_the_device(page, lab):

@@ -62,6 +62,7 @@ def launched(folder, command=(sys.executable, "-m", "forgeax_lab")):
         "--ip=127.0.0.1",
         f"--port={port}",
         "--expose-app-in-browser",
+        "--JupyterNotebookApp.expose_app_in_browser=True",
         "--LabApp.extension_manager=readonly",
     ]
     log = folder / "server.log"
@@ -100,10 +101,44 @@ def browser(webgpu=False):
         yield instances(webgpu)
 
 
-class Notebook:
-    """One notebook in one tab. With `cells` it is made first; without, it is whatever the launcher opens."""
+class Network:
+    """Stands between a page and its kernel's socket, so that a test can cut the connection."""
 
-    def __init__(self, instance, server, cells=None, viewport=(1280, 1000)):
+    _SCRIPT = """
+    window.network = { down: false, sockets: [] }
+    window.WebSocket = class extends WebSocket {
+      constructor (url, ...rest) {
+        super(url, ...rest)
+        if (!url.includes('/api/kernels/')) return
+        network.sockets.push(this)
+        this.addEventListener('message', event => network.down && event.stopImmediatePropagation())
+        this.send = data => network.down || WebSocket.prototype.send.call(this, data)
+      }
+    }"""
+
+    def __call__(self, page):
+        self._page = page
+        page.add_init_script(self._SCRIPT)
+
+    def drop(self, seconds):
+        """Lose every message for so long. Then the socket closes, and JupyterLab connects again."""
+        self._page.evaluate("network.down = true")
+        self._page.wait_for_timeout(1000 * seconds)
+        self._page.evaluate("""() => network.sockets.splice(0).forEach(socket => {
+            const closed = socket.onclose
+            socket.onclose = () => { network.down = false; closed?.({ code: 1006 }) }
+            socket.close()
+        })""")
+        self._page.wait_for_function("!network.down && network.sockets.some(socket => socket.readyState === 1)")
+
+
+class Notebook:
+    """One notebook in one tab. With `cells` it is made first; without, it is whatever the launcher opens.
+
+    `prepare(page)` is called before the page loads. `app` is "lab", or "notebook" for Notebook 7.
+    """
+
+    def __init__(self, instance, server, cells=None, viewport=(1280, 1000), prepare=None, app="lab"):
         self.server, path = server, "/"
         if cells is not None:
             self.path = server.notebooks / f"test-{time.monotonic_ns()}.ipynb"
@@ -112,8 +147,11 @@ class Notebook:
                 nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)), metadata=kernel), self.path
             )
             path = f"/lab/workspaces/{self.path.stem}/tree/{self.path.name}"
+            path = path if app == "lab" else f"/notebooks/{self.path.name}"
         self.page = instance.new_page(viewport=dict(zip(("width", "height"), viewport, strict=True)))
         self.page.set_default_timeout(90_000)
+        if prepare is not None:
+            prepare(self.page)
         self.page.goto(f"{server.address}{path}?token={server.token}")
         self.wait_for_kernel()
 
@@ -122,7 +160,7 @@ class Notebook:
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
         )
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
-        self.page.evaluate("jupyterapp.shell.collapseLeft()")
+        self.page.evaluate("jupyterapp.shell.collapseLeft?.()")
 
     def command(self, name, **arguments):
         self.page.evaluate(

@@ -8,7 +8,7 @@ from ...spec.commands import Command
 from ...spec.descriptors import Fields, fields
 from ...spec.errors import CompilerMessage, ErrorCode, RhiError, compile_failed
 from ...spec.flags import MAP_WRITE
-from ..base import Answer, Backend
+from ..base import Answer, Backend, Call
 from . import wire
 from .link import BATCH_BYTES, Link, settling
 from .wire import Remote
@@ -158,6 +158,14 @@ class BrowserBackend(Backend):
 
     def poll(self) -> None:
         self._link.poll()
+
+    def roll_call(self) -> Answer[None]:
+        answer: Answer[None] = Answer()  # asked of no device, so that it takes no device's error
+        self._link.ask(settling(answer, lambda *_: None, page_error), "pass", None)
+        return answer
+
+    def blocker(self, call: Call = "submit") -> Answer[None] | None:
+        return None if self._link.has_room else self._link.room()
 
     def check_surface(self, texture: Any) -> Answer[None]:
         return self.ask("surface", texture._raw.number)

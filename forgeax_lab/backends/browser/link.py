@@ -1,6 +1,7 @@
 """The way to the page: numbered batches of operations out, and answers back.
 
 One page owns the link at a time. Its messages arrive on the kernel's shell-channel thread, and take effect in `poll`.
+A dropped connection loses messages, so each side numbers its own, and keeps them until the other has them.
 """
 
 import itertools
@@ -11,7 +12,7 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import anywidget
 
@@ -23,6 +24,7 @@ from ..kernel_channel import divert
 _WINDOW, _WINDOW_BYTES = 32, 32 << 20
 BATCH_BYTES, _BATCH_OPERATIONS = 4 << 20, 4096
 _PING_SECONDS, SILENCE_SECONDS = 1.0, 15.0
+_REPLACED_SECONDS = 3.0  # of silence, once another page has turned up
 Outcome = Callable[[dict[str, Any], bytearray], None]
 
 
@@ -32,6 +34,12 @@ def gone(message: str) -> RhiError:
     )
 
 
+class _Batch(NamedTuple):
+    number: int
+    size: int
+    buffers: list[Any]
+
+
 class _Widget(anywidget.AnyWidget):
     _esm = files(__package__).joinpath("page.js").read_text("utf-8")
 
@@ -39,23 +47,30 @@ class _Widget(anywidget.AnyWidget):
 class Link:
     def __init__(self) -> None:
         self._widget = _Widget()
-        self.has_kernel = divert(self._widget.model_id, self._receive)
+        divert(self._widget.model_id, self._receive)
         self._lock, self._tickets = threading.RLock(), itertools.count(1)
         self._inbox: deque[tuple[dict[str, Any], list[memoryview]]] = deque()
         self.released: deque[int] = deque()  # a finalizer may run at any moment, so it only appends
         self.listeners: dict[int, Callable[[dict[str, Any]], None]] = {}  # each device's, for its errors and its loss
-        self.messages = self.bytes = 0
+        self.messages = self.bytes = self._term = 0
         self._reset()
 
     def _reset(self) -> None:
         self.page: str | None = None
+        self._owner: str | None = None  # the widget's copy in that page, which is new when a notebook is opened again
+        self._term += 1  # by which a page knows that what it has is of no more use
         self._operations: list[Any] = []
         self._data = bytearray()
         self._waiting: dict[int, tuple[Outcome, bytearray]] = {}
-        self._unconfirmed: deque[tuple[int, int]] = deque()  # batches, with their sizes
-        self._sent, self._doubt = 0, False
-        self._pinged: float | None = None
-        self._heard = time.monotonic()
+        self._unconfirmed: deque[_Batch] = deque()
+        self._unconfirmed_bytes = 0
+        self._room: Answer[None] = Answer()
+        self._sent, self._taken, self._doubt = 0, 0, False
+        self._unanswered: float | None = None  # since when a ping is
+        self._quiet = time.monotonic()  # since when nothing was heard or asked
+
+    def _send(self, header: dict[str, Any], buffers: list[Any] | None = None) -> None:
+        self._widget.send({"to": self._owner, "term": self._term, "taken": self._taken, **header}, buffers)
 
     def _receive(self, message: dict[str, Any], buffers: list[memoryview]) -> None:
         self._inbox.append((message, buffers))
@@ -83,59 +98,85 @@ class Link:
     def has_queue(self) -> bool:
         return bool(self._operations)
 
-    def _has_room(self) -> bool:
-        return len(self._unconfirmed) < _WINDOW and sum(size for _, size in self._unconfirmed) < _WINDOW_BYTES
+    @property
+    def has_room(self) -> bool:
+        return len(self._unconfirmed) < _WINDOW and self._unconfirmed_bytes < _WINDOW_BYTES
+
+    def room(self) -> Answer[None]:
+        """Settled in the first `poll` that leaves room for a batch."""
+        with self._lock:
+            if self._room.done:
+                self._room = Answer()
+            return self._room
 
     def flush(self) -> None:
         """Send what is queued as one message, if a page has room for it."""
         with self._lock:
-            if not (self._operations or self.released) or self.page is None or not self._has_room():
+            if not (self._operations or self.released) or self.page is None or not self.has_room:
                 return
             if self.released:
                 self._operations.append(("release", [self.released.popleft() for _ in range(len(self.released))]))
             text, data = json.dumps(self._operations, separators=(",", ":")).encode(), self._data
             self._operations, self._data, self._sent = [], bytearray(), self._sent + 1
-            self._unconfirmed.append((self._sent, size := len(text) + len(data)))
-            confirm = self._sent % (_WINDOW // 2) == 0 or size > _WINDOW_BYTES // _WINDOW
-            self.messages, self.bytes = self.messages + 1, self.bytes + size
-            self._widget.send(
-                {"page": self.page, "batch": self._sent, "confirm": confirm}, [text, data] if data else [text]
-            )
+            self._unconfirmed.append(_Batch(self._sent, len(text) + len(data), [text, data] if data else [text]))
+            self._unconfirmed_bytes += len(text) + len(data)
+            self._send_batch(self._unconfirmed[-1])
+
+    def _send_batch(self, batch: _Batch) -> None:
+        confirm = batch.number % (_WINDOW // 2) == 0 or batch.size > _WINDOW_BYTES // _WINDOW
+        self.messages, self.bytes = self.messages + 1, self.bytes + batch.size
+        self._send({"batch": batch.number, "confirm": confirm}, batch.buffers)
 
     def poll(self) -> None:
         with self._lock:
             calls = [call for _ in range(len(self._inbox)) for call in self._handle(*self._inbox.popleft())]
             calls += self._watch()
             self.flush()
+            if self.has_room:
+                self._room.settle()
         for call in calls:  # they take the locks of sessions and devices
             call()
 
     def _watch(self) -> list[Callable[[], None]]:
         """Call for a page while there is none, and make sure that the owner is still there while it owes something."""
-        now = time.monotonic()
-        if not (self._waiting or self._doubt or not self._has_room()):
-            self._heard = now
-        elif self._pinged is not None and self.page and now > self._pinged + SILENCE_SECONDS:
-            return self._lose(f"the page has not answered for {SILENCE_SECONDS:g} s")
-        elif (self._pinged is None and (now > self._heard + _PING_SECONDS or self._doubt)) or (
-            self.page is None and now > (self._pinged or 0) + _PING_SECONDS
-        ):
-            self._pinged = now
-            self._widget.send({"page": self.page, "ping": True})
+        now, most = time.monotonic(), min(SILENCE_SECONDS, _REPLACED_SECONDS) if self._doubt else SILENCE_SECONDS
+        if not (self._waiting or self._doubt or not self.has_room):
+            self._quiet, self._unanswered = now, None
+        elif self._unanswered is not None and self.page and now > self._unanswered + most:
+            return self._lose(f"the page has not answered for {most:g} s")
+        elif now > self._quiet + _PING_SECONDS or (self._unanswered is None and (self._doubt or self.page is None)):
+            self._quiet, self._unanswered = now, self._unanswered or now
+            self._send({"ping": self._sent})
         return []
+
+    def _catch_up(self, status: dict[str, Any]) -> None:
+        """Messages keep their order, so whatever was sent before the page's status and is not there is lost."""
+        if status["batch"] < status["expected"]:
+            for batch in self._unconfirmed:
+                if batch.number > status["batch"]:
+                    self._send_batch(batch)
+        if self._taken < status["sent"]:
+            self._send({"again": True})
 
     def _handle(self, message: dict[str, Any], buffers: list[memoryview]) -> list[Callable[[], None]]:
         kind = message.get("type")
         if self.page is None and kind == "here" and self._waiting:
-            self.page = message["page"]
-        if message.get("page") != self.page or self.page is None:
+            self.page, self._owner = message["page"], message["from"]
+        if self.page is None or message.get("from") != self._owner:
             self._doubt = self._doubt or (kind == "here" and self.page is not None)  # a second tab, or a reload
             return []
-        self._heard, self._pinged, self._doubt = time.monotonic(), None, False
-        while self._unconfirmed and self._unconfirmed[0][0] <= message.get("done", 0):
-            self._unconfirmed.popleft()
+        self._quiet, self._unanswered, self._doubt = time.monotonic(), None, False
         if kind == "bye":
             return self._lose(message["why"])
+        if message["term"] != self._term:
+            return []
+        if kind == "status":
+            self._catch_up(message)
+        if message.get("number") != self._taken + 1:
+            return []
+        self._taken += 1
+        while self._unconfirmed and self._unconfirmed[0].number <= message.get("done", 0):
+            self._unconfirmed_bytes -= self._unconfirmed.popleft().size
         if kind in ("part", "reply") and (waiting := self._waiting.get(message["ticket"])):
             waiting[1].extend(buffers[0] if buffers else b"")
             if kind == "reply":
@@ -152,7 +193,7 @@ class Link:
             partial(outcome, {"error": {"kind": "gone", "message": news["message"]}}, bytearray())
             for outcome, _ in self._waiting.values()
         ]
-        self._widget.send({"page": self.page, "dismiss": True})
+        self._send({"dismiss": True})
         self.listeners.clear()
         self._reset()
         return calls  # type: ignore[return-value]

@@ -13,29 +13,49 @@ class Page {
   constructor (model) {
     this.model = model
     this.id = globalThis.forgeaxPage ??= Math.random().toString(36).slice(2)
+    this.copy = Math.random().toString(36).slice(2)
     this.reset()
   }
 
-  reset () {
+  reset (term = null) {
     for (const number of this.objects?.keys() ?? []) this.free(number)
-    Object.assign(this, { objects: new Map(), owners: new Map(), batch: 0, queue: Promise.resolve() })
+    Object.assign(this, { term, objects: new Map(), owners: new Map(), queue: Promise.resolve() })
+    Object.assign(this, { batch: 0, missed: null, sent: 0, kept: [] })
   }
 
+  say (message, buffers) {
+    try { this.model.send({ page: this.id, from: this.copy, term: this.term, ...message }, undefined, buffers) } catch { /* the kernel has gone */ }
+  }
+
+  // What must arrive is numbered, and kept until the kernel has it.
   send (message, buffers) {
-    try { this.model.send({ page: this.id, ...message }, undefined, buffers) } catch { /* the kernel has gone */ }
+    this.kept.push([{ ...message, number: ++this.sent }, buffers])
+    this.say(...this.kept.at(-1))
   }
 
   // Of two tabs, the one that is looked at answers first.
   greet () {
-    setTimeout(() => this.send({ type: 'here' }), document.hasFocus() ? 0 : document.hidden ? 400 : 100)
+    setTimeout(() => this.say({ type: 'here' }), document.hasFocus() ? 0 : document.hidden ? 400 : 100)
   }
 
-  receive ({ page, ping, dismiss, batch, confirm }, [text, data]) {
-    if (ping && page === null) return this.greet()
-    if (page !== this.id) return
-    if (ping) return this.send({ type: 'here' })
+  status (expected) {
+    this.say({ type: 'status', expected, batch: this.batch, sent: this.sent })
+  }
+
+  receive ({ to, term, taken, ping, again, dismiss, batch, confirm }, [text, data]) {
+    if (to === null) return this.greet()
+    if (to !== this.copy) return
     if (dismiss) return this.reset()
-    if (batch !== ++this.batch) return this.send({ type: 'bye', why: 'a message to the page was lost' })
+    if (term !== this.term) this.reset(term)
+    this.kept = this.kept.filter(([{ number }]) => number > taken)
+    if (again) return this.kept.forEach(kept => this.say(...kept))
+    if (ping !== undefined) return this.status(ping)
+    if (batch !== this.batch + 1) {
+      if (batch > this.batch && this.missed !== this.batch) this.status(batch)
+      this.missed = this.batch
+      return
+    }
+    this.batch = batch
     const operations = JSON.parse(new TextDecoder().decode(text))
     this.queue = this.queue.then(() => this.run(operations, data, batch, confirm))
   }
@@ -269,12 +289,13 @@ class Page {
 export default {
   initialize ({ model }) {
     const page = new Page(model)
-    const leave = () => page.send({ type: 'bye', why: 'its page was reloaded or closed' })
+    const leave = () => page.say({ type: 'bye', why: 'its page was reloaded or closed' })
     model.on('msg:custom', (message, buffers) => page.receive(message, buffers))
     window.addEventListener('pagehide', leave)
     page.greet()
     return () => {
       window.removeEventListener('pagehide', leave)
+      leave()
       page.reset()
     }
   }

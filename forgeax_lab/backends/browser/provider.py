@@ -10,6 +10,7 @@ from ...spec.enums import FeatureName
 from ...spec.errors import RhiError
 from ...spec.limits import DEFAULT_LIMITS
 from ..base import Answer, Backend, BackendAdapter, Provider, request_threw
+from ..kernel_channel import obstacle
 
 if TYPE_CHECKING:
     from .link import Link
@@ -88,9 +89,12 @@ class Browser(Provider):
 
     @property
     def patience(self) -> tuple[float, str]:  # type: ignore[override]
-        if not link().has_kernel:
-            return 0.5, "no page can answer, since this is not a notebook's kernel"
-        return _PAGE_SECONDS, "no page has answered; open this notebook in JupyterLab, and run the cell there"
+        if why := obstacle():
+            return 0.5, f"no page can answer while a cell runs, since {why}"
+        return _PAGE_SECONDS, (
+            "no page has answered; run the cell in JupyterLab or Notebook 7, "
+            "on a server that has the jupyterlab_widgets and anywidget extensions"
+        )
 
     def request_adapter(self, lane: str, options: Fields) -> Answer[BackendAdapter]:
         from .link import settling
