@@ -168,3 +168,12 @@ def test_a_patch_covers_every_change(width, height, places):
         header, data = patch(after, strip, lossless=True)
         before[header["at"][1] : strip.bottom, header["at"][0] : strip.right, :3] = Image.open(io.BytesIO(data))
     assert np.array_equal(before, after)
+
+
+def test_a_size_past_the_limit_raises_at_its_line_and_changes_nothing(dev):
+    canvas, wide = fx.Canvas(dev, size=(4, 3)), (dev.limits.max_texture_dimension_2d + 1, 2)
+    canvas.draw(lambda frame: frame.render_pass(clear=(1, 0, 0)).end())
+    for resize in (lambda: setattr(canvas, "size", wide), lambda: fx.Canvas(dev, size=wide)):
+        with raises("limit-exceeded", "max-texture-dimension-2d"):
+            resize()
+    assert canvas.size == (4, 3) and canvas.read().shape == (3, 4, 4)

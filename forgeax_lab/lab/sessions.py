@@ -20,7 +20,7 @@ from .device import Device
 from .recovery import check_can_work
 
 _WATCHFUL = Checks(on=True)
-_FEATURES = {"timestamp-query", "float32-filterable"}
+_FEATURES = {"timestamp-query", "float32-filterable", "float32-blendable"}
 _FULL_LIMITS = (
     "max-buffer-size",
     "max-storage-buffer-binding-size",

@@ -5,7 +5,8 @@ a lock is always free again soon. A backend's own locks come after all of these.
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 from typing import Any
 
@@ -36,25 +37,31 @@ class Reservation:
         self._waiting: set[int] = set()
 
     def take(self, timeout: float) -> bool:
-        """For a job that can be put off. It gives way to whoever is waiting. Call `release` if it returns True."""
-        return not self._waiting and self._held.acquire(timeout=timeout)
+        """For a job that can be put off. With no `timeout` it gives way to whoever waits. `release` ends it."""
+        if not timeout:
+            return not self._waiting and self._held.acquire(blocking=False)
+        with self._queueing():
+            return self._held.acquire(timeout=timeout)
 
-    def release(self) -> None:
-        self._held.release()
-
-    def __enter__(self) -> None:
-        if self._held.acquire(blocking=False):
-            return
+    @contextmanager
+    def _queueing(self) -> Iterator[None]:
         try:
             self._waiting.add(threading.get_ident())
-            with self._unlocked:
-                while not self._held.acquire(blocking=False):
-                    self._unlocked.wait(_RETRY_SECONDS)
+            yield
         except KeyboardInterrupt:
             self._on_interrupt()
             raise
         finally:
             self._waiting.discard(threading.get_ident())
+
+    def release(self) -> None:
+        self._held.release()
+
+    def __enter__(self) -> None:
+        if not self._held.acquire(blocking=False):
+            with self._queueing(), self._unlocked:
+                while not self._held.acquire(blocking=False):
+                    self._unlocked.wait(_RETRY_SECONDS)
 
     @property
     def __exit__(self) -> Callable[..., Any]:

@@ -9,6 +9,8 @@ from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 from PIL import Image
 
+from ..support.jupyter import Network
+
 DEVICE = "import time, ipywidgets, numpy as np, forgeax_lab as fx\ndev = fx.device()"
 # Red follows the slider, and green counts the frames while `moving`. A triangle shows the camera.
 CANVAS = '''
@@ -30,8 +32,8 @@ canvas'''
 
 @pytest.fixture
 def running(open_notebook):
-    def start(*more, device=DEVICE, canvas=CANVAS):
-        notebook = open_notebook([device, canvas, *more])
+    def start(*more, device=DEVICE, canvas=CANVAS, **options):
+        notebook = open_notebook([device, canvas, *more], **options)
         notebook.command("notebook:hide-all-cell-code")
         notebook.run(0)
         notebook.run(1)
@@ -85,15 +87,31 @@ def test_slider_drag_keys_resize_and_rest(running):
     assert draws_in(notebook, 1) <= 1
 
 
-def test_pause_step_and_a_hidden_canvas(running):
-    notebook = running()
+def test_pause_step_save_and_a_hidden_canvas(running):
+    remembers = "    drawn.append((frame.index, frame.time))\n    keys.update"
+    notebook = running(canvas="drawn = []" + CANVAS.replace("    keys.update", remembers))
     notebook.canvas.hover()
+    with notebook.page.expect_download() as saved:
+        notebook.page.get_by_role("button", name="save", exact=True).click()
+    picture = np.asarray(Image.open(saved.value.path()).convert("RGB"))
+    assert not picture[..., 0].any() and len(np.unique(picture[..., 2])) == 8  # the clear, and the shader's seven
+
     notebook.page.get_by_role("button", name="pause", exact=True).click()
     notebook.until(lambda: notebook.evaluate("canvas.paused"))
     count = notebook.evaluate("len(draws)")
     notebook.page.get_by_role("button", name="step", exact=True).click()
     notebook.until(lambda: notebook.evaluate("len(draws)") == count + 1)
     settles(notebook)
+
+    last, before, hint = notebook.evaluate("drawn[-1]"), notebook.pixels(), notebook.page.locator(".fx-canvas-hint")
+    notebook.canvas.hover()
+    assert hint.is_visible() and "click" in hint.inner_text()
+    notebook.canvas.drag_to(notebook.canvas, target_position={"x": 220, "y": 100})
+    notebook.until(lambda: np.abs(notebook.pixels() - before).mean() > 1 and not hint.is_visible())
+    notebook.slide(0.6)
+    notebook.until(lambda: abs(notebook.pixels()[0, 0, 0] - 153) < 8)
+    assert notebook.evaluate("[canvas.paused, drawn[-1]]") == [True, last]
+    notebook.canvas.hover()
     notebook.page.get_by_role("button", name="play", exact=True).click()
     animates(notebook)
     notebook.command("notebook:hide-all-cell-outputs")
@@ -102,8 +120,16 @@ def test_pause_step_and_a_hidden_canvas(running):
     animates(notebook)
 
 
-def test_a_reload_in_mid_animation(running):
-    notebook = running()
+def test_a_network_drop_and_a_reload_in_mid_animation(running):
+    notebook = running(prepare=(network := Network()))
+    network.drop(2)
+    animates(notebook)
+    notebook.execute("moving = False")
+    settles(notebook)
+    notebook.execute("__import__('threading').Timer(0.3, look.__setitem__, ('red', 0.4)).start()")
+    network.drop(1)  # which loses the only frames of a change
+    notebook.until(lambda: abs(notebook.pixels()[0, 0, 0] - 102) < 8)
+    notebook.execute("moving = True")
     notebook.command("docmanager:save")
     notebook.page.reload()
     notebook.wait_for_kernel()
@@ -167,7 +193,10 @@ def test_twenty_runs_leave_memory_and_threads_flat(running, own_device):
 
 def exported_pictures(path_or_notebook):
     notebook = path_or_notebook if isinstance(path_or_notebook, dict) else nbformat.read(path_or_notebook, 4)
-    html = HTMLExporter().from_notebook_node(notebook)[0]
+    return pictures_in(HTMLExporter(sanitize_html=True).from_notebook_node(notebook)[0])
+
+
+def pictures_in(html):
     found = re.findall(r'<img[^>]*src="data:image/png;base64,([^"]*)"', html)
     return [np.asarray(Image.open(io.BytesIO(base64.b64decode(data)))) for data in found]
 
@@ -178,13 +207,47 @@ def test_exported_html_shows_the_last_frame(running):
     notebook.slide(0.8)
     notebook.until(lambda: notebook.pixels()[0, 0, 0] > 180)
     settles(notebook)
-    assert not notebook.page.locator("img[class^=fx-still]").is_visible()
+    assert not notebook.page.locator(".jp-RenderedImage img").is_visible()
 
     def is_saved():
         notebook.command("docmanager:save")
         return np.array_equal(exported_pictures(notebook.path), [notebook.pixels()])
 
     notebook.until(is_saved)
+
+
+STRIP = """
+canvas = fx.Canvas(dev, size=(256, 16), accumulate=12, hdr=True, overlay=True)
+canvas.draw(lambda frame: frame.render_pass(clear=(1e6, 0.5, 0), label="sky").end() if frame.sample else nan(frame))
+nan = lambda frame: frame.texture.write(np.full((16, 256, 4), np.nan, "f4"))
+canvas"""
+
+
+def test_a_thin_canvas_its_overlay_its_note_and_its_timeline_in_an_export(open_notebook):
+    notebook = open_notebook([DEVICE, STRIP, "timeline = canvas.timeline()"])
+    page = notebook.page
+    page.evaluate("""() => {
+        window.captions = new Set()
+        const look = () => captions.add(document.querySelector('.fx-canvas-overlay')?.textContent ?? '')
+        new MutationObserver(look).observe(document.body, { subtree: true, childList: true })
+    }""")
+    notebook.run_all()
+    notebook.until(lambda: page.get_by_text("(wall clock); mean of 12").count())
+    notebook.until(lambda: "left out of the picture: 4,096" in page.locator(".fx-canvas-note").inner_text())
+    assert not [text for text in page.evaluate("[...captions]") if re.search(r"(^|\s)0 ns", text)]
+    assert notebook.evaluate("canvas.size") == [256, 16] and notebook.canvas.bounding_box()["height"] == 16
+    notebook.canvas.hover(position={"x": 5, "y": 5})
+    assert not page.locator(".fx-canvas-hint").is_visible()  # nothing here follows the camera
+    pictures = page.locator(".jp-RenderedImage img")
+    notebook.until(lambda: pictures.count() == 2 and not any(one.is_visible() for one in pictures.all()))
+
+    def is_exported():
+        notebook.command("docmanager:save")
+        address = f"{notebook.server.address}/nbconvert/html/{notebook.path.name}?sanitize_html=true"
+        strip, timeline = pictures_in(page.request.get(f"{address}&token={notebook.server.token}").text())
+        return (strip == (255, 128, 0)).all() and timeline.shape[1] == 640 and timeline.std() > 10
+
+    notebook.until(is_exported)
 
 
 def test_with_no_page_a_notebook_keeps_its_last_frame():

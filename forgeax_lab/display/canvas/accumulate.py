@@ -1,6 +1,9 @@
 """The mean of a canvas's frames, kept in float32."""
 
-from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ...lab.encoder import Encoder
 from ...lab.pipeline import Pipeline
@@ -10,38 +13,85 @@ from ...spec import flags as f
 from ...wgsl.link import packaged
 from .context import CanvasContext
 
+_USAGE = f.RENDER_ATTACHMENT | f.TEXTURE_BINDING | f.TEXTURE_COPY_SRC
+
+
+class Flaws(NamedTuple):
+    """How many of a mean's samples were left out, and how many were clipped."""
+
+    skipped: int = 0
+    clipped: int = 0
+
+    def __str__(self) -> str:
+        skipped = f"Samples that were NaN or infinite, and are left out of the picture: {self.skipped:,}."
+        clipped = (
+            f"Samples that rgba16float clipped to 65,504: {self.clipped:,}. "
+            'With samples=1, hdr="rgba32float" keeps them.'
+        )
+        return " ".join([skipped] * bool(self.skipped) + [clipped] * bool(self.clipped))
+
 
 class Accumulator:
-    """Frames are drawn into `target`. With a `limit` of 0 each one stands alone."""
+    """Frames are drawn into `target`, in the `hdr` format if there is one. With a `limit` of 0 each stands alone."""
 
-    def __init__(self, context: CanvasContext, limit: int, hdr: bool) -> None:
+    def __init__(self, context: CanvasContext, limit: int, hdr: str | None) -> None:
         self._context, self.limit, self._hdr = context, limit, hdr
         self.count, self.last, self.stale = 0, 0, False  # `last` outlives a new start, and names the latest mean
-        self._fold: Pipeline | None = None
+        self._pipelines: dict[str, Pipeline] = {}
         self._seen: tuple[object, ...] = ()
+        self._flaws: Flaws | None = Flaws()
 
-    def begin(self, camera: OrbitCamera) -> int:
+    def begin(self, viewpoint: OrbitCamera) -> int:
         """How many frames the mean has. It starts again if they showed something else."""
-        seen = self.target(), replace(camera, target=tuple(camera.target))
+        seen = self.target(), viewpoint
         if self.stale or seen != self._seen or not self.limit:
             self.count, self.stale, self._seen = 0, False, seen
         return self.count
 
-    def is_done(self, camera: OrbitCamera) -> bool:
-        return 0 < self.limit <= self.begin(camera)
+    def is_done(self, viewpoint: OrbitCamera) -> bool:
+        return 0 < self.limit <= self.begin(viewpoint)
 
     def target(self) -> Texture:
         shown = self._context.get_current_texture()
-        usage = shown.usage | f.STORAGE_BINDING * self._hdr
-        return self._context._texture("canvas frame", format="rgba16float" if self._hdr else shown.format, usage=usage)
+        usage = shown.usage | f.STORAGE_BINDING * bool(self._hdr)
+        return self._context._texture("canvas frame", format=self._hdr or shown.format, usage=usage)
 
-    def mean(self, count: int) -> Texture:
-        usage = f.RENDER_ATTACHMENT | f.TEXTURE_BINDING | f.TEXTURE_COPY_SRC
-        return self._context._texture(f"canvas mean {count % 2}", format="rgba32float", usage=usage)
+    def _mean(self, count: int) -> Texture:
+        return self._context._texture(f"canvas mean {count % 2}", format="rgba32uint", usage=_USAGE)
+
+    def _tally(self, count: int) -> Texture:
+        return self._context._texture(f"canvas tally {count % 2}", format="rg32uint", usage=_USAGE)
+
+    def _pipeline(self, entry: str) -> Pipeline:
+        device, made = self._context.get_current_texture()._device, self._pipelines.get(entry)
+        if made is None or made.device is not device:
+            made = self._pipelines[entry] = device.pipeline(
+                packaged(__package__, "accumulate"),
+                fragment_entry_point=entry,
+                constants={"half": self._hdr == "rgba16float"},
+                label="accumulate",
+            )
+        return made
 
     def add(self, encoder: Encoder) -> None:
-        shown = self._context.get_current_texture()
-        if self._fold is None or self._fold.device is not shown.device:
-            self._fold = shown._device.pipeline(packaged(__package__, "accumulate"), label="accumulate")
-        with encoder.render_pass([shown, self.mean(self.count + 1)], label="accumulate") as drawing:
-            self._fold.draw(drawing, vertices=3, frame=self.target(), before=self.mean(self.count), count=self.count)
+        count, shown = self.count, self._context.get_current_texture()
+        before = {"before": self._mean(count), "tally": self._tally(count), "count": count}
+        with encoder.render_pass([shown, self._mean(count + 1), self._tally(count + 1)], label="accumulate") as drawing:
+            self._pipeline("fold").draw(drawing, vertices=3, frame=self.target(), **before)
+
+    def note_added(self) -> None:
+        """Call this once what `add` recorded was submitted."""
+        self.count = self.last = self.count + 1
+        self._flaws = None if self._hdr else Flaws()  # 8 bits hold no flaw
+
+    def read(self) -> NDArray[np.float32]:
+        return self._mean(self.last).read().view(np.float32)
+
+    def flaws(self) -> Flaws:
+        """Those of the latest mean. They are counted on the GPU when they are first asked for."""
+        if self._flaws is None:
+            tally = self._tally(self.last)
+            row = tally._device.texture(size=(tally.width, 1), format=tally.format, usage=_USAGE, label="canvas flaws")
+            self._pipeline("total").render(vertices=3, target=row, clear=(0, 0, 0, 0), tally=tally)
+            self._flaws = Flaws(*map(int, row.read().sum(axis=(0, 1), dtype="u8")))
+        return self._flaws

@@ -3,9 +3,11 @@
 import contextvars
 import inspect
 import os
+import time
+import warnings
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import ipywidgets
 import numpy as np
@@ -15,11 +17,12 @@ from ...lab.device import Device
 from ...lab.tapes import Tape
 from ...lab.texture import Texture
 from ...mesh.camera import OrbitCamera
+from ...rhi import locks
 from ...rhi.arguments import parse
 from ...rhi.faults import owned_by
 from ...spec import descriptors as d
 from ...spec import flags as f
-from ...spec.errors import RhiError, ShaderFault, brief, invalid, refused
+from ...spec.errors import RhiError, RhiWarning, ShaderFault, brief, invalid, refused
 from ...wgsl.reflection import Binding
 from ..notebook.cells import cells
 from ..tracebacks import short_traceback
@@ -32,12 +35,17 @@ from .live import LivePicture
 from .painter import painter
 from .saving import save
 from .still import opaque_png
-from .timeline import Timeline
+
+if TYPE_CHECKING:
+    from .timeline import Timeline
 
 Draw = TypeVar("Draw", bound=Callable[..., object])
+T = TypeVar("T")
 DOING = "making a canvas"
 _ACCUMULATED = 1024  # frames, after which `accumulate=True` rests
 _LONGEST_HEAD_START = 0.04
+_LARGEST_DRAG = 8192
+_FLAWS_SECONDS = 1.0  # between two counts of a live mean's flawed samples
 
 
 class Canvas(LivePicture):
@@ -47,7 +55,8 @@ class Canvas(LivePicture):
     cell is run. `step` and `read` work with no page at all.
 
     With `accumulate`, it shows the mean of up to that many frames, and starts again when the camera, the size, a widget
-    or the draw function changes. With `hdr`, frames are drawn into `rgba16float`.
+    or the draw function changes. With `hdr`, frames are drawn into floats: `rgba32float` if they accumulate and
+    have one sample, `rgba16float` if not, or whichever of the two `hdr` names.
     """
 
     def __init__(
@@ -59,7 +68,7 @@ class Canvas(LivePicture):
         samples: int = 1,
         srgb: bool = False,
         accumulate: bool | int = False,
-        hdr: bool = False,
+        hdr: bool | str = False,
         update_mode: str = "continuous",
         max_fps: float = 60,
         overlay: bool = False,
@@ -68,16 +77,22 @@ class Canvas(LivePicture):
         if self._samples not in (1, 4):
             raise invalid(DOING, "1 or 4 samples", f"got {samples}")
         self._context, self._inputs = CanvasContext(_size(size)), Inputs()
+        self._unreserved = locks.Reservation(locks.ranked(locks.Rank.DEVICE), lambda: None)  # until it has a device
         if device is not None:
             usage = f.RENDER_ATTACHMENT | f.TEXTURE_COPY_DST | (0 if srgb else f.STORAGE_BINDING)
             self._context.configure(device=device, format="rgba8unorm-srgb" if srgb else "rgba8unorm", usage=usage)
         limit = _ACCUMULATED if accumulate is True else parse(d.U32, accumulate, DOING, "accumulate")
-        hdr = parse(d.BOOL, hdr, DOING, "hdr")
-        self._mean = Accumulator(self._context, limit, hdr) if limit or hdr else None
+        is_gl = device is not None and device._core.backend.compatibility  # which may not draw into rgba32float
+        floats = _float_format(hdr, bool(limit) and not is_gl, self._samples)
+        self._mean = Accumulator(self._context, limit, floats) if limit or floats else None
+        self._flaws_at, self._has_warned = 0.0, False
         self._function: Callable[..., object] | None = None
         self._drawn: Texture | None = None  # the texture that the present function last drew into
         self._takes_frame, self._used_by_cell = True, False
         self._time, self._index, self._index_kept = 0.0, 0, 0
+        self._last_clock: tuple[float, int] | None = None  # the last frame's time and index
+        self._viewpoint: OrbitCamera | None = None  # and its camera
+        self._outdated = False  # whether an input has changed since
         self._controls: dict[str, Controls] = {}
         self._panel: Any = None
         self._timeline: Timeline | None = None
@@ -85,7 +100,7 @@ class Canvas(LivePicture):
         pace = _pace(update_mode, max_fps)
         super().__init__(overlay)
         self._pacing.continuous, self._pacing.interval = pace
-        self.add_event_handler(self._inputs.handle, "*")
+        super().add_event_handler(self._inputs.handle, "*")
         self.size = size
 
     @property
@@ -96,18 +111,29 @@ class Canvas(LivePicture):
     @size.setter
     def size(self, size: tuple[int, int]) -> None:
         with self._lock:
-            self._page_size = self._context.physical_size = width, height = _size(size)
+            self._context._resize(_size(size))
+            self._page_size = width, height = self.size
             self._size_info.set_physical_size(width, height, 1.0)
-            self._inputs.height, self.camera.aspect, self._unseen = height, width / height, True
+            self._inputs.height, self._inputs.camera.aspect, self._unseen = height, width / height, True
         self._poke()
 
     @property
     def camera(self) -> OrbitCamera:
-        return self._inputs.camera
+        return self._inputs.lend_camera()
 
     @property
     def device(self) -> Device:
         return self._context._configured["device"]
+
+    @property
+    def _lock(self) -> locks.Reservation:
+        configuration = self._context._configuration
+        return self._unreserved if configuration is None else configuration["device"]._core.reservation
+
+    def add_event_handler(self, *arguments: Any, order: float = 0) -> Callable[..., Any]:
+        """Call a function with each event of the types named after it, as in rendercanvas. It is also a decorator."""
+        self._inputs.wheel_matters |= "wheel" in arguments
+        return super().add_event_handler(*arguments, order=order)
 
     def draw(self, function: Draw) -> Draw:
         """Use `function(frame)` to draw each frame. It is a decorator; a new function replaces the old one."""
@@ -131,10 +157,13 @@ class Canvas(LivePicture):
         self._arrange()
         cells.observe_inputs()
 
-    def timeline(self) -> Timeline:
+    def timeline(self) -> "Timeline":
         """Time each frame's passes on the GPU, and show them beside the canvas."""
+        from .timeline import Timeline  # which loads matplotlib
+
         if self._timeline is None:
             self._timeline = Timeline(self.device)
+            self._timeline._wants_output = self._still.is_shown
             self._arrange()
             self._poke()
         return self._timeline
@@ -154,6 +183,12 @@ class Canvas(LivePicture):
     def accumulated(self) -> int:
         """How many frames the picture is the mean of."""
         return self._mean.count if self._mean else min(self._index, 1)
+
+    @property
+    def skipped(self) -> int:
+        """How many samples, over all pixels, are left out of the mean because they were NaN or infinite."""
+        with self._lock, owned_by(self._owner):
+            return self._mean.flaws().skipped if self._mean else 0
 
     def request_draw(self, draw_function: Callable[[], object] | None = None) -> None:
         """Ask for one more frame. A `draw_function`, as in wgpu-py, takes no argument and submits by itself."""
@@ -191,7 +226,7 @@ class Canvas(LivePicture):
 
     def capture(self) -> Tape:
         """Draw the next frame, and return it as a tape."""
-        with self._lock, self.device._core.lock, self.device.capture() as tape:
+        with self._lock, self.device.capture() as tape:
             self.step()
         return tape
 
@@ -210,9 +245,10 @@ class Canvas(LivePicture):
             if self._function is not None and self._drawn is not self._context.get_current_texture():
                 self.step()
             self._used_by_cell = True
-            return (
-                self._mean.mean(self._mean.last) if hdr and self._mean else self._context.get_current_texture()
-            ).read()
+            if self._count_flaws() and not self._has_warned:
+                self._has_warned = True
+                warnings.warn(self._note, RhiWarning, stacklevel=2)
+            return self._mean.read() if hdr and self._mean else self._context.get_current_texture().read()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self.read(), dtype)
@@ -230,8 +266,9 @@ class Canvas(LivePicture):
 
     def pause(self) -> None:
         """Stop drawing. `step` still works."""
-        with self._lock:
-            self._paused = True
+        self._paused = True
+        with self._lock:  # a frame that has begun ends first
+            self._poke()
 
     def play(self) -> None:
         """Go on after `pause`, or after an error."""
@@ -264,20 +301,22 @@ class Canvas(LivePicture):
             if function != self._function:
                 self._function, self._takes_frame, self._drawn = function, takes_frame, None
                 self._cell = contextvars.copy_context()  # so that its prints go to the cell that defined it
-                self.error, self._status = None, ""
+                self.error, self._status, self._has_warned = None, "", False
         self.reset()
         return function
 
-    def _render(self, dt: float) -> bool:
-        """Draw one frame, and say whether it depends on the clock."""
+    def _render(self, dt: float, again: bool = False) -> bool:
+        """Draw the next frame, or the last one `again`, and say whether it depends on the clock."""
         assert self._function is not None
         self._process_events()
-        with self.device._core.lock, self._timeline.timer.frame() if self._timeline else nullcontext() as receipt:
+        now, index = self._last_clock if again and self._last_clock else (self._time, self._index)
+        self._outdated, self._viewpoint, timeline = False, self._inputs.viewpoint(), self._timeline
+        with timeline.timer.frame() if timeline else nullcontext() as receipt:
             self.device._core.check("drawing a canvas")
             timed = True
             if self._takes_frame:
                 mean = self._mean
-                clock = self._time, dt, self._index, mean.begin(self.camera) if mean else 0
+                clock = now, dt, index, mean.begin(self._viewpoint) if mean else 0
                 target = mean.target() if mean else self._context.get_current_texture()
                 frame = Frame(self._context, target, self._inputs, clock, self._depth, self._samples)
                 with frame.encoder:
@@ -285,31 +324,48 @@ class Canvas(LivePicture):
                     if mean:
                         mean.add(frame.encoder)
                 if mean:
-                    mean.count = mean.last = mean.count + 1
+                    mean.note_added()
                 timed = frame._read_the_clock or bool(mean and mean.limit)
             else:
                 self._function()
             self._drawn = self._context.get_current_texture()
-        if self._timeline and receipt:
-            self._timeline._note(receipt)
-        self._time, self._index = self._time + dt, self._index + 1
+        if timeline and receipt:
+            timeline._note(receipt)
+        if self._inputs.wheel_matters and not self._zooms:
+            self._zooms = True
+        if index == self._index:
+            self._last_clock, self._time, self._index = (now, index), now + dt, index + 1
         return timed
+
+    def _count_flaws(self) -> bool:
+        """Say under the canvas what is wrong with the mean's samples, if anything is. A tape is spared the counting."""
+        if self._mean is not None and self.device._core.capture is None:
+            with owned_by(self._owner):
+                self._note, self._flaws_at = str(self._mean.flaws()), time.monotonic()
+        return bool(self._note)
 
     def _wants_frames(self) -> bool:
         configured = self._context._configuration is not None
         return configured and self._function is not None and not self._paused and self.error is None
 
+    def _may_paint(self) -> bool:
+        configuration = self._context._configuration
+        return not self.get_closed() and (configuration is None or configuration["device"]._core.capture is None)
+
     def _render_live(self, dt: float) -> bool:
         self._process_events()
-        if self.device._core.capture is not None:  # a cell is capturing its own work
-            return True
-        return False if self._mean and self._mean.is_done(self.camera) else self._render(dt)
+        done = bool(self._mean and self._mean.is_done(self._inputs.viewpoint()))
+        timed = not done and self._render(dt)
+        if not timed or time.monotonic() > self._flaws_at + _FLAWS_SECONDS:
+            self._count_flaws()
+        return timed
 
     def _picture(self) -> Texture | None:
         if self._context._configuration is None:
             return None
-        if self._function and self.error is None and self._drawn is not self._context.get_current_texture():
-            self._render(0.0 if self._paused else self._pacing.interval)  # a new size or function has no picture yet
+        is_new = self._drawn is not self._context.get_current_texture()  # a new size or function has no picture yet
+        if self._function and self.error is None and (is_new or (self._paused and self._outdated and self._watchers)):
+            self._render(0.0 if self._paused else self._pacing.interval, again=self._paused)
         return self._context.get_current_texture()
 
     def _in_page(self) -> Texture | None:
@@ -317,11 +373,28 @@ class Canvas(LivePicture):
         return self._picture() if configured and self._watchers == {self.device._core.backend.page} else None
 
     def _caption(self) -> str:
-        return super()._caption() + f"; mean of {self.accumulated:,}" * bool(self._mean and self._mean.limit)
+        mean = f"mean of {self.accumulated:,}" if self._mean and self._mean.limit else ""
+        return "; ".join(filter(None, (super()._caption(), mean)))
+
+    def _renew_still(self) -> None:
+        super()._renew_still()
+        if self._timeline is not None:
+            self._timeline._keep(ends_cell=False)
+
+    def _poke(self, later: bool = False) -> None:
+        if self._watchers and not self._wants_frames() and ("look",) not in self._orders.copy():
+            self._orders.append(("look",))
+        super()._poke(later)
 
     def _obey(self, order: str, *arguments: Any) -> None:
-        if order == "resize":
-            self.size = arguments
+        if order == "look":  # no frame is coming that would take the input
+            self._process_events()
+            self._outdated |= self._viewpoint != self._inputs.viewpoint()
+            self._unseen |= self._paused and self._outdated
+        elif order == "resize":
+            configured = self._context._configuration is not None
+            most = min(_LARGEST_DRAG, self.device.limits.max_texture_dimension_2d if configured else _LARGEST_DRAG)
+            self.size = min(arguments[0], most), min(arguments[1], most)
         elif order == "play":
             self.play()
         else:
@@ -332,6 +405,7 @@ class Canvas(LivePicture):
     def _input_changed(self) -> float:
         if isinstance(self.error, ShaderFault):  # another value may well cure it
             self.play()
+        self._outdated = True
         self.reset()
         return min(0.01 + 4 * self._cost, _LONGEST_HEAD_START) if self._watchers and self._wants_frames() else 0.0
 
@@ -347,21 +421,41 @@ class Canvas(LivePicture):
         self.reset() if live and not used else self._poke()
         wanted = shown or (self._still.pixels is not None and (used or not live) and self._index != self._index_kept)
         if wanted and (pixels := self._snapshot()) is not None:
-            self._still.publish(pixels, f"{self!r}\n{self._status}".strip(), new_output=shown)
+            self._still.publish(pixels, self._text(), new_output=shown)
             self._index_kept = self._index
+        if (timeline := self._timeline) is not None:
+            timeline._wants_output |= shown
+            if wanted or timeline._wants_output:
+                self._when_free(lambda: self._keep_timeline(timeline))
         self._used_by_cell = False
 
+    def _keep_timeline(self, timeline: "Timeline") -> None:
+        if timeline._latest is None and self._function is not None and self.error is None:
+            self._render(0.0, again=True)
+        timeline._keep(ends_cell=True)
+
     def _snapshot(self) -> NDArray[np.uint8] | None:
-        """The picture for a notebook's file. It is left out rather than waited for long."""
-        if self._lock.acquire(timeout=1):
+        def take() -> NDArray[np.uint8] | None:
+            pixels = self._pixels()
+            self._count_flaws()
+            return pixels
+
+        return self._when_free(take)
+
+    def _when_free(self, work: Callable[[], T]) -> T | None:
+        """For the pictures in a notebook's file, which are left out rather than waited for long."""
+        if (reservation := self._lock).take(timeout=1):
             try:
                 with owned_by(self._owner):
-                    return self._pixels()
+                    return work()
             except Exception as error:
                 self._fail(error)
             finally:
-                self._lock.release()
+                reservation.release()
         return None
+
+    def _text(self) -> str:
+        return "\n".join(filter(None, (repr(self), self._note, self._status)))
 
     def _fail(self, error: Exception) -> None:
         self.error = error
@@ -403,7 +497,16 @@ class Canvas(LivePicture):
         data = self._panel._repr_mimebundle_(**options)
         if not cells.show(self) and (pixels := self._snapshot()) is not None:
             data["image/png"] = opaque_png(pixels)
-        return {**data, "text/plain": f"{self!r}\n{self._status}".strip()}, {}
+        return {**data, "text/plain": self._text()}, {}
+
+
+def _float_format(hdr: bool | str, wide: bool, samples: int) -> str | None:
+    if not isinstance(hdr, str):
+        widest = "rgba32float" if wide and samples == 1 else "rgba16float"
+        return widest if parse(d.BOOL, hdr, DOING, "hdr") else None
+    if parse(("rgba16float", "rgba32float"), hdr, DOING, "hdr") == "rgba32float" and samples > 1:
+        raise invalid(DOING, "samples=1 for rgba32float, which cannot be multisampled", f"got {samples}")
+    return hdr
 
 
 def _pace(update_mode: str, max_fps: float) -> tuple[bool, float]:

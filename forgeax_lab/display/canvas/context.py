@@ -48,6 +48,16 @@ class CanvasContext:
             self._configuration, self._textures = before
             raise
 
+    def _resize(self, size: tuple[int, int]) -> None:
+        """A size that the device refuses changes nothing."""
+        before, self.physical_size = self.physical_size, size
+        try:
+            if self._configuration is not None:
+                self.get_current_texture()
+        except BaseException:
+            self.physical_size = before
+            raise
+
     def unconfigure(self) -> None:
         self._configuration, self._textures, self._last_view = None, {}, None
 

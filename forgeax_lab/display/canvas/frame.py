@@ -4,6 +4,7 @@ from typing import Any
 
 from ...lab.encoder import Encoder
 from ...lab.texture import Texture
+from ...mesh.camera import OrbitCamera
 from ...rhi.render_pass import RenderPassEncoder
 from ...rhi.texture import TextureView
 from ...spec import flags as f
@@ -26,7 +27,7 @@ class Frame:
         self.texture = texture
         self.encoder: Encoder = self.texture._device.encoder("frame")
         self.size: tuple[int, int] = context.physical_size
-        self.pointer, self.keys, self.camera = inputs.pointer, inputs.keys, inputs.camera
+        self.pointer, self.keys, self._inputs = inputs.pointer, inputs.keys, inputs
         self._context, self._clock, self._depth, self._samples = context, clock, depth, samples
         self._read_the_clock = False
 
@@ -38,6 +39,10 @@ class Frame:
     def _tell(self, part: int) -> Any:
         self._read_the_clock = True
         return self._clock[part]
+
+    @property
+    def camera(self) -> OrbitCamera:
+        return self._inputs.lend_camera()
 
     @property
     def time(self) -> float:

@@ -30,6 +30,15 @@ class Inputs:
         self.keys: frozenset[str] = frozenset()
         self.camera = OrbitCamera()
         self.height, self._pressed = 1, 0.0
+        self.wheel_matters = False  # whether anyone has asked for the camera, or for the wheel's events
+
+    def lend_camera(self) -> OrbitCamera:
+        self.wheel_matters = True
+        return self.camera
+
+    def viewpoint(self) -> OrbitCamera:
+        """A copy of the camera, to compare with later."""
+        return replace(self.camera, target=tuple(self.camera.target))
 
     def handle(self, event: dict[str, Any]) -> None:
         kind, before = event["event_type"], self.pointer

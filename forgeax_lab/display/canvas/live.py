@@ -1,7 +1,6 @@
 """Keeping a page supplied with frames: the part of a canvas that runs on the painter's thread."""
 
 import contextvars
-import threading
 import time
 from collections import deque
 from typing import Any
@@ -10,17 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...rhi.faults import owned_by
+from ...rhi.locks import Reservation
 from ..notebook.cells import Live, cells
 from ..units import time_text
 from .pacing import Pacing
 from .painter import painter
 from .patches import Box, changed_box, patch
 from .presenting import Presenting
-from .still import Still
+from .still import Still, opaque_png
 from .stream import Stream
 
 _LONGEST_STEP = 0.25  # seconds of animation in one frame, however long the wait for it was
 _LOSSLESS_AFTER = 0.3  # seconds without a change, after which the picture is sent again without loss
+_PUT_OFF_SECONDS = 0.02  # after which it tries again, when another job had the device
 _LOSSLESS_PIXELS = 100_000  # at a time, so that input never waits long behind a PNG
 
 
@@ -30,7 +31,7 @@ class LivePicture(Stream, Live):
     def __init__(self, overlay: bool) -> None:
         cells.follow()
         self.overlay = overlay
-        self._pacing, self._lock = Pacing(True, 60), threading.RLock()
+        self._pacing, self._not_before = Pacing(True, 60), 0.0
         self._cell = contextvars.copy_context()
         self._orders: deque[tuple[Any, ...]] = deque()
         self._unseen = False  # whether the texture has a frame that was not read back for the page
@@ -42,7 +43,16 @@ class LivePicture(Stream, Live):
         self._owner = object()  # of its shaders' faults, whichever thread draws
         super().__init__()
         self._still = Still(self._name)
+        self._still_style = self._still.style
         cells.live.add(self)
+
+    @property
+    def _lock(self) -> Reservation:
+        """Whoever draws a frame, or changes what a frame is drawn with, has this."""
+        raise NotImplementedError
+
+    def _may_paint(self) -> bool:
+        raise NotImplementedError
 
     def _wants_frames(self) -> bool:
         raise NotImplementedError
@@ -91,32 +101,54 @@ class LivePicture(Stream, Live):
         behind = self._presenting.unread or (self._shown is not None and self._shown is not self._still.pixels)
         return self._still.due(self._changed_at) if behind else None
 
+    def _probe_due(self) -> float | None:
+        return self._flow.probe_at() if self._watchers else None
+
     def _due(self) -> float | None:
-        times = [0.0 if self._orders else None, self._next_frame(), self._still_due()]
-        return None if self.get_closed() else min((due for due in times if due is not None), default=None)
+        if self.get_closed() or (cells.running and not self._hears_during_cells):
+            return None
+        times = [0.0 if self._orders else None, self._next_frame(), self._still_due(), self._probe_due()]
+        return min((max(due, self._not_before) for due in times if due is not None), default=None)
 
     def _paint(self) -> None:
-        with self._lock, owned_by(self._owner):
-            try:
-                if not self.get_closed():
-                    self._cell.run(self._do_what_is_due)
-            except Exception as error:
-                self._unseen = self._presenting.unread = False  # or it would be due again at once
-                self._fail(error)
+        if not (reservation := self._lock).take(timeout=0):
+            return self._put_off()
+        try:
+            if not self._may_paint():
+                return self._put_off()
+            with owned_by(self._owner):
+                self._cell.run(self._do_what_is_due)
+        except Exception as error:
+            self._unseen = self._presenting.unread = False  # or it would be due again at once
+            self._fail(error)
+        finally:
+            reservation.release()
+
+    def _put_off(self) -> None:
+        self._not_before = time.monotonic() + _PUT_OFF_SECONDS
 
     def _do_what_is_due(self) -> None:
         while self._orders:
-            if (order := self._orders.popleft()) != ("refresh",):
+            if (order := self._orders.popleft())[0] == "save":
+                self._send_exactly(order[1])
+            elif order != ("refresh",):
                 self._obey(*order)
             elif self._watchers:
                 cells.observe_inputs()
                 self._shown, self._lossy, self._painted_at, self._unseen = None, None, None, True
                 self._pacing.poke()
         now = time.monotonic()
-        if (due := self._still_due()) is not None and due <= now:
+        if (due := self._probe_due()) is not None and due <= now:
+            self.send({"probe": self._flow.probe()})
+        elif (due := self._still_due()) is not None and due <= now:
             self._renew_still()
         elif (due := self._next_frame()) is not None and due <= now:
             self._paint_frame(now)
+
+    def _send_exactly(self, page: str) -> None:
+        """For the save button, while the page has only a JPEG of the picture."""
+        if (pixels := self._pixels()) is not None:
+            self.send({"download": page}, [opaque_png(pixels)])
 
     def _renew_still(self) -> None:
         if self._presenting.unread and (texture := self._picture()) is not None:
@@ -140,7 +172,7 @@ class LivePicture(Stream, Live):
         if (pixels := self._pixels() if draws or unseen else self._shown) is None:
             return
         if draws:
-            self._cost += (time.monotonic() - started - self._cost) * (0.2 if self._cost else 1)
+            self._note_cost(started)
         box = None if pixels is self._shown else changed_box(pixels, self._shown)
         if box is not None:
             same_size = self._shown is not None and self._shown.shape == pixels.shape
@@ -150,16 +182,22 @@ class LivePicture(Stream, Live):
         elif self._lossy and started >= self._changed_at + _LOSSLESS_AFTER:
             strip, self._lossy = self._lossy.split(_LOSSLESS_PIXELS)
             self._send_patch(pixels, strip, True, started)
+        elif draws and self.overlay and not timed:
+            self.send({"overlay": self._caption()})
         if draws:
             self._pacing.note_frame(started, asked, box is not None, timed)
 
+    def _note_cost(self, started: float) -> None:
+        self._cost += (time.monotonic() - started - self._cost) * (0.2 if self._cost else 1)
+
     def _present(self, texture: Any, started: float, draws: bool, asked: bool, timed: bool) -> None:
         confirm, presenting, self._lossy = self._flow.send(started), self._presenting, None
-        with texture._core.lock:
-            header = {"index": self._flow.sent, "confirm": confirm, "overlay": self._caption() if self.overlay else ""}
+        header = {"index": self._flow.sent, "confirm": confirm, "overlay": self._caption() if self.overlay else ""}
+        with texture._core.ready("showing a frame"):
             texture._core.backend.present(texture, self._name, header)
-            texture._core.backend.poll()
-        self._cost += (time.monotonic() - started - self._cost) * (0.2 if self._cost else 1)
+        texture._core.backend.poll()
+        if draws:
+            self._note_cost(started)
         if presenting.should_check(asked):
             texture._core.faults.check()
         if presenting.should_look(asked, timed):
@@ -174,9 +212,8 @@ class LivePicture(Stream, Live):
         self, pixels: NDArray[np.uint8], box: Box, lossless: bool, started: float, urgent: bool = False
     ) -> None:
         header, data = patch(pixels, box, lossless)
-        self._send_frame(
-            {**header, "urgent": urgent, "overlay": self._caption() if self.overlay else ""}, data, started
-        )
+        header |= {"urgent": urgent, "exact": self._lossy is None, "overlay": self._caption() if self.overlay else ""}
+        self._send_frame(header, data, started)
 
     def _caption(self) -> str:
-        return f"{time_text(self._cost * 1e9)} a frame in the kernel (wall clock)"
+        return f"{time_text(self._cost * 1e9)} a frame in the kernel (wall clock)" if self._cost else ""

@@ -6,6 +6,8 @@ import time
 import weakref
 from typing import Protocol
 
+from ...rhi import locks
+
 
 class Client(Protocol):
     def _due(self) -> float | None:
@@ -17,7 +19,7 @@ class Client(Protocol):
 class Painter:
     def __init__(self) -> None:
         self._clients: weakref.WeakSet[Client] = weakref.WeakSet()
-        self._changed = threading.Condition()
+        self._changed = threading.Condition(locks.ranked(locks.Rank.PAINTER))
         self._thread: threading.Thread | None = None
         self._exiting = False
         atexit.register(self._stop)

@@ -1,16 +1,16 @@
-"""The picture that a saved notebook keeps of a canvas.
+"""The picture that a saved notebook keeps of a live widget.
 
-It is an output of its own, which a live canvas hides. Replacing the widget's output instead would rebuild its view.
+It is an output of its own, which the live widget hides. Replacing the widget's output instead would rebuild its view.
+It is a plain PNG, because an export may drop the pictures in HTML. A mark in the PNG lets a style sheet find it.
 """
 
 import time
+import zlib
 from base64 import b64encode
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from IPython.display import display
-from markupsafe import Markup
 from numpy.typing import NDArray
 
 from ..pictures import png
@@ -18,21 +18,31 @@ from ..pictures import png
 _SETTLED_SECONDS = 1.0
 # While the picture moves, it is renewed this often, and in at most 1% of the time.
 _MOVING_SECONDS, _REST = 5.0, 100
+_HEADER_BYTES = 33  # of every PNG; a multiple of 3, so what follows always has the same base64
 
 
 def opaque_png(pixels: NDArray[np.uint8]) -> bytes:
     return png(pixels, level=1, opaque=True)
 
 
+def _text_chunk(keyword: str, text: str) -> bytes:
+    body = f"tEXt{keyword}\0{text}".encode()
+    return (len(body) - 4).to_bytes(4) + body + zlib.crc32(body).to_bytes(4)
+
+
 class Still:
+    """`style` is the CSS that hides it."""
+
     def __init__(self, name: str) -> None:
-        self._name = f"fx-still-{name}"
+        self._name, self._mark = f"fx-still-{name}", _text_chunk("Source", name)
+        mark = b64encode(self._mark[: len(self._mark) // 3 * 3]).decode()
+        self.style = f'img[src*="{mark}"] {{ display: none !important }}'
         self.pixels: NDArray[np.uint8] | None = None
-        self._not_before = 0.0
+        self.is_shown, self.not_before = False, 0.0
 
     def due(self, changed_at: float) -> float | None:
         """When to renew it, if it is behind."""
-        return None if self.pixels is None else min(changed_at + _SETTLED_SECONDS, self._not_before)
+        return None if self.pixels is None else min(changed_at + _SETTLED_SECONDS, self.not_before)
 
     def publish(self, pixels: NDArray[np.uint8], text: str, new_output: bool = False) -> None:
         before, self.pixels = self.pixels, pixels
@@ -42,11 +52,9 @@ class Still:
     def publish_png(self, encode: Callable[[], bytes], text: str, new_output: bool = False) -> None:
         started = time.monotonic()
         try:
-            data = b64encode(encode()).decode()
-            html = Markup('<img class="{}" alt="{}" src="data:image/png;base64,{}">').format(
-                self._name, text, Markup(data)
-            )
-            bundle: dict[str, Any] = {"text/html": str(html), "image/png": data, "text/plain": text}
-            display(bundle, raw=True, display_id=self._name, update=not new_output)
+            data = encode()
+            marked = b64encode(data[:_HEADER_BYTES] + self._mark + data[_HEADER_BYTES:]).decode()
+            display({"image/png": marked, "text/plain": text}, raw=True, display_id=self._name, update=not new_output)
+            self.is_shown = True
         finally:
-            self._not_before = started + max(_MOVING_SECONDS, _REST * (time.monotonic() - started))
+            self.not_before = started + max(_MOVING_SECONDS, _REST * (time.monotonic() - started))

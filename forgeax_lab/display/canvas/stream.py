@@ -29,6 +29,9 @@ class Stream(BaseRenderCanvas, anywidget.AnyWidget):
     _page_size = traitlets.Tuple((1, 1)).tag(sync=True)
     _cursor = traitlets.Unicode("default").tag(sync=True)
     _status = traitlets.Unicode("").tag(sync=True)
+    _note = traitlets.Unicode("").tag(sync=True)
+    _zooms = traitlets.Bool(False).tag(sync=True)
+    _still_style = traitlets.Unicode("").tag(sync=True)
     _paused = traitlets.Bool(False).tag(sync=True)
     _buttons = traitlets.Bool(True).tag(sync=True)
     _name = traitlets.Unicode("").tag(sync=True)
@@ -38,7 +41,7 @@ class Stream(BaseRenderCanvas, anywidget.AnyWidget):
         self._flow = Flow()
         super().__init__(size=None, title=None, _name=secrets.token_hex(8))
         self.on_msg(lambda widget, message, buffers: widget._receive(message, buffers))
-        divert(self.model_id, self._receive)
+        self._hears_during_cells = divert(self.model_id, self._receive)
 
     def _receive(self, message: dict[str, Any], buffers: object) -> None:
         match message.get("type"):
@@ -53,16 +56,21 @@ class Stream(BaseRenderCanvas, anywidget.AnyWidget):
                 self._poke(later=True)
             case "pause" | "play" | "step":
                 self._order(message["type"])
+            case "save":
+                self._order("save", message["page"])
             case "resize":
-                self._order("resize", *(min(max(round(message[side]), 1), 8192) for side in ("width", "height")))
+                self._order("resize", *(max(round(message[side]), 1) for side in ("width", "height")))
             case kind if kind in valid_event_types and kind != "close":
                 event = {key: tuple(value) if isinstance(value, list) else value for key, value in message.items()}
                 event["event_type"], event["time_stamp"] = event.pop("type"), event.pop("timestamp")
                 self.submit_event(event)
+                if self._flow.has_given_up:
+                    self._flow.restart()
+                    self._order("refresh")
                 self._poke()
 
     def _send_frame(self, header: dict[str, Any], data: bytes, started: float) -> None:
-        confirm = self._flow.send(started)
+        confirm = self._flow.send(started, header["exact"])
         self.send({**header, "index": self._flow.sent, "confirm": confirm}, [data])
 
     def _page_is_ready(self) -> None:
