@@ -1,5 +1,6 @@
 import io
 
+import ipywidgets
 import numpy as np
 import pytest
 from hypothesis import given
@@ -168,6 +169,14 @@ def test_a_patch_covers_every_change(width, height, places):
         header, data = patch(after, strip, lossless=True)
         before[header["at"][1] : strip.bottom, header["at"][0] : strip.right, :3] = Image.open(io.BytesIO(data))
     assert np.array_equal(before, after)
+
+
+def test_a_closed_canvas_leaves_the_other_widgets_restorable(dev):
+    canvas = fx.Canvas(dev, size=(2, 2))
+    canvas._repr_mimebundle_()
+    box = ipywidgets.VBox([canvas])
+    canvas.close()
+    assert canvas._panel.children[0].get_state()["children"] == box.get_state()["children"] == []
 
 
 def test_a_size_past_the_limit_raises_at_its_line_and_changes_nothing(dev):

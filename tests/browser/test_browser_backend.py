@@ -203,6 +203,7 @@ def test_a_device_outlives_a_network_drop_and_a_reopened_notebook_gets_a_new_one
         if unheard:  # the browser's tab goes without a word
             notebook.page.evaluate("network.down = true")
             notebook.page.reload()
+            notebook.page.wait_for_function("window.forgeaxPage")
         else:
             notebook.page.evaluate("jupyterapp.shell.currentWidget.dispose()")
             notebook.command("docmanager:open", path=notebook.path.name)

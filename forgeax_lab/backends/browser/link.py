@@ -43,22 +43,27 @@ class _Batch(NamedTuple):
 class _Widget(anywidget.AnyWidget):
     _esm = files(__package__).joinpath("page.js").read_text("utf-8")
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.inbox: deque[tuple[dict[str, Any], list[memoryview]]] = deque()
+        divert(self.model_id, self._receive)
+
+    def _receive(self, message: dict[str, Any], buffers: list[memoryview]) -> None:
+        self.inbox.append((message, buffers))
+
 
 class Link:
     def __init__(self) -> None:
-        self._widget = _Widget()
-        divert(self._widget.model_id, self._receive)
+        self._widget: _Widget | None = None
         self._lock, self._tickets = threading.RLock(), itertools.count(1)
-        self._inbox: deque[tuple[dict[str, Any], list[memoryview]]] = deque()
         self.released: deque[int] = deque()  # a finalizer may run at any moment, so it only appends
         self.listeners: dict[int, Callable[[dict[str, Any]], None]] = {}  # each device's, for its errors and its loss
-        self.messages = self.bytes = self._term = 0
+        self.messages = self.bytes = 0
         self._reset()
 
     def _reset(self) -> None:
         self.page: str | None = None
         self._owner: str | None = None  # the widget's copy in that page, which is new when a notebook is opened again
-        self._term += 1  # by which a page knows that what it has is of no more use
         self._operations: list[Any] = []
         self._data = bytearray()
         self._waiting: dict[int, tuple[Outcome, bytearray]] = {}
@@ -70,10 +75,20 @@ class Link:
         self._quiet = time.monotonic()  # since when nothing was heard or asked
 
     def _send(self, header: dict[str, Any], buffers: list[Any] | None = None) -> None:
-        self._widget.send({"to": self._owner, "term": self._term, "taken": self._taken, **header}, buffers)
+        if self._widget is not None:
+            self._widget.send({"to": self._owner, "taken": self._taken, **header}, buffers)
 
-    def _receive(self, message: dict[str, Any], buffers: list[memoryview]) -> None:
-        self._inbox.append((message, buffers))
+    def invite(self) -> None:
+        """With no owner, make a new widget. A page cannot fetch one from before its time while a cell runs."""
+        with self._lock:
+            if self.page is None:
+                self._dismiss()
+                self._widget = _Widget()
+
+    def _dismiss(self) -> None:
+        if self._widget is not None:
+            self._widget.close()
+        self._widget = None
 
     def add(self, *operation: Any, data: Any = None) -> None:
         """Queue an operation. With `data`, its last two arguments become that run's start and length."""
@@ -129,7 +144,10 @@ class Link:
 
     def poll(self) -> None:
         with self._lock:
-            calls = [call for _ in range(len(self._inbox)) for call in self._handle(*self._inbox.popleft())]
+            calls: list[Callable[[], None]] = []
+            for _ in range(len(self._widget.inbox) if self._widget else 0):
+                if self._widget is not None:
+                    calls += self._handle(*self._widget.inbox.popleft())
             calls += self._watch()
             self.flush()
             if self.has_room:
@@ -168,8 +186,6 @@ class Link:
         self._quiet, self._unanswered, self._doubt = time.monotonic(), None, False
         if kind == "bye":
             return self._lose(message["why"])
-        if message["term"] != self._term:
-            return []
         if kind == "status":
             self._catch_up(message)
         if message.get("number") != self._taken + 1:
@@ -193,7 +209,7 @@ class Link:
             partial(outcome, {"error": {"kind": "gone", "message": news["message"]}}, bytearray())
             for outcome, _ in self._waiting.values()
         ]
-        self._send({"dismiss": True})
+        self._dismiss()
         self.listeners.clear()
         self._reset()
         return calls  # type: ignore[return-value]

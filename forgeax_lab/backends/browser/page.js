@@ -17,14 +17,14 @@ class Page {
     this.reset()
   }
 
-  reset (term = null) {
+  reset () {
     for (const number of this.objects?.keys() ?? []) this.free(number)
-    Object.assign(this, { term, objects: new Map(), owners: new Map(), queue: Promise.resolve() })
+    Object.assign(this, { objects: new Map(), owners: new Map(), queue: Promise.resolve() })
     Object.assign(this, { batch: 0, missed: null, sent: 0, kept: [] })
   }
 
   say (message, buffers) {
-    try { this.model.send({ page: this.id, from: this.copy, term: this.term, ...message }, undefined, buffers) } catch { /* the kernel has gone */ }
+    try { this.model.send({ page: this.id, from: this.copy, ...message }, undefined, buffers) } catch { /* the kernel has gone */ }
   }
 
   // What must arrive is numbered, and kept until the kernel has it.
@@ -42,11 +42,9 @@ class Page {
     this.say({ type: 'status', expected, batch: this.batch, sent: this.sent })
   }
 
-  receive ({ to, term, taken, ping, again, dismiss, batch, confirm }, [text, data]) {
+  receive ({ to, taken, ping, again, batch, confirm }, [text, data]) {
     if (to === null) return this.greet()
     if (to !== this.copy) return
-    if (dismiss) return this.reset()
-    if (term !== this.term) this.reset(term)
     this.kept = this.kept.filter(([{ number }]) => number > taken)
     if (again) return this.kept.forEach(kept => this.say(...kept))
     if (ping !== undefined) return this.status(ping)

@@ -105,6 +105,7 @@ class Browser(Provider):
             "powerPreference": options["power_preference"],
             "forceFallbackAdapter": options["force_fallback_adapter"],
         }
+        link().invite()
         link().ask(
             settling(
                 answer,

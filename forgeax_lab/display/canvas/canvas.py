@@ -25,6 +25,7 @@ from ...spec import flags as f
 from ...spec.errors import RhiError, RhiWarning, ShaderFault, brief, invalid, refused
 from ...wgsl.reflection import Binding
 from ..notebook.cells import cells
+from ..notebook.leftovers import registry
 from ..tracebacks import short_traceback
 from .accumulate import Accumulator
 from .context import CanvasContext
@@ -170,7 +171,8 @@ class Canvas(LivePicture):
 
     def _arrange(self) -> None:
         if self._panel is not None:
-            self._panel.children[0].children = [self, *[self._timeline] * bool(self._timeline)]
+            row = [*[self] * (not self.get_closed()), *[self._timeline] * bool(self._timeline)]
+            self._panel.children[0].children = row
             self._panel.children = [self._panel.children[0], *self._controls.values()]
 
     def reset(self) -> None:
@@ -358,6 +360,8 @@ class Canvas(LivePicture):
         timed = not done and self._render(dt)
         if not timed or time.monotonic() > self._flaws_at + _FLAWS_SECONDS:
             self._count_flaws()
+        if done and self._timeline is not None:
+            self._timeline._show()
         return timed
 
     def _picture(self) -> Texture | None:
@@ -472,6 +476,10 @@ class Canvas(LivePicture):
         self.size = round(width), round(height)
 
     def _rc_close(self) -> None:
+        # A closed widget in a box would keep a reloaded page from getting any widget back.
+        for box in list(registry().values()):
+            if isinstance(box, ipywidgets.Box) and self in box.children:
+                box.children = [child for child in box.children if child is not self]
         super()._rc_close()
         with self._lock:
             self._function = self._shown = self._drawn = None

@@ -35,6 +35,7 @@ class Timeline(ipywidgets.HTML):
         self.timer, self._shown_at = PassTimer(device).enable(), 0.0
         self._still = Still(secrets.token_hex(8))
         self._latest: Receipt | None = None
+        self._shown: Receipt | None = None
         self._kept: Receipt | None = None  # the frame that a saved notebook has
         self._wants_output = False
 
@@ -44,8 +45,13 @@ class Timeline(ipywidgets.HTML):
 
     def _note(self, receipt: Receipt) -> None:
         self._latest = receipt
-        if (now := time.monotonic()) > self._shown_at + _SECONDS:
-            self._shown_at, self.value = now, f"{receipt.wait()._repr_html_()}<style>{self._still.style}</style>"
+        if time.monotonic() > self._shown_at + _SECONDS:
+            self._show()
+
+    def _show(self) -> None:
+        if (latest := self._latest) is not None and latest is not self._shown:
+            self._shown, self._shown_at = latest, time.monotonic()
+            self.value = f"{latest.wait()._repr_html_()}<style>{self._still.style}</style>"
 
     def _keep(self, ends_cell: bool) -> None:
         """Give a saved notebook a plot of the latest frame: when a cell ends, and now and then in between."""
@@ -56,7 +62,7 @@ class Timeline(ipywidgets.HTML):
             self._wants_output = False
         if new_output or (is_due and self._still.is_shown and self._kept is not self._latest):
             self._kept = self._latest
-            self._kept.wait()
+            self._show()
             if timed := [frame for frame in self.frames if frame.envelope_ns is not None]:
                 self._still.publish_png(lambda: _png(timed[-1]), repr(timed[-1]), new_output)
 

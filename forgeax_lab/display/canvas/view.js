@@ -104,16 +104,17 @@ class Stream {
   }
 
   // It changes twice a second while frames come, and loses its rate when they stop.
-  caption (text) {
+  caption (text, isFrame = true) {
     const show = words => this.views.forEach(view => { view.overlay.textContent = words })
     const rate = this.rate
     const elapsed = performance.now() - rate.since
+    clearTimeout(rate.rest)
+    if (!isFrame) return show(text)
     rate.frames++
     if (elapsed > 500) {
       show(text && elapsed < 1000 ? `${Math.round(1000 * rate.frames / elapsed)} frames/s; ${text}` : text)
       Object.assign(rate, { since: performance.now(), frames: 0 })
     }
-    clearTimeout(rate.rest)
     if (text) rate.rest = setTimeout(() => show(text), 600)
   }
 
@@ -140,7 +141,7 @@ class Stream {
     if ('index' in message) {
       this.patch(message, data)
     } else if ('overlay' in message) {
-      this.painted.then(() => this.caption(message.overlay))
+      this.painted.then(() => this.caption(message.overlay, false))
     } else if (message.download === this.page) {
       const url = URL.createObjectURL(new Blob([data], { type: 'image/png' }))
       download(url)
