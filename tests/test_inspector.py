@@ -126,3 +126,13 @@ def test_pages_reach_every_value_once(dtype):
         ]
     as_floats = [float(word) if float(word) < 1e6 else np.uint32(word).view("f4") for word in seen]
     assert as_floats == list(range(1, kinds.size + 1))
+
+
+def test_a_shader_fault_is_in_sight(dev, inspector):
+    assert inspector.fault.value == ""
+    with dev.capture() as tape:
+        dev.kernel("""@group(0) @binding(0) var<storage, read_write> d: array<f32>;
+            @compute @workgroup_size(4) fn main(@builtin(global_invocation_id) i: vec3u) { d[i.x + 1] = 1.0; }""")(
+            d=(d := dev.zeros(4)), threads=4
+        )
+    assert fx.attempt(d.read).error.code in Page(tape.inspect(dev).fault.value).text

@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import numpy as np
+import pandas
 import pytest
 
 import forgeax_lab as fx
@@ -86,6 +87,9 @@ def test_an_integer_is_never_rounded(dev):
     x, kernel = dev.zeros(2), dev.kernel(SCALE)
     for mistake in (
         lambda: dev.buffer([1, 123456789], layout="array<f32>"),
+        lambda: dev.buffer([[123456789, 0.5]]),
+        lambda: dev.buffer([[123456789, np.nan]], layout="array<vec2f>"),
+        lambda: dev.buffer(pandas.DataFrame({"id": [123456789], "x": [0.5]})),
         lambda: x.write(np.array([-123456789, 0])),
         lambda: kernel(data=x, params={"scale": 123456789}, threads=2),
         lambda: kernel(data=x, params={"scale": np.uint32(123456789)}, threads=2),
@@ -96,9 +100,25 @@ def test_an_integer_is_never_rounded(dev):
         dev.texture(np.full((1, 1), 2049), format="r16float")
     with raises("rhi-descriptor-invalid", "exactly"):
         x.write(np.array([2**63 - 1, 0]))
+    assert dev.buffer([123456789.0, 1])[0] == 123456792
     x.write([2**24, 10**9])
     kernel(data=x, params={"scale": 2**40}, threads=2)
     assert x.read().tolist() == [2.0**64, 1e9 * 2**40]
+
+
+def test_rows_that_share_a_word_are_written_alone(dev):
+    values = np.arange(15, dtype="f2").reshape(5, 3)
+    x = dev.buffer(values)
+    for row in (1, 2, 4):
+        x.write([[-1, -2, -3]], offset=row)
+        values[row] = -1, -2, -3
+        assert np.array_equal(x.read(), values)
+
+
+def test_a_buffer_compares_with_numbers_by_value(dev):
+    x = dev.buffer([0, 1])
+    assert ((x == 0).tolist(), (x != [0, 0]).tolist()) == ([True, False], [False, True])
+    assert x != dev.buffer([0, 1]) and x in {x} and x in [None, x]
 
 
 def test_numpy_counts_values(dev):

@@ -70,3 +70,12 @@ def test_too_few_samples_draw_no_interval(dev):
         ax = fx.measure(lambda enc: x.clear(encoder=enc), samples).plot()
         assert any(patch.get_gid() == "ci" for patch in ax.patches) == drawn
         ax.clear()
+
+
+def test_rows_are_chosen_by_the_values_that_were_given(dev):
+    sweep = fx.sweep(
+        lambda dev, dtype: lambda enc: dev.zeros(64, dtype).clear(encoder=enc),
+        {"dtype": [np.float16, np.float32]},
+        samples=2,
+    )
+    assert [row["dtype"] for row in sweep.where(dtype=np.float16).rows] == ["float16"]

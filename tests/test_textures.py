@@ -1,3 +1,4 @@
+import copy
 import io
 
 import numpy as np
@@ -126,3 +127,70 @@ def test_opengl_refuses_what_it_would_read_as_zeros():
     ):
         with raises("feature-not-enabled", "OpenGL"):
             mistake()
+
+
+@pytest.mark.parametrize("samples", [1, 4])
+def test_a_mesh_is_drawn_over_a_photo(dev, samples):
+    source = FLAT.replace("@builtin(vertex_index) i: u32", "@location(0) position: vec3f").replace(
+        "vec2(f32(i & 1u), f32(i >> 1u)) * 4.0 - 1.0", "position.xy"
+    )
+    photo = dev.texture(np.full((8, 8, 3), 99, "u1"))
+    dev.pipeline(source).render(fx.Mesh.cube(), paint=(1, 0, 0, 0.5), target=photo, clear=None, samples=samples)
+    assert [photo[0, 0].tolist(), photo[4, 4].tolist()] == [[99, 99, 99, 255], [255, 0, 0, 255]]
+
+
+def test_depth_is_kept_only_once_it_was_drawn(dev):
+    target, depth = dev.texture(size=(1, 1)), dev.texture(size=(1, 1), format="depth32float")
+    sky, near = (
+        dev.pipeline(FLAT, depth_compare="always", depth_write=False),
+        dev.pipeline(FLAT, depth_compare="greater"),
+    )
+    sky.render(vertices=3, paint=(0, 0, 1, 0.5), target=target, depth=depth)
+    for paint in ((0, 1, 0, 0.5), (1, 0, 0, 0.25)):
+        near.render(vertices=3, paint=paint, target=target, depth=depth, clear=None)
+    assert (target[0, 0].tolist(), depth.read().item()) == ([0, 255, 0, 255], 0.5)
+    with raises("rhi-descriptor-invalid", "depth32float"):
+        dev.encoder().render_pass(target, depth=True)
+
+
+def test_mips_follow_a_view_of_level_0_until_another_is_drawn(dev):
+    texture = dev.texture(size=(4, 4), mipmaps=True)
+    for mip, paint in ((0, (0, 1, 0, 0)), (1, (1, 0, 0, 0)), (0, (0, 0, 1, 0))):
+        view = texture.create_view(base_mip_level=mip, mip_level_count=1)
+        dev.pipeline(FLAT).render(vertices=3, paint=paint, target=view)
+    assert [texture.read(mip)[0, 0].argmax() for mip in range(3)] == [2, 0, 1]
+
+
+def test_a_list_of_images_and_a_diff_see_colours_too(dev):
+    red = Image.new("RGB", (1, 1), "red").convert("CMYK")
+    assert dev.texture([red, red]).read().reshape(2, 4).tolist() == [[255, 0, 0, 255]] * 2
+    assert fx.diff(dev.texture(red), red)
+
+
+def test_opengl_refuses_what_it_would_drop():
+    gl = fx.device("gl")
+    volume, chain = gl.texture(size=(2, 2, 2), dimension="3d"), gl.texture(np.zeros((4, 4, 4), "u1"), mipmaps=True)
+    first, second = (chain.create_view(base_mip_level=mip, mip_level_count=1) for mip in (0, 1))
+
+    def use(**bindings):
+        declared = (
+            f"@group(0) @binding({i}) var {name}: {type};" for i, (name, (type, _)) in enumerate(bindings.items())
+        )
+        body = "".join(f"_ = textureDimensions({name});" for name in bindings)
+        kernel = gl.kernel("".join(declared) + f"@compute @workgroup_size(1) fn main() {{ {body} }}")
+        kernel(**{name: resource for name, (_, resource) in bindings.items()}, workgroups=1)
+
+    for mistake in (
+        lambda: copy.copy(volume),
+        lambda: use(a=("texture_storage_3d<rgba8unorm, write>", volume)),
+        lambda: use(a=("texture_storage_2d<rgba8unorm, write>", first)),
+        lambda: use(a=("texture_2d<f32>", first), b=("texture_2d<f32>", second)),
+    ):
+        with raises("feature-not-enabled", "OpenGL"):
+            mistake()
+
+
+def test_a_tape_with_depth_is_the_same_on_opengl(dev):
+    with dev.capture() as tape:
+        dev.pipeline(FLAT).render(vertices=3, paint=(0, 1, 0, 0.5), depth=True, size=(2, 2))
+    assert tape.replay().first_difference(tape.replay(fx.device("gl"))) is None

@@ -14,6 +14,7 @@ from ..spec.errors import RhiError
 def _parser(with_commands: bool) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="forgeax-lab",
+        usage="%(prog)s [NOTEBOOK.ipynb] [--dir DIR] [JupyterLab's options]\n       %(prog)s COMMAND [its options]",
         description=(
             "Open JupyterLab on the tour, or on a notebook that you name. "
             "Options that are not listed here go to JupyterLab, such as --port=8890."
@@ -29,7 +30,7 @@ def _parser(with_commands: bool) -> argparse.ArgumentParser:
     )
     if not with_commands:  # a value for one of JupyterLab's options would be taken for one
         return parser
-    commands = parser.add_subparsers(title="other commands", metavar="[COMMAND]")
+    commands = parser.add_subparsers(title="other commands", metavar="COMMAND", prog="forgeax-lab")
 
     def command(
         name: str, function: str, help: str, backend: bool = True, output: bool = False

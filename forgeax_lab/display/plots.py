@@ -27,8 +27,9 @@ _LINE_POINTS, _SCATTER_POINTS = 4000, 50_000
 
 
 def literal(text: object) -> str:
-    """Text that matplotlib will not read as mathematics."""
-    return clip(text, 80).replace("$", r"\$")
+    """Text that matplotlib will not read as mathematics, or leave out of a legend for its first underscore."""
+    plain = clip(text, 80).replace("$", r"\$")
+    return " " * plain.startswith("_") + plain
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (6.4, 3.2)) -> Axes:

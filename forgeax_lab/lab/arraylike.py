@@ -1,5 +1,6 @@
 """How numpy sees a buffer or a texture."""
 
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,15 @@ class ArrayLike:
             axis = options.get("axis", *arguments[1:2])
             return np.size(np.broadcast_to(0, np.shape(self)), axis)
         return np.empty(0).__array_function__(function, (np.ndarray,), arguments, options)
+
+    def __eq__(self, other: object) -> Any:
+        """With numbers it compares values, as an array does. Handles are equal only to themselves."""
+        return self.read() == other if isinstance(other, (Number, list, tuple)) else NotImplemented
+
+    def __ne__(self, other: object) -> Any:
+        return self.read() != other if isinstance(other, (Number, list, tuple)) else NotImplemented
+
+    __hash__ = object.__hash__
 
     def __iter__(self) -> Any:
         return iter(self.read())

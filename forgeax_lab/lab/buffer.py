@@ -14,7 +14,7 @@ from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.errors import brief, invalid
 from ..spec.presentation import present
-from ..wgsl.host.convert import as_array, is_bytes
+from ..wgsl.host.convert import is_bytes
 from ..wgsl.host.layout import Layout, element_of, layout_for, layout_of_array, layout_of_type
 from ..wgsl.reflection import Binding, reflect
 from ..wgsl.semantics.types import Array, DataType, Opaque, Struct, round_up, runtime_array
@@ -115,10 +115,16 @@ class Buffer(rhi.Buffer, ArrayLike):
             memory = padded(memory)
         elif start + memory.size > layout.nbytes:
             raise out_of_bounds(self, start, round_up(memory.size, 4), layout.nbytes)
+        if (start | memory.size) & 3 and memory.size:
+            if encoder is not None:
+                hint = f"these are bytes {start} to {start + memory.size}; write more rows, or leave encoder= out"
+                raise invalid(doing, "rows that begin and end on 4 bytes, among an encoder's commands", hint)
+            words = np.empty(round_up(start % 4 + memory.size, 4), np.uint8)  # a device writes only whole ones
+            self._device._queue._read(self, start & -4, words)
+            words[start % 4 :][: memory.size] = memory
+            start, memory, content = start & -4, words, self._content
         if encoder is None:
-            self._device._queue._write(self, start, memory, content)
-        elif (start | memory.size) & 3:
-            raise out_of_bounds(self, start, memory.size)
+            self._device._queue._write(self, start if memory.size else 0, memory, content)
         else:
             own(self._core, encoder, "CommandEncoder", doing, "encoder")._upload(memory, self, start)
 
@@ -193,7 +199,7 @@ def buffer_of(device: "Device", data: Any, layout: Any, label: str, usage: Any) 
             )
         if isinstance(data, dict):
             raise invalid(doing, "an array, or layout= with a dict", "the layout says what the fields' types are")
-        memory, content = upload_bytes(data if is_bytes(data) else as_array(data, doing), doing)
+        memory, content = upload_bytes(data, doing)
         if layout is not None:
             type = _wgsl_type(layout, doing)
             offset, array = runtime_array(type) or (0, Array(type, 1))

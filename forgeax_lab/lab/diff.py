@@ -12,7 +12,7 @@ from ..rhi.arguments import parse
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid, suggest
 from ..spec.presentation import Presentable, present
-from ..wgsl.host.convert import as_array
+from ..wgsl.host.convert import as_array, as_pixels
 from .texture import Texture
 
 DOING = "comparing with a reference"
@@ -171,7 +171,7 @@ def diff(result: Any, reference: Any, *, atol: float | None = None, rtol: float 
     if (atol or 0) < 0 or (rtol or 0) < 0:
         raise invalid(DOING, "tolerances of 0 or more", f"got atol={atol} and rtol={rtol}")
     fields = {}
-    for name, got, want in _pairs(as_array(result, DOING, "result"), reference, ""):
+    for name, got, want in _pairs(as_array(as_pixels(result), DOING, "result"), as_pixels(reference), ""):
         step = 0.0
         if not name:
             got, want = _like_images(got, want), _like_images(want, got)

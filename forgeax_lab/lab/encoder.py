@@ -9,6 +9,7 @@ from ..rhi import texture as rhi
 from ..rhi.encoder import CommandEncoder
 from ..rhi.render_pass import RenderPassEncoder
 from ..spec import commands as op
+from ..spec.errors import brief, invalid
 from .texture import Texture
 
 
@@ -16,6 +17,27 @@ def _view(target: Any) -> Any:
     if isinstance(target, rhi.Texture):
         return target.create_view(dimension="2d", mip_level_count=1) if target.size[2] == 1 else target.create_view()
     return target
+
+
+def _depth_attachment(view: Any, load: str, clear_depth: float | None) -> dict[str, Any]:
+    if not isinstance(view, rhi.TextureView):
+        hint = f'got {brief(view)}; make one with dev.texture(size=..., format="depth32float")'
+        raise invalid("beginning a render pass", "a depth texture or a view of one for depth", hint)
+    attachment = {"view": view, "depth_clear_value": 1.0 if clear_depth is None else clear_depth}
+    for aspect in ("depth", "stencil"):
+        if aspect in view.format:
+            attachment |= {f"{aspect}_load_op": load, f"{aspect}_store_op": "store"}
+    keeps = clear_depth is None and view.texture._has_depth_drawn
+    return attachment if keeps else attachment | {"depth_load_op": "clear"}
+
+
+def _with_stale_mips(target: Any) -> Texture | None:
+    """The texture, if its smaller levels have to follow a pass into `target`. A pass into one of them ends that."""
+    texture = getattr(target, "texture", target)
+    if not isinstance(texture, Texture) or not texture._renews_mips:
+        return None
+    texture._renews_mips = texture is target or not target._mips.start
+    return texture if texture._renews_mips else None
 
 
 def _far_depths(commands: Iterable[op.Command]) -> Iterator[float]:
@@ -56,7 +78,7 @@ class Encoder(CommandEncoder):
         resolve: Any = None,
         **descriptor: Any,
     ) -> RenderPassEncoder:
-        """Begin a pass into a texture or a view, or a list of them. `clear=None` keeps the colours and the depth.
+        """Begin a pass into a texture or a view, or a list of them. `clear=None` keeps what was drawn.
 
         Depth clears to `clear_depth`, or else to 1, or to 0 if the first pipeline that uses it tests `greater`.
         """
@@ -69,24 +91,22 @@ class Encoder(CommandEncoder):
         if colors and colors[0]:
             colors[0]["resolve_target"] = _view(resolve)
         if depth is not None:
-            view = _view(depth)
-            attachment = {"view": view, "depth_clear_value": 1.0 if clear_depth is None else clear_depth}
-            for aspect in ("depth", "stencil"):
-                if not isinstance(view, rhi.TextureView) or aspect in view.format:
-                    attachment |= {f"{aspect}_load_op": load, f"{aspect}_store_op": "store"}
-            attachment |= {} if clear_depth is None else {"depth_load_op": "clear"}
-            descriptor["depth_stencil_attachment"] = attachment
+            descriptor["depth_stencil_attachment"] = _depth_attachment(_view(depth), load, clear_depth)
         drawing = self.begin_render_pass(color_attachments=colors, **descriptor)
-        stale = [one for one in (*targets, resolve) if isinstance(one, Texture) and one._renews_mips]
-        if (chooses := depth is not None and clear_depth is None) or stale:
+        chooses = depth is not None and clear_depth is None
+        stale = [texture for one in (*targets, resolve) if (texture := _with_stale_mips(one))]
+        if chooses or stale:
             drawing._then = partial(self._complete, len(self._commands) - 1, chooses, stale)
         return drawing
 
     def _complete(self, begin: int, chooses_depth: bool, stale: list[Texture]) -> None:
         """Do what had to wait for the end of the pass that began at this command."""
         commands = self._commands
-        if chooses_depth:
-            far = next(_far_depths(map(commands.__getitem__, range(begin, len(commands)))), 1.0)
-            commands[begin][1]["depth_stencil_attachment"]["depth_clear_value"] = far
+        if chooses_depth and (depth := commands[begin][1]["depth_stencil_attachment"])["depth_load_op"] == "clear":
+            far = next(_far_depths(map(commands.__getitem__, range(begin, len(commands)))), None)
+            if far is not None:
+                depth["depth_clear_value"] = far
+            elif (texture := depth["view"].texture).mip_level_count == texture.size[2] == 1:
+                texture._has_depth_drawn = False  # so the next pass chooses
         for texture in stale:
             texture.generate_mipmaps(encoder=self)

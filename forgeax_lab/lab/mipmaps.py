@@ -14,6 +14,10 @@ _NEEDED = f.TEXTURE_BINDING | f.RENDER_ATTACHMENT
 
 
 def obstacle(texture: "Texture") -> str | None:
+    if texture._core.backend.compatibility and texture.dimension == "2d" and texture.size[2] > 1:
+        return "OpenGL cannot sample one layer of several; write each level yourself"
+    if texture._core.backend.compatibility and texture._format.dtype == "f4":
+        return f"OpenGL cannot render to {texture.format}; use {texture.format.replace('32', '16')}"
     if texture._format.scalar == "f32" and texture._format.is_color and texture._usage & _NEEDED == _NEEDED:
         return None
     return f"it is {texture.dimension} {texture.format}, for {f.flag_names(texture.usage)}; write each level yourself"

@@ -7,6 +7,7 @@ import numpy as np
 from ..mesh.mesh import Mesh
 from ..rhi import render_pipeline as rhi
 from ..rhi.arguments import Rules, parse
+from ..rhi.blit import blit, layer_view
 from ..rhi.buffer import Buffer
 from ..rhi.checks import Checks
 from ..rhi.drawing import Drawer
@@ -233,6 +234,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         format: str | None = None,
         clear: Any = (0, 0, 0, 1),
         depth: Any = None,
+        clear_depth: float | None = None,
         samples: int = 1,
         **arguments: Any,
     ) -> Any:
@@ -241,7 +243,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         A mesh gets a depth buffer unless `depth=False`; `depth` may also be a texture. The rest is as for `draw`.
         """
         doing, device = f"rendering with {self._name}", self._device
-        for name in ("size", "target", "format", "clear", "depth", "samples"):
+        for name in ("size", "target", "format", "clear", "depth", "clear_depth", "samples"):
             if name in self._named.used and name not in self._bound:
                 raise self._hiding(name)
         if target is None:
@@ -254,8 +256,17 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         if depth is True or (depth is None and (isinstance(mesh, Mesh) or self._targets.depth)):
             depth = device.texture(format="depth32float", label="depth", **extent)
         many = device.texture(format=target.format, label="samples", **extent) if samples != 1 else None
+        if many and clear is None:
+            is_view = not isinstance(target, Texture)
+            texture, mip, layer = (target.texture, target._mips[0], target._layers[0]) if is_view else (target, 0, 0)
+            blit(layer_view(texture._bindable(), mip, layer), many.create_view())
         with device.encoder() as encoder:
-            attachments = {"clear": clear, "depth": depth or None, "resolve": many and target}
+            attachments = {
+                "clear": clear,
+                "clear_depth": clear_depth,
+                "depth": depth or None,
+                "resolve": many and target,
+            }
             with encoder.render_pass(many or target, **attachments) as drawing:
                 self.draw(drawing, mesh, **arguments)
         return target

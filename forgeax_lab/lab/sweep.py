@@ -16,7 +16,7 @@ from ..timing.errors import bad_options
 from ..timing.measure import Options, measure
 from ..timing.progress import Progress
 from ..timing.sampler import as_case
-from ..timing.sweep import COLUMNS, Row, Sweep, Value
+from ..timing.sweep import COLUMNS, Row, Sweep, recorded_value
 from . import sessions
 from .device import Device
 
@@ -53,19 +53,10 @@ def _points(grid: Any) -> list[dict[str, Any]]:
     ]
 
 
-def _recorded(value: Any, nested: bool = False) -> Value:
-    """A value as a row keeps it: plain data, or else its name."""
-    if isinstance(value, (tuple, list, np.ndarray)) and not nested:
-        return tuple(_recorded(item.item() if isinstance(item, np.generic) else item, True) for item in value)  # type: ignore[misc]
-    if value is None or isinstance(value, (bool, int, str)) or (isinstance(value, float) and math.isfinite(value)):
-        return value
-    return str(getattr(value, "__name__", None) or str(value).split("\n")[0][:80])
-
-
 def _failure(point: Mapping[str, Any], error: BaseException, device: Device | None, worker: str) -> Row:
     text = " ".join(repr(error).split()) if isinstance(error, RhiError) else f"{type(error).__name__}: {error}"
     return Row(
-        {name: _recorded(value) for name, value in point.items()},
+        {name: recorded_value(value) for name, value in point.items()},
         None,
         text[:2000],
         device.adapter_info if device else None,
@@ -76,7 +67,7 @@ def _failure(point: Mapping[str, Any], error: BaseException, device: Device | No
 def run_point(make: Callable[..., Any], point: Mapping[str, Any], where: Any, options: Options, _: str = "") -> Row:
     """The last argument is unique, or Dask would answer with the result of an earlier sweep."""
     device, worker = None, f"{platform.node()}:{os.getpid()}"
-    recorded = {name: _recorded(value) for name, value in point.items()}
+    recorded = {name: recorded_value(value) for name, value in point.items()}
     try:
         device = where if isinstance(where, Device) else sessions.device(where)
         with device._core.lock:

@@ -36,7 +36,7 @@ class Texture(rhi.Texture, ArrayLike):
 
     def __copy__(self) -> Self:
         copy = super().__copy__()
-        copy._renews_mips = self._renews_mips
+        copy._renews_mips, copy._has_depth_drawn = self._renews_mips, self._has_depth_drawn
         return copy
 
     def read(self, mip: int = 0, layer: int | None = None, *, aspect: str | None = None) -> NDArray[Any]:
@@ -174,6 +174,7 @@ def texture_of(device: "Device", data: Any, size: Any, format: Any, has_mips: An
             usage &= compatibility.possible_usage(chosen, options["sample_count"] != 1)
         options["usage"] = usage & ~f.RENDER_ATTACHMENT if options["dimension"] == "1d" else usage
     texture = Texture(device, {"size": size, "format": chosen.name, "mip_level_count": levels, **options})
+    texture._has_depth_drawn = levels > 1 or size[2] > 1
     texture._renews_mips = levels > 1 and not mipmaps.obstacle(texture)
     if data is not None:
         texture.write(data)

@@ -132,6 +132,8 @@ class BindGroup(Handle):
         for binding, slot in layout._slots.items():
             self._bound[binding] = check_resource(rules, slot, given[binding], layout._where(binding))
             self._note_use(rules, slot, self._bound[binding], layout._where(binding))
+        if device._core.backend.compatibility:
+            compatibility.check_levels((v for v in self._bound.values() if isinstance(v, TextureView)), rules.doing)
         frames = (bound for bound in self._bound.values() if getattr(bound, "_kind", "") == "ExternalTexture")
         self._held = (*(use.resource for use in self._uses), *self._structures, *frames)
         self._touched = frozenset(use.resource._serial for use in self._uses)

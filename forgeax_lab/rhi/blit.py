@@ -21,10 +21,12 @@ def blit(source: Any, target: TextureView) -> None:
     device, is_color = target._device, target._format.is_color
     module = device.create_shader_module(code=packaged(__package__, "blit"), label="blit (internal)")
     entry = "from_video" if source._kind == "ExternalTexture" else "to_color" if is_color else "to_depth"
+    entry = "to_bits" if target.format == "r32uint" and source.format.startswith("depth") else entry
     pipeline = device.create_render_pipeline(
         layout="auto",
         vertex={"module": module},
         fragment={"module": module, "entry_point": entry, "targets": [{"format": target.format}] * is_color},
+        multisample={"count": target.texture.sample_count},
         depth_stencil=None if is_color else {"format": target.format, "depth_write_enabled": True},
     )
     steps = {

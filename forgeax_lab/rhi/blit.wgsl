@@ -17,3 +17,7 @@
 @fragment fn to_depth(@builtin(position) at: vec4f) -> @builtin(frag_depth) f32 {
     return textureLoad(source, vec2u(at.xy), 0).x;
 }
+
+@fragment fn to_bits(@builtin(position) at: vec4f) -> @location(0) u32 {
+    return bitcast<u32>(textureLoad(source, vec2u(at.xy), 0).x);
+}

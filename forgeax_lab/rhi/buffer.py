@@ -13,7 +13,7 @@ from ..spec import flags as f
 from ..spec.descriptors import fields
 from ..spec.errors import RhiError, invalid, refused
 from ..spec.flags import BufferUsage, MapMode, flag_names
-from ..wgsl.host.convert import as_array, is_bytes
+from ..wgsl.host.convert import as_array, check_integers, is_bytes
 from ..wgsl.host.layout import Layout, layout_of_array
 from ..wgsl.semantics.types import round_up
 from .arguments import Rules, parse
@@ -41,6 +41,8 @@ def upload_bytes(data: Any, doing: str) -> tuple[NDArray[np.uint8], Layout | Non
         return np.frombuffer(data if memoryview(data).c_contiguous else bytes(data), np.uint8), None
     array = as_array(data, doing)
     layout = layout_of_array(array.dtype, array.shape)
+    if array is not data:
+        check_integers(data, array, layout.dtype, doing)
     return layout.pack(array, doing), layout
 
 

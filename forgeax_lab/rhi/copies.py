@@ -43,6 +43,7 @@ def check_linear(info: Fields, size: Extent, into_texture: bool, doing: str, pat
     if not format.is_color and (format.dtype is None or (into_texture and format.name == "depth32float")):
         expected = "a depth or stencil aspect that has bytes: stencil8, depth16unorm, or depth32float as a source"
         raise refused(doing, expected, f"got {format.name}; choose one with aspect=, or use depth32float")
+    texture._has_depth_drawn |= into_texture
     if texture._core.backend.compatibility and not into_texture:
         compatibility.check_readable(texture, format, doing)
     return format
@@ -83,6 +84,8 @@ def check_texture_copy(source: Fields, destination: Fields, size: Extent, doing:
     for path, info in (("source", source), ("destination", destination)):
         if check_region(info, size, doing, path) is not info["texture"]._format:
             raise refused(doing, f"every aspect of {a.format}", f"{path} has aspect {info['aspect']}")
+    if a._core.backend.compatibility and a.dimension == "3d" and source["origin"][2] + size[2] > 1:
+        raise compatibility.lacking(doing, "OpenGL copies only a volume's first slice; read it, and upload that")
     if a._serial == b._serial and source["mip_level"] == destination["mip_level"]:
         apart = a.dimension == "2d" and abs(source["origin"][2] - destination["origin"][2]) >= max(size[2], 1)
         if not apart:

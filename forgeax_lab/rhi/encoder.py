@@ -138,6 +138,7 @@ class CommandEncoder(Recorder):
         size = parse(d.EXTENT, copy_size, doing, "copy_size")
         copies.check_texture_copy(start, end, size, doing)
         if all(size):
+            end["texture"]._has_depth_drawn = True
             self._commands.append((doing, start, end, size))
 
     def resolve_query_set(

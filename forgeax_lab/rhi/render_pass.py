@@ -113,6 +113,8 @@ class RenderPassEncoder(Drawer, Pass):
         read_only = (depth["depth_read_only"], depth["stencil_read_only"]) if depth else (False, False)
         super().__init__(encoder._recording, descriptor, targets, read_only)
         self._scope.add(uses, DOING)
+        if depth:
+            depth["view"].texture._has_depth_drawn = True
         self._size: tuple[int, int] = views[0].size[:2]
         self._open_query: int | None = None
         self._used_queries = 0

@@ -104,6 +104,7 @@ class Texture(Resource):
 
     _kind = "Texture"
     _can_copy = True  # from it, behind its declared usage; an imported one may not allow that
+    _has_depth_drawn = True  # False while the short form knows that it holds no depth worth keeping
 
     def __init__(self, device: "Device", descriptor: dict[str, Any]) -> None:
         rules = Rules(device._core, "a texture", descriptor)

@@ -191,6 +191,8 @@ def brief(value: object) -> str:
         return str(getattr(value, "_name", type(value).__name__))
     if isinstance(value, (list, tuple)) and len(value) <= 6 and not any(isinstance(v, (list, tuple)) for v in value):
         return "(" + ", ".join(map(brief, value)) + ")"
+    if isinstance(value, type):
+        return f"the class {value.__name__}"
     dtype, shape = getattr(value, "dtype", None), getattr(value, "shape", None)
     if dtype is not None and shape:
         return f"a {dtype} array of shape {shape}"

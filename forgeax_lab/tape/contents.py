@@ -26,9 +26,8 @@ def parts(texture: Texture) -> Iterator[Part]:
 def _extent(texture: Texture, mip: int, aspect: str) -> tuple[Format, tuple[int, int, int], dict[str, int]]:
     """Depth is kept as float32, whatever its format."""
     format = FORMATS[{"depth-only": "r32float", "stencil-only": "stencil8"}.get(aspect, texture.format)]
-    (width, height, layers), (across, down) = texture._mip_size(mip), format.block
-    size = -(-width // across) * across, -(-height // down) * down, layers
-    return format, size, {"bytes_per_row": row_bytes(format, size[0]), "rows_per_image": size[1] // down}
+    size = texture._stored_size(mip)
+    return format, size, {"bytes_per_row": row_bytes(format, size[0]), "rows_per_image": size[1] // format.block[1]}
 
 
 def read_part(texture: Texture, mip: int, aspect: str) -> NDArray[np.uint8]:
@@ -38,7 +37,8 @@ def read_part(texture: Texture, mip: int, aspect: str) -> NDArray[np.uint8]:
             device.queue.read_texture({"texture": texture, "mip_level": mip, "aspect": aspect}, layout, size), np.uint8
         )
     views = (layer_view(texture._bindable(), mip, layer, aspect) for layer in range(size[2]))
-    return np.concatenate([read_part(drawn_copy(device, view, size, format.name), 0, "all") for view in views])
+    drawn = "r32uint" if aspect == "depth-only" else format.name  # OpenGL cannot render to r32float
+    return np.concatenate([read_part(drawn_copy(device, view, size, drawn), 0, "all") for view in views])
 
 
 def write_part(texture: Texture, mip: int, aspect: str, data: bytes | None) -> None:

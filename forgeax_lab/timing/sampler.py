@@ -117,6 +117,7 @@ class Sampler:
                     raise bad_options("work that only records", "it finished the encoder; leave that to measure")
                 if len(commands) == start or thread_submits() != submits:
                     hint = "what runs by itself is not timed, nor in its turn; pass encoder=enc to every call"
+                    hint = "it recorded nothing; " * (len(commands) == start) + hint
                     raise bad_options("work that records all its commands into the encoder that it is given", hint)
                 encoder._check_open("timing commands")
                 brackets.around(commands, start, 2 * sample)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..spec.caps import AdapterInfo
 from ..spec.errors import brief, invalid, suggest
 from .export import Exportable, Span, where
@@ -28,6 +30,16 @@ COLUMNS = (
     "error",
 )
 Value = None | bool | int | float | str | tuple[bool | int | float | str | None, ...]
+
+
+def recorded_value(value: Any, nested: bool = False) -> Value:
+    """A value as a row keeps it: plain data, or else its name."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, (tuple, list, np.ndarray)) and not nested:
+        return tuple(recorded_value(item, True) for item in value)  # type: ignore[misc]
+    if value is None or isinstance(value, (bool, int, str)) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return str(getattr(value, "__name__", None) or str(value).split("\n")[0][:80])
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +95,7 @@ class Sweep(Exportable):
 
     def where(self, **fixed: Any) -> "Sweep":
         """The rows at which the parameters have these values."""
-        known = self.parameters
+        known, fixed = self.parameters, {name: recorded_value(value) for name, value in fixed.items()}
         for name, value in fixed.items():
             if name not in known or value not in known[name]:
                 hint = (

@@ -62,6 +62,8 @@ def check(test: Callable[[], Any]) -> Checked:
     """
     try:
         result = test()
+        if isinstance(result, (list, tuple)):
+            result = next((part for part in result if not _verdict(part)), result)  # the first to fail says why
         return Checked((result is None and _only_asserts(test)) or _verdict(result), result)
     except Exception as error:
         return Checked(False, error)

@@ -23,6 +23,7 @@ class Inspector(ipywidgets.VBox):
     """Everything is shown as it stands after one step. Click a pixel to list the works that changed it.
 
     `slider` chooses a work, with -1 for the start and one past the last for the end. `tree` chooses any step.
+    `fault` shows the first fault of a checked shader.
     """
 
     def __init__(self, replay: Replay) -> None:
@@ -49,11 +50,11 @@ class Inspector(ipywidgets.VBox):
         self.tabs = ipywidgets.Tab(list(self.panes.values()), titles=tuple(self.panes))
         self.explorer: TextureExplorer | None = None
         self._explored: dict[int, TextureExplorer] = {}
-        self._problem = ipywidgets.HTML()
+        self._problem, self.fault = ipywidgets.HTML(), ipywidgets.HTML()
         self._picture = ipywidgets.VBox([self._problem], layout={"flex": "1", "margin": "0 0 0 8px"})
         top = ipywidgets.HBox([self._where, self.slider], layout=WIDE)
         super().__init__(
-            [top, ipywidgets.HBox([ipywidgets.VBox([self.tree, self.resource]), self._picture]), self.tabs]
+            [top, ipywidgets.HBox([ipywidgets.VBox([self.tree, self.resource]), self._picture]), self.fault, self.tabs]
         )
         self.tree.observe(self._chosen, "value")
         self.slider.observe(self._slid, "value")
@@ -165,6 +166,10 @@ class Inspector(ipywidgets.VBox):
         self._show_position()
         self._place.guard(self._problem, self._show_picture)
         self._show_tab()
+        self._place.guard(self.fault, self._show_fault)
+
+    def _show_fault(self) -> None:
+        self.fault.value = "".join(fault._repr_html_() for fault in self.replay.faults[:1])
 
     def __repr__(self) -> str:
         return f"Inspector of {len(self.replay.tape.works):,} works, {place_text(self.step)}"

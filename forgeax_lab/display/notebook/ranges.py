@@ -11,7 +11,7 @@ _NUMBER = r"[-+]?(?:0x[0-9a-f]+|(?:\d+(?:\.\d+|\.(?!\.))?|\.\d+)(?:e[-+]?\d+)?)[
 _ENDS = r"(?![\w*/^]|[.,]\d|\s*[*/^]\s*[\w(])"  # so that 2*PI and 1,000 are not read as 2 and 1
 _RANGE = re.compile(
     rf"(?<![\w.*/^-])(?<!\d,)({_NUMBER})\s*(\.\.[.=]?|…|to)\s*((?>{_NUMBER})){_ENDS}[\])]?"
-    rf"(?:\s*=\s*(?:vec\w*\(|[(\[])?\s*((?>{_NUMBER}(?:\s*,\s*{_NUMBER})*)){_ENDS}|(?!\s*=))",
+    rf"(?:(?:\s*=|[\s,;(]*default\s*[:=]?)\s*(?:vec\w*\(|[(\[])?\s*((?>{_NUMBER}(?:\s*,\s*{_NUMBER})*)){_ENDS}|(?!\s*=))",
     re.IGNORECASE,
 )
 _MEANT_AS_ONE = re.compile(r"\d\.?\s*(?<!\.)\.\.(?!\.)\s*\S|(?<!\.)\.\.\s*[-+]?\d|\d\.\s+\.\.")
@@ -23,7 +23,8 @@ def _number(text: str) -> float:
 
 
 def _range(comment: str, name: str, count: int) -> tuple[Any, ...] | None:
-    for found in _RANGE.finditer(comment.replace("\N{MINUS SIGN}", "-")):
+    candidates = _RANGE.finditer(comment.replace("\N{MINUS SIGN}", "-"))
+    for found in sorted(candidates, key=lambda found: found[2].lower() == "to"):  # dots are the surer sign
         low, high = _number(found[1]), _number(found[3])
         if found[2].lower() == "to" and low >= high:  # prose, as in "16 to 8 bits"
             continue

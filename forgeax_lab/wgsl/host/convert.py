@@ -1,5 +1,6 @@
 """Change an array's type only where that keeps its meaning."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,9 @@ def exact_up_to(dtype: np.dtype[Any]) -> int:
 
 
 def as_pixels(image: Any) -> Any:
-    """A Pillow image as a viewer shows it: upright, and in plain colours. Anything else is left as it is."""
+    """Pillow images as a viewer shows them: upright, and in plain colours. Anything else is left as it is."""
+    if isinstance(image, (list, tuple)) and image and hasattr(image[0], "getexif"):
+        return [as_pixels(layer) for layer in image]
     if not hasattr(image, "getexif"):
         return image
     from PIL import ImageOps
@@ -48,6 +51,29 @@ def as_pixels(image: Any) -> Any:
     is_plain = image.mode in ("L", "RGB", "RGBA", "F") or image.mode.startswith("I")
     has_clear_colour = image.mode in ("L", "RGB") and "transparency" in image.info
     return image if is_plain and not has_clear_colour else image.convert("RGBA")
+
+
+def check_integers(given: Any, array: NDArray[Any], dtype: np.dtype[Any], doing: str, name: str = "data") -> None:
+    """Refuse an integer that the floats of `dtype` would round. In a list or a table it may stand among floats."""
+    may_be_mixed = isinstance(given, (list, tuple)) or hasattr(given, "columns")
+    if (
+        dtype.kind != "f"
+        or not array.size
+        or not (array.dtype.kind in "iu" or (may_be_mixed and array.dtype.kind == "f"))
+    ):
+        return
+    if -(most := exact_up_to(dtype)) <= array.min() and array.max() <= most:
+        return
+    with np.errstate(all="ignore"):
+        rounded = array.astype(dtype)
+        changed = rounded.astype(array.dtype) != array
+    if array.dtype.kind == "f" and changed.any():
+        array = np.asarray(given.astype(object) if hasattr(given, "columns") else given, object)
+        changed &= np.vectorize(lambda number: isinstance(number, Integral), [bool])(array)
+    if changed.any():
+        was, now = array[changed].flat[0], rounded[changed].flat[0]
+        hint = f"{name} holds {was}, which would become {now:.0f}; declare an integer, or give a float to round"
+        raise invalid(doing, f"integers that {dtype} holds exactly", hint)
 
 
 def convert(value: Any, dtype: np.dtype[Any], doing: str, name: str = "data") -> NDArray[Any]:
@@ -64,13 +90,7 @@ def convert(value: Any, dtype: np.dtype[Any], doing: str, name: str = "data") ->
         except FloatingPointError:
             largest = np.abs(array[np.isfinite(array)]).max()
             raise invalid(doing, f"values that fit {dtype}", f"{name} holds {largest:g}; rescale it") from None
-        if array.dtype.kind in "iu" and array.size and max(-int(array.min()), int(array.max())) > exact_up_to(dtype):
-            with np.errstate(invalid="ignore"):
-                changed = converted.astype(array.dtype) != array
-            if changed.any():
-                was, now = array[changed].flat[0], converted[changed].flat[0]
-                hint = f"{name} holds {was}, which would become {now:.0f}; declare an integer, or give a float to round"
-                raise invalid(doing, f"integers that {dtype} holds exactly", hint)
+        check_integers(value, array, dtype, doing, name)
         return converted
     if array.dtype.kind == "f" and not (whole := np.isfinite(array) & (array == np.trunc(array))).all():
         hint = f"{name} holds {array[~whole].flat[0]:g}; round it, or declare a float"
