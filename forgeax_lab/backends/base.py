@@ -81,6 +81,8 @@ class Backend(ABC):
     # OpenGL, where wgpu silently gives zeros for a multisampled texture that is more than an attachment, and for
     # a copy out of a compressed one.
     compatibility = False
+    # Whether `blocker` ever names any work.
+    may_block = False
     # How long a wait polls before it begins to sleep, which overshoots by 60 microseconds or more.
     spin_seconds = 0.001
     on_error: Callable[[RhiError], None] = staticmethod(lambda error: None)

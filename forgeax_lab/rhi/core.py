@@ -202,17 +202,17 @@ class Core:
         if (blocker := self.backend.blocker(call)) is not None and self.lost is None:
             self.wait(blocker, doing, timeout)
 
-    def ready(self, doing: str, timeout: float | None = None, call: Call = "submit") -> _Ready:
+    def ready(self, doing: str, timeout: float | None = None, call: Call = "submit") -> "_Ready | threading.RLock":
         """`lock`, for a block with a backend call that might otherwise wait for the GPU."""
-        return _Ready(self, doing, timeout, call)
+        return _Ready(self, doing, timeout, call) if self.backend.may_block else self.lock
 
     def settle(self) -> None:
         """Wait for interrupted work, and for a page to answer. Afterwards the device either works or is lost."""
         with suppress(RhiError):
             if self._interrupted is not None and self.lost is None:
                 self.wait(self._interrupted, "waiting for interrupted work")
-            if self.lost is None:
-                self.wait(self.backend.roll_call(), "looking for the device")
+            if self.lost is None and not (answer := self.backend.roll_call()).done:
+                self.wait(answer, "looking for the device")
 
     def report(self, error: RhiError, shown: bool = False) -> None:
         """Pass on an error that no call owns. Unless it is `shown` to the user, someone has to hear of it."""

@@ -94,10 +94,10 @@ class Reader:
                 lambda memory: np.copyto(part, memory[skip : skip + part.size]),
             )
 
-        buffer._check_readable(doing)
-        if not buffer._usage & f.MAP_READ:
+        if not (buffer._usage & f.MAP_READ and out.size):
             self._fetch([*map(piece, range(0, out.size, PIECE_BYTES))], buffer._check_readable, doing, timeout)
-        elif out.size:  # it cannot be copied from, but it can be mapped
+        else:  # it cannot be copied from, but it can be mapped
+            buffer._check_readable(doing)
             mapping = buffer.map_async(f.MapMode.READ, 0, round_up(offset + out.size, 4))
             try:
                 mapping.sync_wait(timeout)

@@ -252,11 +252,12 @@ def test_a_thin_canvas_its_overlay_its_note_and_its_timeline_in_an_export(open_n
 
 def test_with_no_page_a_notebook_keeps_its_last_frame():
     notebook = nbformat.v4.new_notebook(
-        cells=[nbformat.v4.new_code_cell(code) for code in (DEVICE, CANVAS, "canvas.step(10)")]
+        cells=[nbformat.v4.new_code_cell(code) for code in (DEVICE, CANVAS, "canvas.step(10)", "canvas.timeline()")]
     )
     NotebookClient(notebook, timeout=60, kernel_name="python3").execute()
-    assert [len(cell.outputs) for cell in notebook.cells] == [0, 2, 0]
-    assert [picture[0, 0].tolist() for picture in exported_pictures(notebook)] == [[0, 51, 0]]
+    assert [len(cell.outputs) for cell in notebook.cells] == [0, 2, 0, 2]
+    picture, timeline = exported_pictures(notebook)
+    assert picture[0, 0].tolist() == [0, 51, 0] and timeline.shape[1] == 640 and timeline.std() > 10
 
 
 def test_a_wgsl_cell_survives_a_broken_edit(open_notebook):

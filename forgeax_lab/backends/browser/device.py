@@ -47,6 +47,7 @@ class BrowserBackend(Backend):
 
     timestamp_period = 1.0
     compiler = "browser"
+    may_block = True
     spin_seconds = 0.0  # the thread that brings the answers needs the interpreter
 
     def __init__(self, link: Link, device: Remote) -> None:

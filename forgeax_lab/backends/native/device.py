@@ -57,7 +57,7 @@ class NativeBackend(Backend):
         self._wgpu_device, self._lib, self._serial, self._threads = device, lib, serial, threads
         self._device, self._queue = address(device), address(device.queue)
         self._lowering = Lowering(lib, self._device)
-        self._activity = Activity()
+        self._activity, self.may_block = Activity(), serial
         if not serial:  # a software driver needs the core itself
             self.spin_seconds = 0.01
         self._pending = 0
