@@ -190,7 +190,8 @@ class CommandEncoder(Recorder):
         )
         self._recording.state = "finished"
         try:
-            with self._core.lock:
+            # Lowering uploads values, and for rays it may compile.
+            with self._core.ready("finish", None, "submit" if self._recording.uses_rays else "write"):
                 self._recording.lower()
         except BaseException:
             self._discard()
