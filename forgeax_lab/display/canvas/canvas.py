@@ -33,6 +33,7 @@ from .controls import Controls
 from .frame import Frame
 from .inputs import Inputs
 from .live import LivePicture
+from .options import DOING, parse_float_format, parse_pace, parse_size
 from .painter import painter
 from .saving import save
 from .still import opaque_png
@@ -42,7 +43,6 @@ if TYPE_CHECKING:
 
 Draw = TypeVar("Draw", bound=Callable[..., object])
 T = TypeVar("T")
-DOING = "making a canvas"
 _ACCUMULATED = 1024  # frames, after which `accumulate=True` rests
 _LONGEST_HEAD_START = 0.04
 _LARGEST_DRAG = 8192
@@ -77,14 +77,14 @@ class Canvas(LivePicture):
         self._depth, self._samples = parse(d.BOOL, depth, DOING, "depth"), parse(d.U32, samples, DOING, "samples")
         if self._samples not in (1, 4):
             raise invalid(DOING, "1 or 4 samples", f"got {samples}")
-        self._context, self._inputs = CanvasContext(_size(size)), Inputs()
+        self._context, self._inputs = CanvasContext(parse_size(size)), Inputs()
         self._unreserved = locks.Reservation(locks.ranked(locks.Rank.DEVICE), lambda: None)  # until it has a device
         if device is not None:
             usage = f.RENDER_ATTACHMENT | f.TEXTURE_COPY_DST | (0 if srgb else f.STORAGE_BINDING)
             self._context.configure(device=device, format="rgba8unorm-srgb" if srgb else "rgba8unorm", usage=usage)
         limit = _ACCUMULATED if accumulate is True else parse(d.U32, accumulate, DOING, "accumulate")
         is_gl = device is not None and device._core.backend.compatibility  # which may not draw into rgba32float
-        floats = _float_format(hdr, bool(limit) and not is_gl, self._samples)
+        floats = parse_float_format(hdr, bool(limit) and not is_gl, self._samples)
         self._mean = Accumulator(self._context, limit, floats) if limit or floats else None
         self._flaws_at, self._has_warned = 0.0, False
         self._function: Callable[..., object] | None = None
@@ -98,7 +98,7 @@ class Canvas(LivePicture):
         self._panel: Any = None
         self._timeline: Timeline | None = None
         self.error: Exception | None = None
-        pace = _pace(update_mode, max_fps)
+        pace = parse_pace(update_mode, max_fps)
         super().__init__(overlay)
         self._pacing.continuous, self._pacing.interval = pace
         super().add_event_handler(self._inputs.handle, "*")
@@ -112,7 +112,7 @@ class Canvas(LivePicture):
     @size.setter
     def size(self, size: tuple[int, int]) -> None:
         with self._lock:
-            self._context._resize(_size(size))
+            self._context._resize(parse_size(size))
             self._page_size = width, height = self.size
             self._size_info.set_physical_size(width, height, 1.0)
             self._inputs.height, self._inputs.camera.aspect, self._unseen = height, width / height, True
@@ -201,7 +201,7 @@ class Canvas(LivePicture):
 
     def set_update_mode(self, update_mode: str, *, min_fps: float | None = None, max_fps: float | None = None) -> None:
         """ "continuous" animates; "ondemand" draws only after input, a cell or `request_draw`."""
-        self._pacing.continuous, self._pacing.interval = _pace(
+        self._pacing.continuous, self._pacing.interval = parse_pace(
             update_mode, 1 / self._pacing.interval if max_fps is None else max_fps
         )
         self._poke()
@@ -506,26 +506,3 @@ class Canvas(LivePicture):
         if not cells.show(self) and (pixels := self._snapshot()) is not None:
             data["image/png"] = opaque_png(pixels)
         return {**data, "text/plain": self._text()}, {}
-
-
-def _float_format(hdr: bool | str, wide: bool, samples: int) -> str | None:
-    if not isinstance(hdr, str):
-        widest = "rgba32float" if wide and samples == 1 else "rgba16float"
-        return widest if parse(d.BOOL, hdr, DOING, "hdr") else None
-    if parse(("rgba16float", "rgba32float"), hdr, DOING, "hdr") == "rgba32float" and samples > 1:
-        raise invalid(DOING, "samples=1 for rgba32float, which cannot be multisampled", f"got {samples}")
-    return hdr
-
-
-def _pace(update_mode: str, max_fps: float) -> tuple[bool, float]:
-    mode = parse(("continuous", "ondemand"), update_mode, DOING, "update_mode")
-    if (fps := parse(d.REAL, max_fps, DOING, "max_fps")) <= 0:
-        raise invalid(DOING, "a positive max_fps", f"got {fps:g}")
-    return mode == "continuous", 1 / fps
-
-
-def _size(size: Any) -> tuple[int, int]:
-    width, height, layers = parse(d.EXTENT, size, DOING, "size")
-    if not width or not height or layers != 1 or len(size) == 1:
-        raise invalid(DOING, "a size of (width, height), each at least 1", f"got {brief(size)}")
-    return width, height
