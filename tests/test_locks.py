@@ -170,6 +170,18 @@ def test_a_read_in_pieces_shows_one_moment(dev, monkeypatch, change):
         assert (x.read() == 2).all()
 
 
+def test_on_opengl_a_cell_cannot_take_the_context_from_a_frame(live_canvas):
+    if not (opened := fx.attempt(fx.device, "gl")).ok:
+        pytest.skip("there is no OpenGL adapter")
+    lock, taken = opened.value._core.lock, []
+
+    def try_to_take():
+        taken.append(lock.acquire(blocking=False) and not lock.release())
+
+    live_canvas(opened.value, lambda frame: finishes(try_to_take))
+    assert taken and not any(taken)
+
+
 STUCK = """
 import os, signal, threading, time, forgeax_lab as fx
 from tests.support.checks import assert_computes

@@ -6,7 +6,7 @@ import time
 import warnings
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..backends.base import Answer, Backend, Call
@@ -187,9 +187,12 @@ class Core:
             self.note_interrupt()
             raise
 
+    def context(self) -> AbstractContextManager[Any]:
+        """On OpenGL, `lock`. That has one context, and wgpu aborts the process if a thread waits a second for it."""
+        return self.lock if self.backend.compatibility else nullcontext()
+
     def _poll_alone(self) -> None:
-        """OpenGL has one context, and wgpu aborts the process if a thread waits long for it."""
-        with self.lock:
+        with self.context():
             self.backend.poll()
 
     def note_interrupt(self) -> None:

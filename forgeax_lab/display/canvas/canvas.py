@@ -19,6 +19,7 @@ from ...lab.texture import Texture
 from ...mesh.camera import OrbitCamera
 from ...rhi import locks
 from ...rhi.arguments import parse
+from ...rhi.core import Core
 from ...rhi.faults import owned_by
 from ...spec import descriptors as d
 from ...spec import flags as f
@@ -128,8 +129,10 @@ class Canvas(LivePicture):
 
     @property
     def _lock(self) -> locks.Reservation:
-        configuration = self._context._configuration
-        return self._unreserved if configuration is None else configuration["device"]._core.reservation
+        return self._unreserved if (core := self._core()) is None else core.reservation
+
+    def _core(self) -> Core | None:
+        return None if (configuration := self._context._configuration) is None else configuration["device"]._core
 
     def add_event_handler(self, *arguments: Any, order: float = 0) -> Callable[..., Any]:
         """Call a function with each event of the types named after it, as in rendercanvas. It is also a decorator."""
@@ -349,10 +352,6 @@ class Canvas(LivePicture):
     def _wants_frames(self) -> bool:
         configured = self._context._configuration is not None
         return configured and self._function is not None and not self._paused and self.error is None
-
-    def _may_paint(self) -> bool:
-        configuration = self._context._configuration
-        return not self.get_closed() and (configuration is None or configuration["device"]._core.capture is None)
 
     def _render_live(self, dt: float) -> bool:
         self._process_events()

@@ -3,11 +3,13 @@
 import contextvars
 import time
 from collections import deque
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...rhi.core import Core
 from ...rhi.faults import owned_by
 from ...rhi.locks import Reservation
 from ..notebook.cells import Live, cells
@@ -51,7 +53,7 @@ class LivePicture(Stream, Live):
         """Whoever draws a frame, or changes what a frame is drawn with, has this."""
         raise NotImplementedError
 
-    def _may_paint(self) -> bool:
+    def _core(self) -> Core | None:
         raise NotImplementedError
 
     def _wants_frames(self) -> bool:
@@ -114,9 +116,10 @@ class LivePicture(Stream, Live):
         if not (reservation := self._lock).take(timeout=0):
             return self._put_off()
         try:
-            if not self._may_paint():
+            core = self._core()
+            if self.get_closed() or (core is not None and core.capture is not None):
                 return self._put_off()
-            with owned_by(self._owner):
+            with owned_by(self._owner), nullcontext() if core is None else core.context():
                 self._cell.run(self._do_what_is_due)
         except Exception as error:
             self._unseen = self._presenting.unread = False  # or it would be due again at once
