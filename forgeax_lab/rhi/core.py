@@ -188,7 +188,7 @@ class Core:
             raise
 
     def context(self) -> AbstractContextManager[Any]:
-        """On OpenGL, `lock`. That has one context, and wgpu aborts the process if a thread waits a second for it."""
+        """On OpenGL, `lock`. That has one context, and wgpu aborts the process if a thread waits long for it."""
         return self.lock if self.backend.compatibility else nullcontext()
 
     def _poll_alone(self) -> None:
