@@ -76,8 +76,10 @@ class TextureExplorer(ipywidgets.VBox):
 
     def _choose_scale(self, change: Any) -> None:
         """An exposure and a fitted range are two scales, so choosing one clears the other."""
+        if abs(change.new - change.old) < 1e-9:  # a page's slider sends its own rounding back
+            return
         self._scale_chosen = True
-        if change.new:
+        if abs(change.new) > 1e-9:
             (self.fit if change.owner is self.exposure else self.exposure).value = False
 
     def _channel(self, texels: NDArray[Any]) -> NDArray[Any]:

@@ -283,3 +283,4 @@ def test_the_explorer_shows_the_value_under_the_pointer(open_notebook):
     notebook.until(lambda: notebook.pixels().max() == 255)
     notebook.canvas.hover(position={"x": 300, "y": 200})
     notebook.until(lambda: notebook.page.get_by_text("x 2, y 1: 6000").count())
+    assert "0 is black and 7000 white" in notebook.page.locator(".jp-OutputArea").inner_text()
