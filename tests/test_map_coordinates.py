@@ -142,3 +142,99 @@ def test_a_mesh_that_would_collapse_is_not_drawn(dev):
         pipeline.render(fx.Mesh(LOCAL + AT, FACES), at=AT)
     coarse = fx.Mesh(LOCAL + 9000, FACES)
     assert coarse.positions.dtype == "f8" and pipeline.render(coarse, at=(9001, 9001, 8999.5), size=(8, 8)).read().all()
+
+
+def box(size, at=(0, 0, 0)):
+    return fx.Mesh.cube().transformed(fx.translation(at) @ fx.scaling(size))
+
+
+@pytest.mark.parametrize("stray", [(0, 0, 0), (1, 1, -9999), (1, 1, -3.4028235e38)])
+@pytest.mark.parametrize(("at", "unit"), [(AT, 1), (0 * AT, 1), (np.array([9.1, 48.7, 0]), 1e-5)])
+def test_a_vertex_that_no_face_uses_changes_nothing(dev, stray, at, unit):
+    points, origins, down = np.vstack([stray, LOCAL * unit + at]), ABOVE * unit + at, np.multiply(DOWN, unit)
+    mesh, clean = fx.Mesh(points, FACES + 1), fx.Mesh(points[1:], FACES)
+    assert np.allclose(mesh.bounds, clean.bounds, rtol=0, atol=1e-6 * unit)
+    blas = dev.blas(points, FACES + 1)
+    blas.update(points)
+    for built in (blas, dev.blas(mesh)):
+        assert_on_target(dev.tlas([built]).trace(origins, down))
+    for lane in ("ray-query", "global-sdf"):
+        ours, expected = (dev.world(m, traversal=lane, resolution=16).trace(origins, down) for m in (mesh, clean))
+        assert ours.hit.all() and np.allclose(ours.t, expected.t, atol=MM)
+
+
+@pytest.mark.parametrize("at", [AT, 0 * AT])
+def test_small_triangles_keep_their_shape_beside_a_huge_one(dev, at):
+    points = np.vstack([LOCAL, [(0, 0, -5), (2**25, 0, -5), (0, 2**25, -5)]]) + at
+    blas = dev.blas(points, np.vstack([FACES, len(LOCAL) + np.arange(3)]))
+    assert_on_target(dev.tlas([blas]).trace(ABOVE + at, DOWN))
+
+
+def test_rounding_is_judged_by_each_triangle(dev):
+    pipeline = dev.pipeline("""
+        @vertex fn v(@location(0) position: vec3f) -> @builtin(position) vec4f { return vec4(position, 1); }
+        @fragment fn f() -> @location(0) vec4f { return vec4(1.0); }""")
+    ground = box(2000)
+    site = fx.Mesh.merge([ground, box((0.2, 0.1, 3), (0, 0, 1002))])
+    for mesh in (site, box(20)):
+        far, blas = mesh.transformed(fx.translation(AT)), dev.blas(mesh)
+        with raises("rhi-descriptor-invalid", "new BLAS"):
+            blas.update(far.positions)
+        assert np.allclose(blas.statistics().bounds, mesh.bounds, atol=MM)
+        with raises("rhi-descriptor-invalid", "mesh.transformed"):
+            pipeline.render(far)
+    blas = dev.blas(ground)
+    blas.update(ground.positions + AT)
+    assert dev.tlas([blas]).trace(AT, DOWN).t[0] == pytest.approx(1000, abs=MM)
+    apart = [fx.Mesh(LOCAL + AT, FACES), fx.Mesh.cube()]
+    for refused in (
+        lambda: dev.blas(apart),
+        lambda: dev.blas(fx.Mesh.merge(apart)),
+        lambda: dev.world(fx.Mesh.merge(apart)),
+        lambda: dev.world(fx.Mesh.merge(apart), traversal="global-sdf"),
+        lambda: pipeline.render(fx.Mesh.merge([*apart, fx.Mesh(LOCAL - AT, FACES)])),
+    ):
+        with raises("rhi-descriptor-invalid", "a mesh of each place"):
+            refused()
+    assert np.abs(dev.world(apart).trace(ABOVE + AT, DOWN).t - 2).max() < MM
+
+
+def test_large_meshes_with_needles_and_specks_are_not_refused(dev):
+    planet = fx.Mesh.sphere(1, 200).transformed(fx.scaling(6.371e6))
+    hall = fx.Mesh.merge([box(50_000.1), box(0.001, (20_000.1, 0, 0))])
+    for mesh, reach in ((planet, 6.371e6), (hall, 25_000.05)):
+        assert dev.tlas([dev.blas(mesh)]).trace((0, 0, 0), (0.001, 1, 0)).t[0] == pytest.approx(reach, rel=1e-3)
+
+
+def test_integer_millimetres_are_kept(dev):
+    points, origins = (np.rint(1000 * (values + AT)).astype("i8") for values in (LOCAL, ABOVE))
+    mesh = fx.Mesh(points, FACES)
+    assert mesh.positions.dtype == "f8" and np.array_equal(mesh.positions, points)
+    for scene in (dev.tlas([dev.blas(points, FACES)]), dev.world(mesh)):
+        assert np.abs(scene.trace(origins, DOWN).t - 2000).max() < 1.5
+
+
+def test_attributes_keep_doubles_that_they_need(dev, tmp_path):
+    times = [345678901.12, 345678905.5, np.nan]
+    head = "ply\nformat ascii 1.0\nelement vertex 3\n"
+    head += "".join(f"property double {name}\n" for name in ("x", "y", "z", "gps_time", "share"))
+    rows = "".join(f"{x} {y} 0 {time} 0.1\n" for x, y, time in zip((-1, 3, -1), (-1, -1, 3), times, strict=True))
+    (path := tmp_path / "scan.ply").write_text(f"{head}end_header\n{rows}")
+    scan = fx.Mesh.merge([fx.load_mesh(path).transformed(TURN)] * 2)
+    assert np.array_equal(scan.attributes["gps_time"], times * 2, equal_nan=True)
+    assert scan.attributes["share"].dtype == "f4"
+    pipeline = dev.pipeline("""@vertex fn v(@location(0) position: vec3f, @location(1) time: f32)
+            -> @builtin(position) vec4f { return vec4(position.xy, 0, time / 345678901); }
+        @fragment fn f() -> @location(0) vec4f { return vec4(1.0); }""")
+    mesh = fx.Mesh(fx.load_mesh(path).positions, time=np.full(3, times[0]))
+    assert pipeline.render(mesh, size=(8, 8)).read().all()
+
+
+@pytest.mark.parametrize("listed", ["extensionsUsed", "extensionsRequired"])
+def test_a_tile_is_placed_at_its_centre(tmp_path, listed):
+    made = files.gltf(attributes={"POSITION": 2}, indices=3)
+    made.accessor(LOCAL[:, [0, 2, 1]] * (1, 1, -1)), made.accessor(FACES.ravel(), "u2")
+    made.root |= {listed: ["CESIUM_RTC"], "extensions": {"CESIUM_RTC": {"center": AT.tolist()}}}
+    (path := tmp_path / "tile.glb").write_bytes(made.binary())
+    mesh = fx.load_mesh(path)
+    assert np.abs(mesh.positions[mesh.faces] - (LOCAL + AT)[FACES]).max() < 1e-6

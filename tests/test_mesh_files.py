@@ -441,3 +441,27 @@ def test_copies_of_what_was_shown_and_used(load, dev, clone):
     for name, array in other.attributes.items():
         assert np.array_equal(array, mesh.attributes[name]) and not array.flags.writeable
     assert clone(results[0]).t.tolist() == clone(results[1])[0].t.tolist() == [2]
+
+
+def test_free_form_surfaces_are_named(tmp_path):
+    text = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\ncstype rat bspline\ndeg 1 1\nsurf 0 1 0 1 1 2 4 3\nend\n"
+    (path := tmp_path / "hull.obj").write_text(text)
+    with raises("rhi-descriptor-invalid", "NURBS"):
+        fx.load_mesh(path)
+    path.write_text(text + "f 1 2 3\n")
+    with pytest.warns(fx.RhiWarning, match="NURBS"):
+        assert fx.load_mesh(path).faces.tolist() == [[0, 1, 2]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.stl", "solid\nfacet\nouter loop\nvertex 0 0 0\nvertex 1 0 0\nvertex 0 1 0\nendloop\nendfacet\nendsolid\n"),
+        ("a.ply", "ply\nformat ascii 1.0\nelement vertex 0\nend_header\n"),
+    ],
+)
+def test_wide_text_is_named(tmp_path, encoding, name, text):
+    (path := tmp_path / name).write_text(text, encoding)
+    with raises("rhi-descriptor-invalid", "not UTF-8 text"):
+        fx.load_mesh(path)

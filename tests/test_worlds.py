@@ -207,3 +207,44 @@ def test_a_wide_floor_a_rod_and_a_line_in_the_field(dev):
     starts = [matrix[:3, 3] + (0, 0, 1) for _, matrix in rods]
     assert world.trace(starts, (0, 0, -1)).object.tolist() == list(range(1, 10))
     assert world.trace((2, 3, -3.75), (0, -1, 0)).object == 0
+
+
+def test_no_ray_passes_through_a_small_block_on_wide_ground(dev):
+    ground = (fx.Mesh.plane(200), fx.translation((0, -2, 0)))
+    y, z = np.meshgrid(np.linspace(-0.9, 1.99, 40), np.linspace(-1.99, 1.99, 40))
+    world = dev.world([ground, fx.Mesh.cube(4)], traversal="global-sdf")
+    assert world.trace(np.stack([0 * y - 20, y, z], axis=-1), (1, 0, 0)).hit.all()
+
+
+@pytest.mark.parametrize("size", [2.5, 4, (3, 12, 5), (4, 4, 90)])
+@pytest.mark.parametrize("turn", [np.eye(4), fx.rotation((1, 2, 3), 1)])
+def test_the_field_keeps_a_solids_edges(dev, size, turn):
+    """A voxel is 1. The last block reaches out of the region."""
+    rng, place = np.random.default_rng(7), fx.translation((0.37, 0.52, -0.81)) @ turn
+    block = place @ fx.scaling(size)
+    region = [(-21.5,) * 3, (21.5,) * 3]
+    world = dev.world([(fx.Mesh.cube(), block)], traversal="global-sdf", resolution=48, region=region)
+    half = np.broadcast_to(size, 3) / 2
+    near_edges = (rng.uniform(-2, 2, (20_000, 3)) * half.clip(0, 4)).clip(0.15 - half, half - 0.15)
+    directions = scenes.unit(rng.normal(size=near_edges.shape))
+    starts = near_edges - 11 * directions
+    outside = (np.abs(starts) > half + 1.5).any(axis=1)
+    origins, directions = starts[outside] @ place[:3, :3].T + place[:3, 3], directions[outside] @ place[:3, :3].T
+    hits = world.trace(origins, directions)
+    assert hits.hit.all() and (hits.t < slabs(block[None], origins, directions)[0] + 0.4).mean() > 0.999
+    met = (origins + hits.t[:, None] * directions - place[:3, 3]) @ place[:3, :3]
+    assert np.linalg.norm((np.abs(met) - half).clip(0), axis=1).max() < 1.1
+
+
+def test_world_hits_are_indexed_as_hits_are(dev):
+    origins = np.array([[(0, 2, 0), (5, 2, 0)], [(0, 3, 0), (0, 4, 0)]])
+    hits = dev.world(fx.Mesh.cube()).trace(origins, (0, -1, 0))
+    assert (hits.shape, len(hits), hits[1].t.tolist(), hits[0, 1].object) == ((2, 2), 2, [2.5, 3.5], -1)
+    assert hits[hits.hit].normal.tolist() == [[0, 1, 0]] * 3 and "1 ray" in repr(hits[0, 0])
+
+
+def test_a_flattened_object_is_told_a_cure_that_works(dev):
+    plane, flat = fx.Mesh.plane(), fx.scaling((1, 0, 1))
+    with raises("rhi-descriptor-invalid", "mesh.transformed(transform)"):
+        dev.world([(plane, flat)])
+    assert dev.world([plane.transformed(flat)]).trace((0.1, 2, 0.2), (0, -1, 0)).t[0] == 2

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..mesh.mesh import Mesh, check_faces, check_positions
+from ..mesh.mesh import Mesh, check_faces, check_positions, check_surface, faces_in_order
 from ..rays.hits import Hits
 from ..rays.inputs import Rays
 from ..rays.statistics import TreeStatistics, statistics
@@ -15,7 +15,7 @@ from ..rhi.buffer import Buffer
 from ..rhi.encoder import CommandEncoder
 from ..rhi.handle import own
 from ..rhi.instances import check_instances
-from ..rhi.precision import collapse, origin_of
+from ..rhi.precision import deformation, origin_for
 from ..spec.errors import invalid
 from ..spec.presentation import present
 
@@ -51,38 +51,54 @@ class Blas(_Tree, rhi.Blas):
 
     _device: "Device"
     _inputs: tuple[dict[str, Any], ...] = ()
+    _faces: tuple[NDArray[np.uint32] | None, ...] = ()  # of each geometry, unless a buffer gave them
 
     def update(self, vertices: Any = None, *, encoder: CommandEncoder | None = None) -> None:
-        """Build again from new vertices, or from what the vertex buffer holds now. Each TLAS over it needs `update`
-        too.
+        """Build again from new vertices, from meshes with the same faces, or from what the vertex buffer holds now.
+        Each TLAS over it needs `update` too.
         """
         doing = f"updating {self._name}"
-        if not self._inputs or (vertices is not None and len(self._inputs) > 1):
-            raise invalid(doing, "a BLAS from dev.blas, with one geometry", "use encoder.build_acceleration_structures")
+        if not self._inputs:
+            raise invalid(doing, "a BLAS from dev.blas", "use encoder.build_acceleration_structures")
         inputs = self._inputs
         if vertices is not None:
-            given, count = _vertices(self._device, self._from_origin(_checked(vertices, doing), doing), doing)
-            if count != (expected := self._descriptor["geometries"][0]["vertex_count"]):
-                raise invalid(doing, f"{expected} vertices, as at creation", f"got {count}")
-            inputs = ({**inputs[0], **given},)
+            parts = self._new_vertices(vertices, doing)
+            inputs = tuple(self._input(number, part, doing) for number, part in enumerate(parts))
         _build(self, {"blas": self, "geometries": inputs}, encoder)
         self._inputs = inputs
 
-    def _from_origin(self, vertices: Buffer | NDArray[Any], doing: str) -> Buffer | NDArray[Any]:
-        if isinstance(vertices, Buffer):
-            if self.origin.any():
-                hint = f"float32 cannot hold its coordinates, near {self.origin.tolist()}, and a buffer has no more"
-                raise invalid(doing, "an array of vertices, as at creation", hint)
-            return vertices
-        vertices = _less(vertices, self.origin)
-        if error := collapse(vertices):
-            hint = f"these are so far away that they would be rounded by {error:.2g}; make a new BLAS with dev.blas"
-            raise invalid(doing, f"vertices near its origin, {self.origin.tolist()}", hint)
-        return vertices
+    def _faces_of(self, number: int, doing: str) -> NDArray[np.uint32] | None:
+        geometry = self._descriptor["geometries"][number]
+        return self._faces[number] if geometry["index"] else faces_in_order(geometry["vertex_count"], doing)
+
+    def _new_vertices(self, given: Any, doing: str) -> list[Buffer | NDArray[Any]]:
+        meshes = _meshes(given, doing)
+        if (count := len(meshes) or 1) != len(self._inputs):
+            raise invalid(doing, f"a mesh for each geometry, of which it has {len(self._inputs)}", f"got {count}")
+        for number, mesh in enumerate(meshes):
+            if (faces := self._faces_of(number, doing)) is None or not (
+                mesh.faces is faces or np.array_equal(mesh.faces, faces)
+            ):
+                hint = "make a new BLAS with dev.blas, or give mesh.positions to keep the faces that it has"
+                raise invalid(doing, "a mesh with the faces that were given at creation", hint)
+        return [mesh.positions for mesh in meshes] or [_checked(given, doing)]
+
+    def _input(self, number: int, vertices: Buffer | NDArray[Any], doing: str) -> dict[str, Any]:
+        origin = self.origin
+        if isinstance(vertices, Buffer) and origin.any():
+            hint = f"float32 cannot hold its coordinates, near {origin.tolist()}, and a buffer has no more"
+            raise invalid(doing, "an array of vertices, as at creation", hint)
+        given, count = _vertices(self._device, _less(vertices, origin), doing)
+        if count != (expected := self._descriptor["geometries"][number]["vertex_count"]):
+            raise invalid(doing, f"{expected} vertices, as at creation", f"got {count}")
+        if not isinstance(vertices, Buffer) and (error := deformation(vertices, self._faces_of(number, doing), origin)):
+            hint = f"these are so far away that they round by up to {error:.2g}; make a new BLAS with dev.blas"
+            raise invalid(doing, f"vertices near its origin, {origin.tolist()}", hint)
+        return {**self._inputs[number], **given}
 
     def _free(self) -> None:
         super()._free()
-        self._inputs = ()
+        self._inputs = self._faces = ()
 
 
 class Tlas(_Tree, rhi.Tlas):
@@ -163,6 +179,15 @@ class Tlas(_Tree, rhi.Tlas):
         return present("plot_steps", self, camera, size, ax)
 
 
+def _meshes(given: Any, doing: str) -> list[Mesh]:
+    """The meshes that were given, or none if these are vertices."""
+    if isinstance(given, Mesh):
+        return [check_surface(given, doing, "this one")]
+    if isinstance(given, (list, tuple)) and all(isinstance(mesh, Mesh) for mesh in given):
+        return [check_surface(mesh, doing, f"mesh {number}") for number, mesh in enumerate(given)]
+    return []
+
+
 def _checked(vertices: Any, doing: str) -> Buffer | NDArray[Any]:
     return vertices if isinstance(vertices, Buffer) else check_positions(vertices, doing)
 
@@ -185,25 +210,33 @@ def _vertices(device: "Device", vertices: Any, doing: str) -> tuple[dict[str, An
     return {"vertex_buffer": buffer, "vertex_stride": content.rows().stride}, content.outer[0]
 
 
+def _known_faces(device: "Device", vertices: Any, faces: Any, doing: str) -> NDArray[np.uint32] | None:
+    if isinstance(vertices if faces is None else faces, Buffer):
+        return None
+    count = _vertices(device, vertices, doing)[1] if isinstance(vertices, Buffer) else len(vertices)
+    return faces_in_order(count, doing) if faces is None else check_faces(faces, count, doing).copy()
+
+
 def blas_of(device: "Device", vertices: Any, faces: Any, opaque: bool, encoder: Any, options: dict[str, Any]) -> Blas:
     doing = "creating a BLAS"
     device._need_ray_query(doing, "a BLAS")
-    parts: list[tuple[Any, Any]]
-    meshes = [vertices] if isinstance(vertices, Mesh) else vertices if isinstance(vertices, (list, tuple)) else []
-    if meshes and all(isinstance(mesh, Mesh) for mesh in meshes):
-        if faces is not None:
-            raise invalid(doing, "a mesh, or vertices and faces", "got a mesh and faces")
-        parts = [(mesh.positions, mesh.faces) for mesh in meshes]
-    else:
-        parts = [(_checked(vertices, doing), faces)]
-    origin = np.zeros(3) if isinstance(vertices, Buffer) else origin_of(*(positions for positions, _ in parts))
+    parts: list[tuple[Any, Any]] = [(mesh.positions, mesh.faces) for mesh in _meshes(vertices, doing)]
+    if parts and faces is not None:
+        raise invalid(doing, "a mesh, or vertices and faces", "got a mesh and faces")
+    known = [indices for _, indices in parts]
+    if not parts:
+        vertices = _checked(vertices, doing)
+        parts, known = [(vertices, faces)], [_known_faces(device, vertices, faces, doing)]
+    origin = np.zeros(3)
+    if not isinstance(vertices, Buffer):
+        origin = origin_for([(positions, rows) for (positions, _), rows in zip(parts, known, strict=True)], doing)
     sizes, inputs = [], []
-    for positions, indices in parts:
+    for (positions, indices), rows in zip(parts, known, strict=True):
         entry, count = _vertices(device, _less(positions, origin), doing)
         size: dict[str, Any] = {"vertex_count": count, "opaque": opaque}
         if indices is not None:
             if not isinstance(indices, Buffer):
-                indices = device.buffer(check_faces(indices, count, doing), label="BLAS indices")
+                indices = device.buffer(rows, label="BLAS indices")
             format, corners = indices._as_indices()
             size["index"], entry["index"] = {"format": format, "count": corners}, {"buffer": indices}
         sizes.append(size)
@@ -211,7 +244,7 @@ def blas_of(device: "Device", vertices: Any, faces: Any, opaque: bool, encoder: 
     if origin.any():
         options = {**options, "origin": origin.tolist()}
     blas = Blas(device, {"geometries": sizes, **options})
-    blas._inputs = tuple(inputs)
+    blas._inputs, blas._faces = tuple(inputs), tuple(known)
     blas.update(encoder=encoder)
     return blas
 

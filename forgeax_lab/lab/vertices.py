@@ -8,7 +8,7 @@ import numpy as np
 from ..mesh.mesh import Mesh
 from ..mesh.vertex_layout import ATTRIBUTE_FORMATS, ATTRIBUTE_NAMES, UV_SETS, derive_vertex_buffer_layout
 from ..rhi.buffer import Buffer
-from ..rhi.precision import collapse
+from ..rhi.precision import deformation
 from ..spec.errors import invalid, suggest
 from ..spec.formats import VERTEX_FORMATS
 from ..wgsl.host.layout import Layout, Leaf
@@ -49,16 +49,22 @@ def stream_of(content: Layout, step_mode: str) -> Stream:
     )
 
 
+def _check_shape_survives(mesh: Mesh) -> None:
+    pieces = mesh.faces if len(mesh.faces) else mesh.lines
+    if error := deformation(mesh.positions, pieces, np.zeros(3)):
+        centre = mesh.bounds.mean(axis=0).round(3)
+        cure = f"draw mesh.transformed(fx.translation({tuple((0 - centre).tolist())})), and fit the camera to that"
+        if deformation(mesh.positions, pieces, centre):
+            cure = "its parts lie too far apart for any one origin, so make a mesh of each place, and move that there"
+        hint = f"shaders have float32, which would move its vertices by up to {error:.2g}; {cure}"
+        raise invalid("drawing a mesh", "positions near the origin", hint)
+
+
 def upload_mesh(device: "Device", mesh: Mesh, uv_sets: int) -> MeshBuffers:
     """The standard attributes as one interleaved stream, and any others as a second."""
-    if error := collapse(mesh.positions, mesh.faces):
-        centre = mesh.bounds.mean(axis=0).round(3)
-        hint = (
-            f"shaders have float32, which would move its vertices by {error:.2g}; draw "
-            f"mesh.transformed(fx.translation({tuple((0 - centre).tolist())})), and fit the camera to that"
-        )
-        raise invalid("drawing a mesh", "positions near the origin", hint)
-    attributes = {**mesh.attributes, "position": mesh.positions.astype("f4", copy=False)}
+    _check_shape_survives(mesh)
+    with np.errstate(over="ignore"):
+        attributes = {name: a.astype("f4") if a.dtype == np.float64 else a for name, a in mesh.attributes.items()}
     uv_sets = len(UV_SETS) if attributes.keys() & UV_SETS else uv_sets
     layout = derive_vertex_buffer_layout(attributes.keys() & ATTRIBUTE_FORMATS.keys(), uv_sets)
     fields = tuple((ATTRIBUTE_NAMES[a["shader_location"]], a["format"], a["offset"]) for a in layout["attributes"])

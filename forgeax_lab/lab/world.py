@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..mesh.mesh import Mesh
+from ..mesh.mesh import Mesh, check_surface
 from ..mesh.normals import face_areas, units
 from ..rays import field
 from ..rays.inputs import HOST_BATCH, RayArrays
@@ -16,7 +16,7 @@ from ..rays.kernels import shader_source
 from ..rays.seam import ENABLE, LANES, WorldHits, world_traversal_wgsl
 from ..rhi.arguments import parse
 from ..rhi.instances import affine, inverses_of
-from ..rhi.precision import origin_of, split
+from ..rhi.precision import in_use, origin_for, split, used_bounds
 from ..spec import descriptors as d
 from ..spec.errors import RhiError, brief, invalid
 from ..spec.presentation import Presentable
@@ -38,11 +38,12 @@ def _placed(objects: Any) -> tuple[list[Mesh], NDArray[np.float64]]:
     meshes, transforms = [], []
     for number, item in enumerate(listed):
         mesh, transform = item if isinstance(item, (list, tuple)) and len(item) == 2 else (item, None)
-        if not isinstance(mesh, Mesh) or not len(mesh.faces):
+        if not isinstance(mesh, Mesh):
             raise invalid(DOING, wanted, f"objects[{number}] has {brief(mesh)}")
-        meshes.append(mesh)
+        meshes.append(check_surface(mesh, DOING, f"objects[{number}]"))
         transforms.append(affine(transform, DOING, f"objects[{number}]", many=False))
-    inverses_of(stacked := np.stack(transforms), DOING, "objects")
+    cure = "Leave it out, or flatten the mesh itself with mesh.transformed(transform)"
+    inverses_of(stacked := np.stack(transforms), DOING, "objects", cure)
     return meshes, stacked
 
 
@@ -56,11 +57,11 @@ def _region(region: Any) -> NDArray[np.float64] | None:
 
 
 def _shape(device: "Device", mesh: Mesh) -> field.Shape:
-    origin = origin_of(mesh.positions)
-    positions = (mesh.positions - origin).astype("f4")
-    has_area = face_areas(*positions[mesh.faces.T]).any(axis=1)
-    indices = device.buffer(np.concatenate([mesh.faces[has_area], mesh.faces[~has_area]]))
-    solid = field.is_solid(positions, mesh.faces)
+    origin, used = origin_for([(mesh.positions, mesh.faces)], DOING), in_use(len(mesh.positions), mesh.faces)
+    positions, faces = (mesh.positions[used] - origin).astype("f4"), (used.cumsum() - 1).astype("u4")[mesh.faces]
+    has_area = face_areas(*positions[faces.T]).any(axis=1)
+    indices = device.buffer(np.concatenate([faces[has_area], faces[~has_area]]))
+    solid = field.is_solid(positions, faces)
     return field.Shape(device.buffer(positions), indices, origin, int(has_area.sum()), solid)
 
 
@@ -83,7 +84,8 @@ class World(Presentable):
             raise invalid(DOING, expected, f"got {resolution}")
         self._distinct = {mesh: number for number, mesh in enumerate(dict.fromkeys(self.meshes))}
         self._which = [self._distinct[mesh] for mesh in self.meshes]
-        corners = np.array([list(product(*mesh.bounds.T, [1])) for mesh in self._distinct])[self._which]
+        boxes = [used_bounds(mesh.positions, mesh.faces) for mesh in self._distinct]
+        corners = np.array([list(product(*box.T, [1])) for box in boxes])[self._which]
         corners = corners @ self.transforms.transpose(0, 2, 1)
         self._boxes = np.stack([corners.min(axis=1), corners.max(axis=1)], axis=1)
         self.bounds = np.stack([self._boxes[:, 0].min(axis=0), self._boxes[:, 1].max(axis=0)])
@@ -143,8 +145,9 @@ class World(Presentable):
         if self.grid is None:
             return None
         return (
-            f"Traced in a distance field with voxels of {self.grid.voxel:.3g}: open meshes and thin solids are hit "
-            "about half a voxel early, and rays can leak past a lone speck or ribbon far smaller than a voxel."
+            f"Traced in a distance field with voxels of {self.grid.voxel:.3g}: open meshes, thin solids and edges are "
+            "hit early, by up to about a voxel, and a ray can leak past a tip, speck or ribbon that it would cross in "
+            "under 0.4 voxels."
         )
 
     def shader(self, source: str, group: int = 1) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi.arguments import parse
-from ..rhi.precision import bounds_of, is_far
+from ..rhi.precision import is_far, lies_far, used_bounds
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
 from ..spec.presentation import Presentable
@@ -23,17 +23,30 @@ _NO_LINES = np.empty((0, 2), "u4")
 
 
 def check_positions(positions: Any, doing: str) -> NDArray[np.floating[Any]]:
-    """As float32, or as float64 if they are so far from the origin that float32 would spoil them."""
+    """As float32 if their type fits in that, and else as float64."""
     given = as_array(positions, doing, "positions")
+    given = convert(given, np.dtype("f4" if np.can_cast(given.dtype, "f4") else "f8"), doing, "positions")
     array = convert(given, np.dtype("f4"), doing, "positions")
     if array.ndim != 2 or array.shape[1] != 3:
         raise invalid(doing, "positions of shape (vertices, 3)", f"got shape {array.shape}")
     if not np.isfinite(array).all():
         row = int(np.flatnonzero(~np.isfinite(array).all(axis=1))[0])
         raise invalid(doing, "finite positions", f"vertex {row} is {array[row].tolist()}")
-    if np.can_cast(given.dtype, "f4") or not is_far(bounds_of(given)):
-        return array
-    return given.astype("f8", copy=False)
+    return given
+
+
+def narrowed(positions: NDArray[np.floating[Any]], faces: NDArray[Any] | None) -> NDArray[np.floating[Any]]:
+    """As float32, unless they are so far from the origin that float32 would spoil them."""
+    return positions if positions.dtype == np.float32 or lies_far(positions, faces) else positions.astype("f4")
+
+
+def faces_in_order(vertex_count: int, doing: str) -> NDArray[np.uint32]:
+    if vertex_count % 3:
+        hint = (
+            f"got {vertex_count} vertices and no faces; give faces, or for a point cloud fx.Mesh(positions, faces=[])"
+        )
+        raise invalid(doing, "faces, or a multiple of 3 vertices: three for each triangle", hint)
+    return np.arange(vertex_count, dtype="u4").reshape(-1, 3)
 
 
 def check_faces(faces: Any, vertex_count: int, doing: str) -> NDArray[np.uint32]:
@@ -54,6 +67,14 @@ def _frozen(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
+def _needs_doubles(array: NDArray[Any]) -> bool:
+    """Whether float32 is too coarse for some column, as it is for times and for map coordinates."""
+    if array.dtype.kind != "f" or array.itemsize <= 4 or not array.size:
+        return False
+    columns = (column[np.isfinite(column)] for column in array.reshape(len(array), -1).T)
+    return any(column.size and is_far(np.array([[column.min()], [column.max()]])) for column in columns)
+
+
 def _attribute(name: str, value: Any, count: int, doing: str) -> NDArray[Any]:
     array = as_array(value, doing, name)
     if name == "color" and array.ndim == 2:
@@ -70,11 +91,16 @@ def _attribute(name: str, value: Any, count: int, doing: str) -> NDArray[Any]:
         )
     if array.shape not in allowed:
         raise invalid(doing, f"shape {allowed[-1]} for {name}: a row for each vertex", f"got shape {array.shape}")
+    if name not in ATTRIBUTE_FORMATS and _needs_doubles(array):
+        dtype = np.dtype("f8")
     return _frozen(convert(array, dtype, doing, name))
 
 
 class Mesh(Presentable):
-    """Triangles over vertices that have named attributes. Its arrays are read-only copies, so it uploads once."""
+    """Triangles over vertices that have named attributes. Its arrays are read-only copies, so it uploads once.
+
+    Without `faces`, every three vertices are a triangle. With `faces=[]` it is a point cloud.
+    """
 
     _lines: NDArray[np.uint32] = _frozen(_NO_LINES)
 
@@ -84,9 +110,9 @@ class Mesh(Presentable):
     def _set(self, positions: Any, faces: Any, attributes: Mapping[str, Any]) -> None:
         doing = "making a mesh"
         self._starts: Sequence[tuple[str, int]] = ()  # each part's name and first face
-        self._positions = _frozen(check_positions(positions, doing))
-        count = len(self._positions)
-        self._faces = _frozen(check_faces(np.arange(count) if faces is None else faces, count, doing))
+        count = len(positions := check_positions(positions, doing))
+        self._faces = _frozen(faces_in_order(count, doing) if faces is None else check_faces(faces, count, doing))
+        self._positions = _frozen(narrowed(positions, self._faces))
         self._given = {"position": self._positions}
         for key, value in attributes.items():
             if (name := _PLURALS.get(key, key)) in self._given:
@@ -131,8 +157,8 @@ class Mesh(Presentable):
 
     @property
     def bounds(self) -> NDArray[np.floating[Any]]:
-        """The low and the high corner."""
-        return bounds_of(self._positions)
+        """The low and the high corner of the vertices that faces and lines use, or of all in a point cloud."""
+        return used_bounds(self._positions, self._faces, self._lines)
 
     @cached_property
     def parts(self) -> Mapping[str, range]:
@@ -235,6 +261,15 @@ class Mesh(Presentable):
     def cone(cls, radius: float = 0.5, height: float = 1.0, segments: int = 48) -> Self:
         """A closed cone about the y axis, with its tip up."""
         return cls._of(shapes.frustum(0, _length(radius, "radius"), _length(height, "height"), _segments(segments)))
+
+
+def check_surface(mesh: Mesh, doing: str, name: str) -> Mesh:
+    """Rays can meet only triangles."""
+    if not len(mesh.faces):
+        has = "lines" if len(mesh.lines) else "points"
+        hint = f"{name} has only {has}, which no ray can hit; give it faces, or place a small mesh at each point"
+        raise invalid(doing, "a mesh with triangles", hint)
+    return mesh
 
 
 def _length(value: Any, name: str) -> float:

@@ -78,6 +78,7 @@ def compose(device: Device, grid: Grid, parts: Iterable[Part], field: Buffer) ->
     shared |= {"size": grid.size, "field": field, "squares": scratch(device, "squares", 8 * count)}
     encoder = CommandEncoder(device, {})
     kernels.run(encoder, "clear", count, **shared)
+    edges: list[tuple[int, dict[str, Any]]] = []
     for number, part in enumerate(parts):
         box = (part.bounds - grid.origin) / grid.voxel + [[-_MARGIN], [_MARGIN + 1]]
         low, high = np.clip(box, 0, grid.size).astype(np.uint32)
@@ -87,9 +88,14 @@ def compose(device: Device, grid: Grid, parts: Iterable[Part], field: Buffer) ->
             values = {"to_grid": to_grid, "low": low, "high": high, "triangles": triangles, "surfaces": shape.surfaces}
             outward = np.sign(np.linalg.det(linear)) * shape.solid
             own = {"part": {**values, "object": number, "outward": outward}, **shared}
-            kernels.run(encoder, "scatter", triangles * _LANES, vertices=shape.vertices, indices=shape.indices, **own)
+            mesh = {"vertices": shape.vertices, "indices": shape.indices}
+            edges.append((3 * triangles, {**own, **mesh}))
+            kernels.run(encoder, "scatter", triangles * _LANES, **mesh, **own)
             kernels.run(encoder, "measure", int(np.prod((high - low)[:2])), **own)
             kernels.run(encoder, "compose", int(np.prod(high - low)), **own)
+    for threads, bindings in edges:
+        kernels.run(encoder, "cover", threads, **bindings)
+    kernels.run(encoder, "sink", count, **shared)
     for axis in range(3):
         kernels.run(encoder, "spread", count, sweep={"axis": axis}, **shared)
     device.queue.submit([encoder.finish()])

@@ -40,6 +40,9 @@ class Hits(Presentable):
     def __len__(self) -> int:
         return len(self.rows)
 
+    def __bool__(self) -> bool:
+        return bool(self.hit)
+
     def __getitem__(self, rays: Any) -> "Hits":
         return Hits(np.asarray(self.rows[rays]), self.evidence)
 
@@ -96,6 +99,10 @@ class AllHits(Presentable):
     flat index of the ray that each belongs to.
     """
 
+    count: NDArray[np.int64]
+    flat: Hits
+    ray: NDArray[np.intp]
+
     def __init__(self, count: NDArray[np.int64], rows: NDArray[Any]) -> None:
         self.count, self.ray = count, np.repeat(np.arange(count.size), count.ravel())
         self.flat = Hits(rows[np.lexsort((rows["primitive"], rows["instance"], rows["t"], self.ray))])
@@ -103,6 +110,9 @@ class AllHits(Presentable):
 
     def __len__(self) -> int:
         return len(self.count)
+
+    def __bool__(self) -> bool:
+        return bool(self.count)
 
     def __getitem__(self, ray: Any) -> Hits:
         end, count = self._ends[ray], self.count[ray]

@@ -50,9 +50,10 @@ def _input(device: Device, name: str, value: Any, width: tuple[int, ...], precis
         shape, floats = content.shape, content.nbytes // 4
     else:
         array = as_array(value, DOING, name)
-        value = convert(array, np.dtype("f4"), DOING, name)
-        if precise and not np.can_cast(array.dtype, "f4"):
-            value = array.astype("f8", copy=False)
+        if is_double := precise and not np.can_cast(array.dtype, "f4"):
+            array = convert(array, np.dtype("f8"), DOING, name)
+        rounded = convert(array, np.dtype("f4"), DOING, name)
+        value = array if is_double else rounded
         if value.shape == (0,):
             value = value.reshape(0, *width)
         shape, floats = value.shape, value.size

@@ -1,5 +1,6 @@
 """`traceWorld`: one WGSL function over two ways of finding what a ray meets."""
 
+from functools import cached_property
 from string import Template
 from typing import Any
 
@@ -31,11 +32,45 @@ class WorldHits(Presentable):
     """
 
     statuses = STATUSES
+    traversal: str
+    caveat: str | None
 
     def __init__(self, rows: NDArray[Any], traversal: str, caveat: str | None) -> None:
-        self.traversal, self.caveat = traversal, caveat
-        self.status: NDArray[np.uint32] = rows["status"]
-        self.hit: NDArray[np.bool_] = self.status == STATUSES.index("hit")
-        self.t = np.where(self.hit, rows["t"], np.float32(np.inf))
-        self.object = np.where(self.hit, rows["object"].astype(np.int32), -1)
-        self.normal: NDArray[np.float32] = rows["normal"]
+        self._rows, self.traversal, self.caveat = rows, traversal, caveat
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._rows.shape
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __bool__(self) -> bool:
+        return bool(self.hit)
+
+    def __getitem__(self, rays: Any) -> "WorldHits":
+        return WorldHits(np.asarray(self._rows[rays]), self.traversal, self.caveat)
+
+    @property
+    def status(self) -> NDArray[np.uint32]:
+        return self._rows["status"]
+
+    @cached_property
+    def hit(self) -> NDArray[np.bool_]:
+        """Whether `status` is 1. A ray that gave up has no hit either, so only `status == 0` shows a clear path."""
+        return np.equal(self.status, STATUSES.index("hit"))
+
+    @cached_property
+    def t(self) -> NDArray[np.float32]:
+        """The distance, in lengths of the ray's direction."""
+        return np.where(self.hit, self._rows["t"], np.float32(np.inf))
+
+    @cached_property
+    def object(self) -> NDArray[np.int32]:
+        """The object's place in the world's list."""
+        return np.where(self.hit, self._rows["object"].astype(np.int32), -1)
+
+    @property
+    def normal(self) -> NDArray[np.float32]:
+        """The surface's unit normal, on the side that faces the ray."""
+        return self._rows["normal"]

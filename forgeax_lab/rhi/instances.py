@@ -47,7 +47,8 @@ class Instances(NamedTuple):
 
     @property
     def is_far(self) -> bool:
-        return bool(np.abs(self.anchors).max(initial=0) > _FAR)
+        is_measured = any(any(blas._descriptor["origin"]) for blas in self.blases)  # which a tiny one is, even nearby
+        return is_measured or bool(np.abs(self.anchors).max(initial=0) > _FAR)
 
 
 def affine(value: Any, doing: str, path: str, many: bool = True) -> NDArray[np.float64]:
@@ -124,14 +125,14 @@ def check_instances(core: Core, given: Any, doing: str, path: str) -> Instances:
             raise invalid(doing, f"a {name} from 0 to {most}", f"{path}[{bad[0]}] has {column[bad[0]]}")
         columns.append(column.copy())
     transforms = np.broadcast_to(transforms, (*shape, 3, 4)).copy()
-    which, inverses = np.broadcast_to(which, shape), inverses_of(transforms, doing, path)
+    which, inverses = np.broadcast_to(which, shape), inverses_of(transforms, doing, path, "Hide it with mask=0")
     anchors, origins = transforms[:, :, 3], np.array([blas._descriptor["origin"] for blas in distinct])
     if origins.any():
         anchors = anchors + np.einsum("nij,nj->ni", transforms[:, :, :3], origins[which])
     return Instances(tuple(distinct), which, transforms, inverses, anchors, *columns)
 
 
-def inverses_of(transforms: NDArray[np.float64], doing: str, path: str) -> NDArray[np.float64]:
+def inverses_of(transforms: NDArray[np.float64], doing: str, path: str, cure: str) -> NDArray[np.float64]:
     largest = float(np.finfo("f4").max)
     if (bad := np.flatnonzero(~(np.abs(transforms) <= largest).all(axis=(1, 2)))).size:
         raise invalid(doing, "a transform of 12 finite numbers", f"{path}[{bad[0]}] has {transforms[bad[0]].tolist()}")
@@ -143,6 +144,6 @@ def inverses_of(transforms: NDArray[np.float64], doing: str, path: str) -> NDArr
         # The volume of the axes, once each has length 1: near 0 they lie in a plane, whatever their scales.
         volumes = np.abs(determinants) / np.linalg.norm(transforms[:, :, :3], axis=1).prod(axis=1)
     if (bad := np.flatnonzero(~(volumes > 1e-12) | ~(np.abs(inverses) <= largest).all(axis=(1, 2)))).size:
-        hint = f"{path}[{bad[0]}] flattens space, so rays cannot be taken into it; is a scale 0? Hide it with mask=0"
+        hint = f"{path}[{bad[0]}] flattens space, so rays cannot be taken into it; is a scale 0? {cure}"
         raise invalid(doing, "a transform that is not singular", hint)
     return inverses

@@ -12,6 +12,7 @@ from ...spec.errors import RhiWarning
 from ..joining import moved
 from ..mesh import Mesh, check_faces
 from ..normals import faceted, units
+from ..transforms import translation
 from .gltf_data import Document, natural
 from .gltf_nodes import Nodes, Placed
 from .polygons import check_vertices, measured
@@ -29,8 +30,10 @@ _NAMES = {
     "WEIGHTS_0": "skin_weight",
 }
 # Extensions that leave geometry readable.
-_READABLE = ("material", "texture", "lights", "quantization", "xmp", "instancing")
+_READABLE = ("material", "texture", "lights", "quantization", "xmp", "instancing", "CESIUM_RTC")
 _MAX_PRIMITIVES = 100_000
+# CESIUM_RTC's centre is in the Earth's frame, where z is up, and the scene around it has glTF's y up.
+_Z_UP = np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 
 
 def _lines(indices: NDArray[Any], mode: int) -> NDArray[Any]:
@@ -148,7 +151,10 @@ def _scene(document: Document) -> Mesh:
     if surfaces and lines:
         message = f"{len(lines)} primitives of lines were left out from among the triangles"
         warnings.warn(message, RhiWarning, stacklevel=4)
-    return Mesh._merged([(name, _primitive(document, p, at, w)) for name, p, at, w in surfaces or lines])
+    scene = Mesh._merged([(name, _primitive(document, p, at, w)) for name, p, at, w in surfaces or lines])
+    if tile := document.root.get("extensions", {}).get("CESIUM_RTC"):
+        return scene.transformed(translation(tile["center"]) @ _Z_UP)
+    return scene
 
 
 def read(data: bytes, folder: Path) -> Mesh:

@@ -1,12 +1,14 @@
 """Wavefront OBJ. Lines are sorted by keyword as arrays, so no Python runs for each of them."""
 
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...spec.errors import RhiWarning
 from ..mesh import Mesh
 from .polygons import Indices, assemble, from_top_left
 from .source import Malformed, name_of, numbers, plain, word_starts
@@ -34,11 +36,11 @@ class _Lines:
         self._ends = np.flatnonzero(self._bytes == 10)[:-1]
         self._heads = [self._bytes[self._ends[:-1] + step] for step in (1, 2, 3)]
 
-    def find(self, keyword: bytes) -> Indices:
-        """The numbers, from 0, of the lines with this keyword of one or two letters."""
+    def find(self, keyword: bytes, whole: bool = True) -> Indices:
+        """The numbers, from 0, of the lines whose keyword is, or else begins with, these one or two letters."""
         found = np.flatnonzero(self._heads[0] == keyword[0])
         found = found[self._heads[1][found] == keyword[1]] if keyword[1:] else found
-        return found[~_IN_KEYWORD[self._heads[len(keyword)][found]]]
+        return found[~_IN_KEYWORD[self._heads[len(keyword)][found]]] if whole else found
 
     def text(self, lines: Indices, keyword: bytes) -> tuple[bytes, Indices]:
         """What follows the keyword in these lines, and where in that each line ends."""
@@ -126,12 +128,21 @@ def _segments(lines: _Lines) -> Indices | None:
     return np.stack([ends[:-1], ends[1:]], axis=1)[line_of[:-1] == line_of[1:]]
 
 
+def _leave_out_free_forms(alone: bool) -> None:
+    what = "NURBS or other free-form curves and surfaces (cstype)"
+    if alone:
+        raise Malformed(f"it has {what}, which are not read, and no faces; export it as polygons")
+    warnings.warn(f"{what} were left out from among the faces; export them as polygons", RhiWarning, stacklevel=4)
+
+
 def read(data: bytes, _: Path) -> Mesh:
     lines = _Lines(data)
     vertices, widths = lines.table(b"v", 3, 7, 1)
     faces, segments = lines.find(b"f"), _segments(lines)
     if not len(vertices):
         raise Malformed("it has no vertices; is it cut short, or not UTF-8 text?")
+    if len(lines.find(b"cs", whole=False)):  # cstype, which every free-form curve and surface needs
+        _leave_out_free_forms(alone=not len(faces))
     if not len(faces) and segments is None and len(lines.find(b"vt")) and not len(lines.find(b"p")):
         raise Malformed(f"it has {len(vertices):,} vertices, UVs and no faces to use them; is it cut short?")
     given, counts = _corners(lines, faces, b"f")

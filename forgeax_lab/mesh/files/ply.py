@@ -103,7 +103,7 @@ class _Body:
 
 def _elements(data: bytes) -> dict[str, dict[str, Any]]:
     if not data.startswith(b"ply") or not (end := re.search(rb"[\r\n]end_header[ \t]*(\r\n|\r|\n)", data)):
-        raise Malformed("it has no header from 'ply' to 'end_header'; is it cut short?")
+        raise Malformed("it has no header from 'ply' to 'end_header'; is it cut short, or not UTF-8 text?")
     order, declared = None, list[tuple[str, int, list[_Property]]]()
     for line in data[: end.start()].splitlines()[1:]:
         match name_of(line).split():

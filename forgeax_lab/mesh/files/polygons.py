@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..mesh import Mesh, check_positions
+from ..mesh import Mesh, check_positions, narrowed
 from ..normals import are_sound, averaged, distinct, face_areas
 from .source import Malformed, within
 
@@ -110,7 +110,7 @@ def assemble(
         numbers = np.cumsum(kept) - 1
         positions, corners, lines = positions[kept], numbers[corners], numbers[lines]
         attributes = {name: values[kept] for name, values in attributes.items()}
-    positions = check_positions(positions, "loading a mesh")
+    positions = narrowed(check_positions(positions, "loading a mesh"), corners)
     triangles = triangulate(positions, corners, counts)
     if groups is not None and corners.size:
         table, rows = of_corners.get("normal", (np.zeros((1, 3)), np.zeros_like(corners)))

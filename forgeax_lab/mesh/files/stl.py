@@ -56,11 +56,11 @@ def read(data: bytes, _: Path) -> Mesh:
     elif data.lstrip()[:5].lower() == b"solid" and b"\0" not in data[_HEAD - 4 : _HEAD]:
         corners, parts = _text(plain(data))
     elif count * _FACET.itemsize > MAX_BYTES:
-        raise Malformed("it neither begins with 'solid' nor has a count of facets; is it an STL file?")
+        raise Malformed("it neither begins with 'solid' nor has a count of facets; is it not STL, or not UTF-8 text?")
     else:
         raise Malformed(
             f"it has {len(data):,} bytes, and its count of {count:,} "
-            f"facets needs {len(data) - spare:,}; is it cut short?"
+            f"facets needs {len(data) - spare:,}; is it cut short, or not UTF-8 text?"
         )
     positions = corners.reshape(-1, 3)
     normals = flat_normals(positions, np.arange(len(positions), dtype="u4").reshape(-1, 3))

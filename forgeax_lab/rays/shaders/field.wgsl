@@ -20,7 +20,7 @@ struct Sweep { axis: u32 }
 @group(0) @binding(3) var<storage, read> vertices: array<f32>;
 @group(0) @binding(4) var<storage, read> indices: array<u32>;
 @group(0) @binding(5) var<storage, read_write> field: array<Sample>;
-@group(0) @binding(6) var<storage, read_write> nearness: array<atomic<u32>>;  // BAND less the distance, or 0
+@group(0) @binding(6) var<storage, read_write> nearness: array<atomic<u32>>;  // BAND less the distance, or 0; last, how far to sink
 @group(0) @binding(7) var<storage, read_write> crossings: array<atomic<i32>>;
 @group(0) @binding(8) var<storage, read_write> squares: array<f32>;  // two grids; first, an object's distances and skins
 @group(0) @binding(9) var<storage, read_write> backs: array<atomic<u32>>;  // nearness to the back of a triangle
@@ -30,6 +30,8 @@ const SKIN = 0.55;  // interpolating an unsigned distance can give up to 0.5 on 
 const THICK = 1.65;  // a wall that needs no skin
 const DEEP = 0.4;  // how far inside a solid some sample must lie for it to be seen
 const ROD_SKIN = 0.75;  // as SKIN, for a line
+const STRIDE = 0.25;  // between the points of an edge that are covered
+const OVERLAP = 0.2;  // half of a ray's least step
 const FAR = 16.0;
 const LANES = 16u;
 
@@ -173,6 +175,52 @@ fn compose(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gr
     if part.outward == 0.0 { distance -= SKIN; } else if distance > -BAND { distance -= solid_skin(place); }
     // Where surfaces coincide, the first object keeps the sample, whatever the rounding.
     if distance < field[at].distance - 1e-4 { field[at] = Sample(distance, part.object); }
+}
+
+fn cell_corner(number: u32) -> vec3u { return vec3(number, number >> 1u, number >> 2u) & vec3(1u); }
+
+// Interpolation rounds edges off. Where a point of a surface is left outside, its cell's samples must sink by that much,
+// and by a little more for the sake of a ray's steps. A flat face is not outside, and stays where it is.
+fn cover_point(point: vec3f) {
+    let cell = vec3u(clamp(floor(point), vec3(0.0), vec3f(size - 2u)));
+    let within = point - vec3f(cell);
+    var outside = 0.0;
+    for (var number = 0u; number < 8u; number++) {
+        let weights = select(1.0 - within, within, cell_corner(number) == vec3(1u));
+        outside += weights.x * weights.y * weights.z * field[address(cell + cell_corner(number))].distance;
+    }
+    if outside < 1e-3 { return; }
+    let depth = outside + min(outside, OVERLAP);
+    for (var number = 0u; number < 8u; number++) {
+        atomicMax(&nearness[address(cell + cell_corner(number))], bitcast<u32>(depth));
+    }
+}
+
+// Walks what lies in the grid of each edge of each triangle, once every object is in the field.
+@compute @workgroup_size(64)
+fn cover(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let edge = thread(id, groups);
+    if edge >= 3u * part.surfaces { return; }
+    let start = corner(edge);
+    let along = corner(edge - edge % 3u + (edge + 1u) % 3u) - start;
+    let inverse = 1.0 / select(along, vec3(1e-12), abs(along) < vec3(1e-12));
+    let near = min(-start * inverse, (vec3f(size - 1u) - start) * inverse);
+    let far = max(-start * inverse, (vec3f(size - 1u) - start) * inverse);
+    let first = max(max(near.x, near.y), max(near.z, 0.0));
+    let last = min(min(far.x, far.y), min(far.z, 1.0));
+    if first >= last { return; }
+    let points = min(ceil((last - first) * length(along) / STRIDE), 1024.0);
+    for (var point = 0.0; point < points; point += 1.0) {
+        cover_point(clamp(start + mix(first, last, point / points) * along, vec3(0.0), vec3f(size - 1u)));
+    }
+}
+
+@compute @workgroup_size(64)
+fn sink(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let at = thread(id, groups);
+    if at >= arrayLength(&field) { return; }
+    let depth = bitcast<f32>(atomicExchange(&nearness[at], 0u));
+    if field[at].distance < FAR { field[at].distance -= depth; }
 }
 
 fn square_before(at: u32) -> f32 {
