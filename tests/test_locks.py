@@ -87,6 +87,11 @@ def test_everyday_work_keeps_the_rules(referee, own, live_canvas):
     image, mappable = own.texture(size=(8, 8)), own.create_buffer(size=16, usage="MAP_READ|COPY_DST")
     canvas, _ = live_canvas(own, lambda frame: (referee.user(), x.read()))
     canvas.timeline()
+
+    def record(enc):
+        referee.user()
+        busy(data=x, steps=9, threads=64, encoder=enc)
+
     for behind_work in (
         x.read,
         image.read,
@@ -100,6 +105,9 @@ def test_everyday_work_keeps_the_rules(referee, own, live_canvas):
         canvas.step,
         canvas.read,
         lambda: fx.observer_cost(own, canvas.step, 1, 1, 2),
+        lambda: fx.measure(record, 3, device=own, progress=False),
+        lambda: fx.compare({"a": record, "b": record}, 3, device=own, progress=False),
+        lambda: repr(x),
         canvas.close,
     ):
         busy(data=x, steps=100_000, threads=64)

@@ -73,7 +73,7 @@ def measure(
         case.items if items is None else items,
     )
     device = device_of(case, device)
-    with device._core.lock:  # a live canvas waits, so that its frames are not in the samples
+    with device._core.reservation:  # a live canvas waits, so that its frames are not in the samples
         return measuring.measure(device, case, str(label), options)
 
 
@@ -113,7 +113,7 @@ def compare(
         check_positive("confidence", confidence, 1),
     )
     device = device_of(next(iter(cases.values())), device)
-    with device._core.lock:
+    with device._core.reservation:
         return comparing.compare(device, cases, confidence, options)
 
 

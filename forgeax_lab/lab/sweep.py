@@ -70,7 +70,7 @@ def run_point(make: Callable[..., Any], point: Mapping[str, Any], where: Any, op
     recorded = {name: recorded_value(value) for name, value in point.items()}
     try:
         device = where if isinstance(where, Device) else sessions.device(where)
-        with device._core.lock:
+        with device._core.reservation:
             label = ", ".join(f"{name}={value}" for name, value in recorded.items())
             return Row(
                 recorded,

@@ -83,7 +83,7 @@ class Structure(Resource):
 
     def _allocate(self, device: "Device", rules: Rules, descriptor: Fields) -> None:
         self._device, self._descriptor = device, descriptor
-        with device._core.lock:
+        with device._core.ready(rules.doing):  # the arena may grow, by a submit
             self._place, nbytes = device._core.rays.allocate(self, rules.doing)  # type: ignore[arg-type]
         super().__init__(device, descriptor, None, nbytes)
 

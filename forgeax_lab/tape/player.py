@@ -70,7 +70,7 @@ class Player:
     @contextmanager
     def _blaming(self) -> Iterator[None]:
         try:
-            with self._device._core.lock, owned_by(self.owner):
+            with self._device._core.reservation, owned_by(self.owner):
                 yield
         except RhiError as error:
             if isinstance(error, TapeError) or error.code == "device-lost":

@@ -74,7 +74,7 @@ class Replay(Presentable):
     def seek(self, work: Any) -> None:
         """Play from the start up to and with this work or step, or with None to the end."""
         last = self.tape._step(work)
-        with self.device._core.lock:
+        with self.device._core.reservation:
             if self._at is not last:
                 self._at = None
                 self._player.rewind()
@@ -154,12 +154,12 @@ class Replay(Presentable):
 
     def read(self, resource: Any = None, after: Any = None, *, mip: int = 0) -> NDArray[Any]:
         """A buffer's or a texture's values, by default those of the tape's output."""
-        with self.device._core.lock:
+        with self.device._core.reservation:
             return self._read(self._reach(resource, after), mip)
 
     def values(self, work: Any) -> dict[str, NDArray[Any]]:
         """The uniforms of a work, by name."""
-        with self.device._core.lock:
+        with self.device._core.reservation:
             self.seek(work := self.tape._work(work))
             found = {}
             for binding, bound, offset, _ in work._bound():
@@ -172,7 +172,7 @@ class Replay(Presentable):
 
     def vertices(self, work: Any) -> dict[str, NDArray[Any]]:
         """A draw's vertex buffers as records of its shader's inputs, and its indices, named as in `work.bindings`."""
-        with self.device._core.lock:
+        with self.device._core.reservation:
             self.seek(work := self.tape._work(work))
             return {name: self._rows(stream, 0, len(stream)) for name, stream in streams(work).items()}
 
@@ -209,7 +209,7 @@ class Replay(Presentable):
                 column = image.reshape(-1, *image.shape[-3:])[first : first + size[2], y, x].copy()
             return column if layered else column[0]
 
-        with self.device._core.lock:
+        with self.device._core.reservation:
             before = None
             for step in self._steps():
                 if any(entry in work.outputs for work in (step.works if isinstance(step, Pass) else [step])):
@@ -227,7 +227,7 @@ class Replay(Presentable):
         if not isinstance(other, Replay) or other is self or other.tape._data["events"] != self.tape._data["events"]:
             raise invalid(doing, "another replay of this tape, or of an edited one", f"got {brief(other)}")
         atol = parse(d.REAL, atol, doing, "atol")
-        with self.device._core.lock:
+        with self.device._core.reservation:
             for step, _ in zip_longest(self._steps(), other._steps()):
                 for entry, mip in step._written if isinstance(step, Work) else ():
                     if entry.descriptor.get("sample_count", 1) == 1:
@@ -241,7 +241,7 @@ class Replay(Presentable):
         if error := why_untimed(self.device):
             raise error
         timer = PassTimer(self.device).enable(max_passes=2048)
-        with self.device._core.lock:
+        with self.device._core.reservation:
             self._at = None
             self._player.rewind()
             with timer.frame() as receipt:

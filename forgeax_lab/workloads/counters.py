@@ -145,7 +145,7 @@ def diagnose_counters(device: Device) -> Diagnosis:
     errors: list[RhiError] = [*filter(None, [why_untimed(device)])]
     device._core.error_listeners.append(errors.append)
     try:
-        with device._core.lock:
+        with device._core.reservation:
             for name, probe in {}.items() if errors else _Probes(device).all().items():
                 try:
                     rows.extend(probe(name))

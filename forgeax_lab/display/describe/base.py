@@ -47,7 +47,7 @@ def contents(handle: Handle, look: Callable[[], Iterable[Block]]) -> list[Block]
         return []
     if not core.backend.executes:
         return [Note("This backend runs nothing, so there are no contents to show.")]
-    if not core.lock.acquire(timeout=PATIENCE):
+    if not core.reservation.take(PATIENCE):
         return [Note("The GPU is busy; show this again when it has finished.")]
     try:
         core.take_turn("looking", PATIENCE)
@@ -57,4 +57,4 @@ def contents(handle: Handle, look: Callable[[], Iterable[Block]]) -> list[Block]
     except (RhiError, OverflowError) as error:
         return [Note(f"The contents cannot be shown: {getattr(error, 'hint', error)}")]
     finally:
-        core.lock.release()
+        core.reservation.release()

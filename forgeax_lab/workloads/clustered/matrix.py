@@ -101,7 +101,7 @@ def run_matrix(
         [],
     )
     others = {"refusal-null": sessions.device("null"), "refusal-no-timestamps": device.adapter.request_device()}
-    with Progress("the matrix", progress) as bar, device._core.lock:
+    with Progress("the matrix", progress) as bar, device._core.reservation:
         for name, (kind, count) in PLAN.items():
             fitting = min(frames, budget // (_EVENTS_A_FRAME + _EVENTS_A_LIGHT * count))
             workload = _workload(device, count, fitting if kind == "gpu" else 2)
@@ -112,5 +112,5 @@ def run_matrix(
 
 def falsifier(device: Device) -> Record:
     """128 lights for 90 frames, under a budget too small for them. Its profile must come out incomplete."""
-    with device._core.lock:
+    with device._core.reservation:
         return _run(device, "gpu-128-0", "gpu", _workload(device, 128, MOST_FRAMES), FALSIFIER_EVENTS, source())
