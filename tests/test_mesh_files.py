@@ -465,3 +465,13 @@ def test_wide_text_is_named(tmp_path, encoding, name, text):
     (path := tmp_path / name).write_text(text, encoding)
     with raises("rhi-descriptor-invalid", "not UTF-8 text"):
         fx.load_mesh(path)
+
+
+def test_no_mesh_shares_or_freezes_a_users_array():
+    points, faces, weight = np.eye(3, dtype="f4"), np.array([[0, 1, 2]], "u4"), np.ones(3, "f4")
+    mesh = fx.Mesh(points, faces, weight=weight)
+    moved = mesh.transformed(fx.translation((1, 0, 0)))
+    points[:], faces[:], weight[:] = 0, 0, 0
+    for made in (mesh, moved, fx.Mesh.merge([mesh, moved]).part("part 1")):
+        assert made.faces.tolist() == [[0, 1, 2]] and made.attributes["weight"].all() and made.positions.any()
+        assert not any(array.flags.writeable for array in (made.faces, *made.attributes.values()))

@@ -61,8 +61,11 @@ def check_faces(faces: Any, vertex_count: int, doing: str) -> NDArray[np.uint32]
     return array
 
 
-def _frozen(array: NDArray[Any]) -> NDArray[Any]:
-    array = np.array(array, order="C")
+def _frozen(array: NDArray[Any], is_ours: bool = False) -> NDArray[Any]:
+    """A read-only copy. An array that no user has needs none, unless it is a view that would keep more alive."""
+    owner = array if array.base is None else array.base
+    is_whole = isinstance(owner, np.ndarray) and owner.base is None and owner.nbytes == array.nbytes
+    array = np.asarray(array, order="C") if is_ours and is_whole else np.array(array, order="C")
     array.flags.writeable = False
     return array
 
@@ -93,7 +96,7 @@ def _attribute(name: str, value: Any, count: int, doing: str) -> NDArray[Any]:
         raise invalid(doing, f"shape {allowed[-1]} for {name}: a row for each vertex", f"got shape {array.shape}")
     if name not in ATTRIBUTE_FORMATS and _needs_doubles(array):
         dtype = np.dtype("f8")
-    return _frozen(convert(array, dtype, doing, name))
+    return convert(array, dtype, doing, name)
 
 
 class Mesh(Presentable):
@@ -105,20 +108,21 @@ class Mesh(Presentable):
     _lines: NDArray[np.uint32] = _frozen(_NO_LINES)
 
     def __init__(self, positions: Any, faces: Any = None, **attributes: Any) -> None:
-        self._set(positions, faces, attributes)
+        self._set(positions, faces, attributes, is_ours=False)
 
-    def _set(self, positions: Any, faces: Any, attributes: Mapping[str, Any]) -> None:
+    def _set(self, positions: Any, faces: Any, attributes: Mapping[str, Any], is_ours: bool) -> None:
         doing = "making a mesh"
         self._starts: Sequence[tuple[str, int]] = ()  # each part's name and first face
         count = len(positions := check_positions(positions, doing))
-        self._faces = _frozen(faces_in_order(count, doing) if faces is None else check_faces(faces, count, doing))
-        self._positions = _frozen(narrowed(positions, self._faces))
+        faces = faces_in_order(count, doing) if faces is None else check_faces(faces, count, doing)
+        self._faces = _frozen(faces, is_ours)
+        self._positions = _frozen(narrowed(positions, faces), is_ours)
         self._given = {"position": self._positions}
         for key, value in attributes.items():
             if (name := _PLURALS.get(key, key)) in self._given:
                 raise invalid(doing, "each attribute once", f"{name} is given twice")
             if value is not None:
-                self._given[name] = _attribute(name, value, count, doing)
+                self._given[name] = _frozen(_attribute(name, value, count, doing), is_ours)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is made anew from the arrays, so that its own are read-only too."""
@@ -213,7 +217,7 @@ class Mesh(Presentable):
         cls, attributes: Mapping[str, Any], faces: Any, starts: Sequence[tuple[str, int]], lines: Any = _NO_LINES
     ) -> Self:
         mesh, others = cls.__new__(cls), {name: array for name, array in attributes.items() if name != "position"}
-        mesh._set(attributes["position"], faces, others)
+        mesh._set(attributes["position"], faces, others, is_ours=True)
         mesh._starts, mesh._lines = starts, _frozen(lines.astype("u4"))
         return mesh
 

@@ -48,7 +48,8 @@ def flat_normals(positions: NDArray[Any], faces: NDArray[Any]) -> NDArray[np.flo
     normals = np.empty(faces.shape, np.float32)
     for first in range(0, len(faces), _BLOCK):
         block = slice(first, first + _BLOCK)
-        normals[block] = units(face_areas(*positions.take(faces[block].T, axis=0)))
+        for axis, column in enumerate(units(face_areas(*positions.take(faces[block].T, axis=0))).T):
+            normals[block, axis] = column  # quicker than rows of three
     return normals
 
 
@@ -58,10 +59,11 @@ def faceted(positions: NDArray[Any], faces: NDArray[Any]) -> tuple[NDArray[Any],
     Vertices keep their numbers, and are copied only for a face whose normal differs from that of their first.
     """
     normals, corners = flat_normals(positions, faces), faces.astype(np.intp)
-    owners = np.zeros(len(positions), np.intp)
-    owners[corners[::-1]] = np.arange(len(faces))[::-1, None]
-    keys = (normals + np.float32(0)).view("u4") @ _HASH
-    places = np.flatnonzero(keys.take(owners).take(corners) != keys[:, None])
-    origins, renumbered = np.concatenate([np.arange(len(positions)), corners.take(places)]), faces.copy()
-    renumbered.put(places, np.arange(len(positions), len(origins), dtype=faces.dtype))
+    firsts = np.full(len(positions), faces.size - 1)
+    np.minimum.at(firsts, corners.ravel(), np.arange(faces.size))
+    owners, keys = firsts // 3, (normals + np.float32(0)).view("u4") @ _HASH
+    differs = keys.take(owners).take(corners) != keys[:, None]
+    places, renumbered = np.flatnonzero(differs), faces.copy()
+    origins = np.concatenate([np.arange(len(positions)), corners[differs]])
+    renumbered[differs] = np.arange(len(positions), len(origins), dtype=faces.dtype)
     return origins, renumbered, normals.take(np.concatenate([owners, places // 3]), axis=0)
