@@ -238,3 +238,13 @@ def test_a_tile_is_placed_at_its_centre(tmp_path, listed):
     (path := tmp_path / "tile.glb").write_bytes(made.binary())
     mesh = fx.load_mesh(path)
     assert np.abs(mesh.positions[mesh.faces] - (LOCAL + AT)[FACES]).max() < 1e-6
+
+
+def test_a_small_fine_mesh_a_little_way_off_is_still_drawn(dev):
+    ball, back = fx.Mesh.sphere(0.08, 256).transformed(fx.translation((500, 0, 0))), (500, 0, 0)
+    pipeline = dev.pipeline(f"""
+        @vertex fn v(@location(0) position: vec3f) -> @builtin(position) vec4f {{
+            return vec4((position - vec3f{back}).xy / 0.08, 0.5, 1);
+        }}
+        @fragment fn f() -> @location(0) vec4f {{ return vec4(1.0); }}""")
+    assert abs(pipeline.render(ball, size=(64, 64)).read()[..., 0].mean() / 255 - np.pi / 4) < 0.01

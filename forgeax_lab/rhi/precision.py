@@ -13,6 +13,7 @@ Geometry = tuple[NDArray[Any], NDArray[Any] | None]  # positions, and faces if t
 _ROUNDING = 2.0**-24  # of a float32, as a share of its size
 _SHARE, _LENGTH = 2.0**-14, 2.0**-12  # what rounding may cost: a share of the mesh, and a quarter of a millimetre
 _UNSEEN = 2.0**-8  # a length that never shows in a large mesh, however small a triangle is
+_PIXEL = 2.0**-10  # and a share that does not, in a small mesh that fills a picture
 _VISIBLE, _COARSE, _FINE = 0.05, 2.0**-5, 2.0**-10  # see `_allowance`
 _NEEDLE = 32  # a triangle's size is its shortest side, or its longest divided by this
 _SAMPLE = 64  # faces
@@ -88,7 +89,7 @@ def deformation(positions: NDArray[Any], faces: NDArray[Any] | None, origin: NDA
     extent = float(np.ptp(used_bounds(local, faces), axis=0).max())
     x, y, z = np.abs(local).T
     errors = np.maximum(np.maximum(x, y), z) * _ROUNDING
-    errors[errors <= min(extent * _SHARE or _LENGTH, _UNSEEN)] = 0
+    errors[errors <= min(extent * _PIXEL or _LENGTH, _UNSEEN)] = 0
     if faces is None or not faces.size:
         return float(errors.max() * (errors.max() > _allowance(extent / np.sqrt(len(local)))))
     if not errors.any():
