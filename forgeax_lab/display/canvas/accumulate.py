@@ -12,6 +12,8 @@ from ...mesh.camera import OrbitCamera
 from ...spec import flags as f
 from ...wgsl.link import packaged
 from .context import CanvasContext
+from .frame import Clock
+from .witness import Witness
 
 _USAGE = f.RENDER_ATTACHMENT | f.TEXTURE_BINDING | f.TEXTURE_COPY_SRC
 
@@ -37,6 +39,8 @@ class Accumulator:
     def __init__(self, context: CanvasContext, limit: int, hdr: str | None) -> None:
         self._context, self.limit, self._hdr = context, limit, hdr
         self.count, self.last, self.stale = 0, 0, False  # `last` outlives a new start, and names the latest mean
+        self.reached = 0  # how many frames a picture that is read should have, even after a new start
+        self.witness = Witness()
         self._pipelines: dict[str, Pipeline] = {}
         self._seen: tuple[object, ...] = ()
         self._flaws: Flaws | None = Flaws()
@@ -45,7 +49,7 @@ class Accumulator:
         """How many frames the mean has. It starts again if they showed something else."""
         seen = self.target(), viewpoint
         if self.stale or seen != self._seen or not self.limit:
-            self.count, self.stale, self._seen = 0, False, seen
+            self.count, self.stale, self._seen, self.witness = 0, False, seen, Witness()
         return self.count
 
     def is_done(self, viewpoint: OrbitCamera) -> bool:
@@ -53,7 +57,7 @@ class Accumulator:
 
     def target(self) -> Texture:
         shown = self._context.get_current_texture()
-        usage = shown.usage | f.STORAGE_BINDING * bool(self._hdr)
+        usage = shown.usage | f.TEXTURE_COPY_DST | f.STORAGE_BINDING * bool(self._hdr)
         return self._context._texture("canvas frame", format=self._hdr or shown.format, usage=usage)
 
     def _mean(self, count: int) -> Texture:
@@ -79,9 +83,10 @@ class Accumulator:
         with encoder.render_pass([shown, self._mean(count + 1), self._tally(count + 1)], label="accumulate") as drawing:
             self._pipeline("fold").draw(drawing, vertices=3, frame=self.target(), **before)
 
-    def note_added(self) -> None:
+    def note_added(self, clock: Clock) -> None:
         """Call this once what `add` recorded was submitted."""
         self.count = self.last = self.count + 1
+        self.reached, self.witness.latest = max(self.reached, self.count), clock
         self._flaws = None if self._hdr else Flaws()  # 8 bits hold no flaw
 
     def read(self) -> NDArray[np.float32]:

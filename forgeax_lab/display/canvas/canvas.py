@@ -31,7 +31,7 @@ from ..tracebacks import short_traceback
 from .accumulate import Accumulator
 from .context import CanvasContext
 from .controls import Controls
-from .frame import Frame
+from .frame import Clock, Frame
 from .inputs import Inputs
 from .live import LivePicture
 from .options import DOING, parse_float_format, parse_pace, parse_size
@@ -45,6 +45,7 @@ if TYPE_CHECKING:
 Draw = TypeVar("Draw", bound=Callable[..., object])
 T = TypeVar("T")
 _ACCUMULATED = 1024  # frames, after which `accumulate=True` rests
+_DT = 1 / 60
 _LONGEST_HEAD_START = 0.04
 _LARGEST_DRAG = 8192
 _FLAWS_SECONDS = 1.0  # between two counts of a live mean's flawed samples
@@ -56,9 +57,9 @@ class Canvas(LivePicture):
     It animates while a page shows it, rests when the picture stops changing, and wakes when a widget is touched or a
     cell is run. `step` and `read` work with no page at all.
 
-    With `accumulate`, it shows the mean of up to that many frames, and starts again when the camera, the size, a widget
-    or the draw function changes. With `hdr`, frames are drawn into floats: `rgba32float` if they accumulate and
-    have one sample, `rgba16float` if not, or whichever of the two `hdr` names.
+    With `accumulate`, it shows the mean of up to that many frames, and starts again when the camera, the size, a
+    widget, the draw function or what it draws changes. With `hdr`, frames are drawn into floats: `rgba32float` if they
+    accumulate and have one sample, `rgba16float` if not, or whichever of the two `hdr` names.
     """
 
     def __init__(
@@ -95,6 +96,8 @@ class Canvas(LivePicture):
         self._last_clock: tuple[float, int] | None = None  # the last frame's time and index
         self._viewpoint: OrbitCamera | None = None  # and its camera
         self._outdated = False  # whether an input has changed since
+        self._checked_in = cells.turn  # when the mean was last known to be of the present scene
+        self._single_steps = False  # whether the last thing asked of it was one step
         self._controls: dict[str, Controls] = {}
         self._panel: Any = None
         self._timeline: Timeline | None = None
@@ -223,23 +226,66 @@ class Canvas(LivePicture):
         if self._function is None:
             raise refused(doing, "a draw function", "decorate one with @canvas.draw")
         with self._lock, owned_by(self._owner):
+            # A loop of single steps is spared the check, which would double its cost.
+            if not (n == 1 and self._single_steps and self._checked_in == cells.turn):
+                self._check_scene()
+            self._step(n, dt)
+            self._single_steps = n == 1
+
+    def _step(self, n: int, dt: float, again: bool = False) -> None:
+        try:
             for _ in range(n):
-                self._render(dt)
-            self._unseen, self._painted_at, self._used_by_cell = True, None, True
-            painter.wake(self)
-            self.device._core.faults.check()
+                self._render(dt, again)
+        finally:
+            if self._mean is not None and n:
+                self._mean.reached = self._mean.count
+                self._mean.witness.forget()
+        self._viewpoint = self._inputs.viewpoint()  # the function may have moved the camera itself
+        self._unseen, self._painted_at, self._used_by_cell = True, None, True
+        painter.wake(self)
+        self.device._core.faults.check()
+
+    def _check_scene(self, conclusive: bool = True) -> None:
+        """Start the mean again if the scene has changed. Where nothing can tell, any cell counts as a change.
+
+        A check from the side while a cell runs is not `conclusive`, since the cell may yet change the scene.
+        """
+        mean, turn = self._mean, cells.turn
+        if mean is not None and mean.limit and mean.begin(self._inputs.viewpoint()):
+            core, same = self.device._core, None
+            if core.capture is None and core.encode is None:  # a tape or a timer would take it for a frame
+                same = mean.witness.agrees(mean.target(), lambda clock: self._draw(mean.target(), clock))
+            if same is False or (same is None and conclusive and self._checked_in != turn):
+                mean.stale = True
+        if conclusive:
+            self._checked_in, self._single_steps = turn, False
+
+    def _catch_up(self) -> None:
+        """Draw what it takes for the picture to show the present scene, from as many frames as it had."""
+        self._process_events()
+        if self._mean is not None and self._mean.limit:
+            self._check_scene()
+            if (missing := max(self._mean.reached, 1) - self._mean.begin(self._inputs.viewpoint())) > 0:
+                self._step(missing, _DT)
+        elif self._drawn is not self._context.get_current_texture():
+            self._step(1, _DT)
+        elif self._outdated or self._viewpoint != self._inputs.viewpoint():
+            self._step(1, 0.0, again=True)
 
     def capture(self) -> Tape:
         """Draw the next frame, and return it as a tape."""
-        with self._lock, self.device.capture() as tape:
-            self.step()
+        with self._lock:
+            with owned_by(self._owner):
+                self._check_scene()
+            with self.device.capture() as tape:
+                self.step()
         return tape
 
     def force_draw(self) -> None:
         self.step()
 
     def read(self, *, hdr: bool = False) -> NDArray[Any]:
-        """The last frame as (height, width, 4) uint8. If there is none yet, it draws the first.
+        """The last frame as (height, width, 4) uint8. If there is none, or it is out of date, it draws first.
 
         `hdr=True` gives the float32 values behind it, on a canvas that accumulates or has `hdr`.
         """
@@ -247,13 +293,17 @@ class Canvas(LivePicture):
         if hdr and self._mean is None:
             raise invalid("reading a canvas", "one with accumulate= or hdr=True", "this one has only 8-bit pixels")
         with self._lock:
-            if self._function is not None and self._drawn is not self._context.get_current_texture():
-                self.step()
-            self._used_by_cell = True
-            if self._count_flaws() and not self._has_warned:
-                self._has_warned = True
-                warnings.warn(self._note, RhiWarning, stacklevel=2)
-            return self._mean.read() if hdr and self._mean else self._context.get_current_texture().read()
+            if self._function is not None:
+                with owned_by(self._owner):
+                    self._catch_up()
+            return self._read(hdr)
+
+    def _read(self, hdr: bool = False) -> NDArray[Any]:
+        self._used_by_cell = True
+        if self._count_flaws() and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(self._note, RhiWarning, stacklevel=2)
+        return self._mean.read() if hdr and self._mean else self._context.get_current_texture().read()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self.read(), dtype)
@@ -262,9 +312,10 @@ class Canvas(LivePicture):
         """Write the last frame to a PNG file, or draw `frames` more into a GIF, an animated PNG or a WebP."""
 
         def next_frame(dt: float) -> NDArray[np.uint8]:
-            if dt:
-                self.step(dt=dt)
-            return self.read()
+            if not dt:
+                return self.read()
+            self.step(dt=dt)
+            return self._read()
 
         with self._lock:
             save(path, frames, fps, self.size, next_frame)
@@ -307,6 +358,8 @@ class Canvas(LivePicture):
                 self._function, self._takes_frame, self._drawn = function, takes_frame, None
                 self._cell = contextvars.copy_context()  # so that its prints go to the cell that defined it
                 self.error, self._status, self._has_warned = None, "", False
+                if self._mean is not None:
+                    self._mean.reached = 0
         self.reset()
         return function
 
@@ -323,14 +376,7 @@ class Canvas(LivePicture):
                 mean = self._mean
                 clock = now, dt, index, mean.begin(self._viewpoint) if mean else 0
                 target = mean.target() if mean else self._context.get_current_texture()
-                frame = Frame(self._context, target, self._inputs, clock, self._depth, self._samples)
-                with frame.encoder:
-                    self._function(frame)
-                    if mean:
-                        mean.add(frame.encoder)
-                if mean:
-                    mean.note_added()
-                timed = frame._read_the_clock or bool(mean and mean.limit)
+                timed = self._draw(target, clock, mean)._read_the_clock or bool(mean and mean.limit)
             else:
                 self._function()
             self._drawn = self._context.get_current_texture()
@@ -341,6 +387,17 @@ class Canvas(LivePicture):
         if index == self._index:
             self._last_clock, self._time, self._index = (now, index), now + dt, index + 1
         return timed
+
+    def _draw(self, target: Texture, clock: Clock, mean: Accumulator | None = None) -> Frame:
+        assert self._function is not None
+        frame = Frame(self._context, target, self._inputs, clock, self._depth, self._samples)
+        with frame.encoder:
+            self._function(frame)
+            if mean:
+                mean.add(frame.encoder)
+        if mean:
+            mean.note_added(clock)
+        return frame
 
     def _count_flaws(self) -> bool:
         """Say under the canvas what is wrong with the mean's samples, if anything is. A tape is spared the counting."""
@@ -355,7 +412,14 @@ class Canvas(LivePicture):
 
     def _render_live(self, dt: float) -> bool:
         self._process_events()
-        done = bool(self._mean and self._mean.is_done(self._inputs.viewpoint()))
+        mean, viewpoint = self._mean, self._inputs.viewpoint()
+        if mean is not None and mean.limit:
+            if mean.begin(viewpoint):
+                mean.witness.keep(mean.target())  # now, while it is from before whatever cell comes next
+            running = cells.running
+            if not mean.is_done(viewpoint) if running else self._checked_in != cells.turn:
+                self._check_scene(conclusive=not running)
+        done = bool(mean and mean.is_done(viewpoint))
         timed = not done and self._render(dt)
         if not timed or time.monotonic() > self._flaws_at + _FLAWS_SECONDS:
             self._count_flaws()
@@ -419,9 +483,8 @@ class Canvas(LivePicture):
     def _after_cell(self, shown: bool) -> None:
         if self.get_closed():
             return
-        # A cell may have changed the scene, unless it was there to step or read this canvas.
         used, live = self._used_by_cell, bool(self._watchers)
-        self.reset() if live and not used else self._poke()
+        self._poke()
         wanted = shown or (self._still.pixels is not None and (used or not live) and self._index != self._index_kept)
         if wanted and (pixels := self._snapshot()) is not None:
             self._still.publish(pixels, self._text(), new_output=shown)
@@ -434,6 +497,7 @@ class Canvas(LivePicture):
 
     def _keep_timeline(self, timeline: "Timeline") -> None:
         if timeline._latest is None and self._function is not None and self.error is None:
+            self._check_scene()
             self._render(0.0, again=True)
         timeline._keep(ends_cell=True)
 

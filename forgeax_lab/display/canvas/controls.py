@@ -219,7 +219,9 @@ class Controls(ipywidgets.VBox, ipywidgets.ValueWidget, LiveValue):
         self._check_names([name])
         if name not in self.widgets:
             self._fixed[name] = value
-            return self._gather()
+            self._gather()
+            cells.input_changed()
+            return
         numbers, type = convert(value, np.dtype("f8"), "setting a control", name), self._types[name]
         if numbers.shape != element_of(type).dtype.shape or not np.isfinite(numbers).all():
             raise invalid("setting a control", f"a finite {type} for {name}", f"got {brief(value)}")

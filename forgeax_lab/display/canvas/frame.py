@@ -11,6 +11,8 @@ from ...spec import flags as f
 from .context import CanvasContext
 from .inputs import Inputs
 
+Clock = tuple[float, float, int, int]  # a frame's time, dt, index and sample
+
 
 class Frame:
     """One frame. What is recorded into `encoder` is submitted when the draw function returns."""
@@ -20,7 +22,7 @@ class Frame:
         context: CanvasContext,
         texture: Texture,
         inputs: Inputs,
-        clock: tuple[float, float, int, int],
+        clock: Clock,
         depth: bool,
         samples: int,
     ) -> None:

@@ -37,6 +37,7 @@ def live_inside(widget: Any) -> Iterator[Live]:
 class Cells:
     def __init__(self) -> None:
         self.running = False
+        self.turn = 0  # which grows as each cell begins, and as it ends
         self.live: weakref.WeakSet[Live] = weakref.WeakSet()
         self._shell: Any = None
         self._shown: list[Live] = []
@@ -76,10 +77,10 @@ class Cells:
         return max((widget._input_changed() for widget in list(self.live)), default=0.0)
 
     def _begin(self, _: object) -> None:
-        self.running, self._older = True, set(registry())
+        self.running, self.turn, self._older = True, self.turn + 1, set(registry())
 
     def _end(self, result: Any) -> None:
-        self.running = False
+        self.running, self.turn = False, self.turn + 1
         if result is None:  # it was interrupted before it began
             return
         self._show_faults(result)
