@@ -81,3 +81,12 @@ def test_wrong_formats(dev):
         fx.Canvas(dev, hdr="rgba32float", samples=4)
     with raises("rhi-descriptor-invalid", "rgba16float"):
         fx.Canvas(dev, hdr="float")
+
+
+@pytest.mark.parametrize("options", [{"hdr": True}, {"hdr": True, "accumulate": False, "srgb": True}])
+def test_floats_are_compared_with_the_values_behind_the_picture(dev, options):
+    frames = np.full((1, 2, 3, 4), (50, 0.3, 0, 1), "f4")
+    canvas, clipped = (accumulated(dev, one, **options) for one in (frames, frames.clip(0, 1)))
+    assert fx.diff(canvas, frames[0]) and fx.diff(frames[0, ..., :3], canvas) and fx.diff(canvas, canvas.read())
+    assert fx.diff(canvas, canvas.read(hdr=True)) and not fx.diff(canvas, frames[0] * 1.01)
+    assert fx.diff(canvas, frames[0].clip(0, 1)).max_error == fx.diff(clipped, canvas).max_error == 49

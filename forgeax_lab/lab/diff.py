@@ -111,13 +111,15 @@ def _pairs(got: NDArray[Any], want: Any, path: str) -> Iterator[tuple[str, NDArr
         yield from _pairs(got[name], want[name], f"{path}.{name}".lstrip("."))
 
 
-def _field(got: NDArray[Any], want: NDArray[Any], atol: float | None, rtol: float | None) -> Field:
+def _field(
+    got: NDArray[Any], want: NDArray[Any], atol: float | None, rtol: float | None, coarse: float | None
+) -> Field:
     if want.ndim and want.shape != got.shape:
         cure = "; is one transposed?" if want.shape == got.shape[::-1] else ""
         raise invalid(DOING, f"a reference of shape {got.shape}, or one number", f"got shape {want.shape}{cure}")
     want = np.broadcast_to(want, got.shape)
     if atol is None and rtol is None and got.dtype.kind == "f":
-        rtol = _RTOL[min(got.itemsize, want.itemsize if want.dtype.kind == "f" else 8, 8)]
+        rtol = coarse or _RTOL[min(got.itemsize, want.itemsize if want.dtype.kind == "f" else 8, 8)]
         sizes = np.abs(want.flat[:: want.size // _ATOL_SAMPLE + 1].astype("f8"))
         sizes = sizes[(sizes > 0) & (sizes < np.inf)]
         atol = rtol / 10 * float(np.median(sizes)) if sizes.size else 0.0
@@ -158,12 +160,27 @@ def _step(source: Any, levels: NDArray[Any], floats: NDArray[Any]) -> float:
     return step * bool((levels > 2).any() or (levels < -2).any() or (floats != np.rint(floats)).any())
 
 
+def _hdr_values(result: Any, reference: Any) -> tuple[Any, Any, float | None]:
+    """An HDR canvas as its floats, unless the other side is integers. The third is the `rtol` of half precision."""
+    sides = [result, reference]
+    formats = [side.hdr if hasattr(side, "get_context") and hasattr(side, "hdr") else None for side in sides]
+    if not any(formats) or isinstance(reference, Mapping):
+        return result, reference, None
+    if not all(formats):
+        other = formats.index(None)
+        if as_array(as_pixels(sides[other]), DOING, ("result", "reference")[other]).dtype.kind != "f":
+            return result, reference, None
+    result, reference = (side.read(hdr=True) if format else side for side, format in zip(sides, formats, strict=True))
+    return result, reference, _RTOL[2] if "rgba16float" in formats else None
+
+
 def diff(result: Any, reference: Any, *, atol: float | None = None, rtol: float | None = None) -> Diff:
     """Compare a buffer, texture, canvas or array with a reference. A value differs by more than `atol + rtol *
     |reference|`.
 
     Without either, integers must be equal, and float32 gets an `rtol` of 1e-5 and an `atol` of a millionth of the
     reference's median size. Floats from 0 to 1 may stand for an 8-bit picture, within one step. NaN equals NaN.
+    A canvas with `hdr` is compared by its floats, unless the other side is integers.
     """
     atol, rtol = (
         None if value is None else parse(d.REAL, value, DOING, name) for name, value in (("atol", atol), ("rtol", rtol))
@@ -171,6 +188,7 @@ def diff(result: Any, reference: Any, *, atol: float | None = None, rtol: float 
     if (atol or 0) < 0 or (rtol or 0) < 0:
         raise invalid(DOING, "tolerances of 0 or more", f"got atol={atol} and rtol={rtol}")
     fields = {}
+    result, reference, coarse = _hdr_values(result, reference)
     for name, got, want in _pairs(as_array(as_pixels(result), DOING, "result"), as_pixels(reference), ""):
         step = 0.0
         if not name:
@@ -179,5 +197,7 @@ def diff(result: Any, reference: Any, *, atol: float | None = None, rtol: float 
                 got = np.maximum(got * step, -1)
             elif step := _step(reference, want, got):
                 want = np.maximum(want * step, -1)
-        fields[name] = _field(got, want, step * (1 + 1e-6) if step and atol is None and rtol is None else atol, rtol)
+        fields[name] = _field(
+            got, want, step * (1 + 1e-6) if step and atol is None and rtol is None else atol, rtol, coarse
+        )
     return Diff(fields, str(getattr(result, "label", "")))

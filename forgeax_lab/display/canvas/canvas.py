@@ -88,7 +88,7 @@ class Canvas(LivePicture):
         is_gl = device is not None and device._core.backend.compatibility  # which may not draw into rgba32float
         floats = parse_float_format(hdr, bool(limit) and not is_gl, self._samples)
         self._mean = Accumulator(self._context, limit, floats) if limit or floats else None
-        self._flaws_at, self._has_warned = 0.0, False
+        self._floats, self._flaws_at, self._has_warned = floats, 0.0, False
         self._function: Callable[..., object] | None = None
         self._drawn: Texture | None = None  # the texture that the present function last drew into
         self._takes_frame, self._used_by_cell = True, False
@@ -125,6 +125,11 @@ class Canvas(LivePicture):
     @property
     def camera(self) -> OrbitCamera:
         return self._inputs.lend_camera()
+
+    @property
+    def hdr(self) -> str | None:
+        """The float format that frames are drawn into, if there is one."""
+        return self._floats
 
     @property
     def device(self) -> Device:
