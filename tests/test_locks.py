@@ -217,3 +217,49 @@ def test_ctrl_c_frees_a_canvas_whose_frame_never_ends(dev, wait):
         pytest.skip("it would keep a real GPU, and perhaps the desktop, busy for long")
     result = python(STUCK.format(wait=wait), timeout=60)
     assert result.stdout == "device-lost False\n", result.stderr
+
+
+STUCK_IN_PYTHON = """
+import os, signal, threading, time, forgeax_lab as fx
+from tests.support.checks import assert_computes
+from tests.support.watching import until, watch
+from forgeax_lab.rhi import core
+core.STUCK_SECONDS, dev, frames = 0.1, fx.device({backend!r}), []
+
+def spin():
+    while not awake.is_set():
+        time.sleep(0.01)
+
+def dawdle(frame):
+    inside.set()
+    wait()
+
+canvas, inside, awake = fx.Canvas(dev, size=(8, 8)), threading.Event(), threading.Event()
+watch(canvas)
+for wait in (spin, awake.wait):
+    inside.clear()
+    canvas.draw(dawdle)
+    inside.wait()
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        fx.Canvas(dev)
+    except KeyboardInterrupt:
+        until(lambda: canvas.error and dev._core.rescue is None)
+    assert "dawdle()" in str(canvas.error) and "in dawdle" in canvas._status, canvas._status
+    frames.clear()
+    canvas.draw(lambda frame: frames.append(frame.index))
+    until(lambda: len(frames) > 2)
+    assert_computes(dev)
+awake.set()
+until(lambda: [thread.name for thread in threading.enumerate()].count("forgeax-lab canvas") == 1)
+canvas.close()
+print(canvas.error)
+"""
+
+
+@pytest.mark.parametrize("backend", [None, "gl"])
+def test_ctrl_c_stops_a_draw_function_that_is_stuck_in_python(backend):
+    if not fx.attempt(fx.device, backend).ok:
+        pytest.skip("there is no OpenGL adapter")
+    result = python(STUCK_IN_PYTHON.format(backend=backend), timeout=60)
+    assert result.stdout == "None\n" and "Traceback" not in result.stderr, result.stderr

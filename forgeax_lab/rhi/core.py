@@ -138,6 +138,7 @@ class Core:
         self.warned: set[str] = set()
         self.capture: Any = None  # hears of each write and submit, while a tape is captured
         self.sampler: Any = None  # what `timing` keeps for this device
+        self.rescue: Callable[[], None] | None = None  # tells a job on another thread of Ctrl-C
         self._per_thread = _PerThread()
         self._interrupted: Answer[None] | None = None
         backend.on_error, backend.on_lost, backend.wait = _weakly(self.report), _weakly(self.lose), _weakly(self.wait)
@@ -147,7 +148,16 @@ class Core:
 
     def _make_locks(self) -> None:
         self.lock = locks.ranked(locks.Rank.DEVICE)
+        self._make_reservation()
+
+    def _make_reservation(self) -> None:
         self.reservation = locks.Reservation(self.lock, _weakly(self.note_interrupt))
+
+    def evict(self, why: RhiError) -> None:
+        """Go on without a thread that is stuck in a user's function, with the reservation and the `context`."""
+        stuck, self.rescue = self.reservation, None
+        self._make_locks() if self.backend.compatibility else self._make_reservation()
+        stuck.void = why
 
     @property
     def encode(self) -> Encode | None:
@@ -197,6 +207,8 @@ class Core:
 
     def note_interrupt(self) -> None:
         """The user has given up on the work so far. Any thread that still waits for it soon does too."""
+        if (rescue := self.rescue) is not None:
+            rescue()
         if self.lost is None and (self._interrupted is None or self._interrupted.done):
             self._interrupted = self.backend.work_done()
 

@@ -35,6 +35,7 @@ class Reservation:
     def __init__(self, lock: threading.RLock, on_interrupt: Callable[[], None]) -> None:
         self._held, self._unlocked, self._on_interrupt = threading.RLock(), threading.Condition(lock), on_interrupt
         self._waiting: set[int] = set()
+        self.void: Exception | None = None  # for those who still wait, once it is given up and replaced
 
     def take(self, timeout: float) -> bool:
         """For a job that can be put off. With no `timeout` it gives way to whoever waits. `release` ends it."""
@@ -61,6 +62,8 @@ class Reservation:
         if not self._held.acquire(blocking=False):
             with self._queueing(), self._unlocked:
                 while not self._held.acquire(blocking=False):
+                    if self.void is not None:
+                        raise self.void
                     self._unlocked.wait(_RETRY_SECONDS)
 
     @property

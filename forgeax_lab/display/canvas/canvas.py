@@ -529,6 +529,9 @@ class Canvas(LivePicture):
     def _text(self) -> str:
         return "\n".join(filter(None, (repr(self), self._note, self._status)))
 
+    def _function_name(self) -> str:
+        return f"{getattr(self._function, '__qualname__', type(self._function).__name__)}()"
+
     def _fail(self, error: Exception) -> None:
         self.error = error
         self._status = "\n".join(short_traceback(error, color=False))

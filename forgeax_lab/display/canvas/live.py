@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from ...rhi.core import Core
 from ...rhi.faults import owned_by
 from ...rhi.locks import Reservation
+from ...spec.errors import RhiError, refused
 from ..notebook.cells import Live, cells
 from ..units import time_text
 from .pacing import Pacing
 from .painter import painter
 from .patches import Box, changed_box, patch
 from .presenting import Presenting
+from .rescue import Rescue, Stopped
 from .still import Still, opaque_png
 from .stream import Stream
 
@@ -79,6 +81,9 @@ class LivePicture(Stream, Live):
     def _fail(self, error: Exception) -> None:
         raise NotImplementedError
 
+    def _function_name(self) -> str:
+        raise NotImplementedError
+
     def _order(self, *order: Any) -> None:
         self._orders.append(order)
         painter.wake(self)
@@ -115,17 +120,40 @@ class LivePicture(Stream, Live):
     def _paint(self) -> None:
         if not (reservation := self._lock).take(timeout=0):
             return self._put_off()
+        core, rescue = self._core(), Rescue(self._abandon)
         try:
-            core = self._core()
             if self.get_closed() or (core is not None and core.capture is not None):
                 return self._put_off()
             with owned_by(self._owner), nullcontext() if core is None else core.context():
-                self._cell.run(self._do_what_is_due)
-        except Exception as error:
-            self._unseen = self._presenting.unread = False  # or it would be due again at once
-            self._fail(error)
+                try:
+                    if core is not None:
+                        core.rescue = rescue.arm
+                    self._cell.run(self._do_what_is_due)
+                finally:
+                    rescue.end()
+        except (Exception, Stopped) as error:
+            rescue.end()
+            if not rescue.abandoned:
+                self._give_up(error if isinstance(error, Exception) else self._stuck(rescue))
         finally:
+            if core is not None and not rescue.abandoned:
+                core.rescue = None
             reservation.release()
+
+    def _give_up(self, error: Exception) -> None:
+        self._unseen = self._presenting.unread = False  # or it would be due again at once
+        self._fail(error)
+
+    def _stuck(self, rescue: Rescue) -> RhiError:
+        hint = f"{self._function_name()} was still running after the stop button, and was stopped; mend it and go on"
+        return refused("drawing a canvas", "the draw function to return", hint).with_traceback(rescue.place)
+
+    def _abandon(self, rescue: Rescue) -> None:
+        self._cell = self._cell.copy()  # the stuck thread is still inside it
+        self._give_up(self._stuck(rescue))
+        if (core := self._core()) is not None:
+            core.evict(self._stuck(rescue))
+        painter.replace_thread()
 
     def _put_off(self) -> None:
         self._not_before = time.monotonic() + _PUT_OFF_SECONDS

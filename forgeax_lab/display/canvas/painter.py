@@ -29,11 +29,19 @@ class Painter:
             self._clients.add(client)
             self._changed.notify()
             if self._thread is None and not self._exiting and client._due() is not None:
-                self._thread = threading.Thread(target=self._run, name="forgeax-lab canvas", daemon=True)
-                self._thread.start()
+                self._start()
+
+    def replace_thread(self) -> None:
+        """The present one is stuck. It ends if it ever wakes."""
+        with self._changed:
+            self._start()
+
+    def _start(self) -> None:
+        self._thread = threading.Thread(target=self._run, name="forgeax-lab canvas", daemon=True)
+        self._thread.start()
 
     def _run(self) -> None:
-        while self._paint_next():
+        while self._paint_next() and self._thread is threading.current_thread():
             pass
 
     def _paint_next(self) -> bool:
