@@ -263,3 +263,17 @@ def test_ctrl_c_stops_a_draw_function_that_is_stuck_in_python(backend):
         pytest.skip("there is no OpenGL adapter")
     result = python(STUCK_IN_PYTHON.format(backend=backend), timeout=60)
     assert result.stdout == "None\n" and "Traceback" not in result.stderr, result.stderr
+
+
+def test_ctrl_c_that_lands_in_a_destructor_is_not_lost():
+    result = python("""
+        import signal, time, forgeax_lab as fx
+        from forgeax_lab.backends.native.lowering import Owned
+        fx.device()
+        Owned(0, lambda _: 1 / 0)
+        try:
+            Owned(signal.SIGINT, signal.raise_signal)
+            time.sleep(30)
+        except KeyboardInterrupt:
+            print("stopped")""")
+    assert result.stdout == "stopped\n" and "ZeroDivisionError" in result.stderr

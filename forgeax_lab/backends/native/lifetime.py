@@ -11,7 +11,9 @@ from typing import Any
 
 from ..base import Answer
 from . import private
+from .interrupts import resend_dropped_interrupts
 
+resend_dropped_interrupts()
 atexit.register(private.stop_releasing)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=private.stop_releasing)
