@@ -8,6 +8,7 @@ import forgeax_lab as fx
 from .support.checks import raises
 from .support.frames import COVER
 from .support.shaders import FILL
+from .support.watching import until, watch
 
 SHOW = f"""{COVER}
 @group(0) @binding(0) var image: texture_2d<u32>;
@@ -90,3 +91,33 @@ def test_floats_are_compared_with_the_values_behind_the_picture(dev, options):
     assert fx.diff(canvas, frames[0]) and fx.diff(frames[0, ..., :3], canvas) and fx.diff(canvas, canvas.read())
     assert fx.diff(canvas, canvas.read(hdr=True)) and not fx.diff(canvas, frames[0] * 1.01)
     assert fx.diff(canvas, frames[0].clip(0, 1)).max_error == fx.diff(clipped, canvas).max_error == 49
+
+
+def test_an_option_that_is_set_later_works_or_is_refused(dev):
+    canvas = fx.Canvas(dev, size=(2, 2), accumulate=4, max_fps=1000)
+    canvas.draw(lambda frame: frame.render_pass().end())
+    watch(canvas)
+    until(lambda: canvas.accumulated == 4)
+    canvas.accumulate, canvas.max_fps = 7, 500
+    until(lambda: canvas.accumulated == 7)
+    assert canvas._pacing.interval == 1 / 500
+    canvas.close()
+    with raises("rhi-descriptor-invalid", "new canvas"):
+        fx.Canvas(dev).accumulate = 100
+    for owner, name in ((canvas, "hdr"), (canvas, "samples"), (canvas.camera, "fov"), (canvas.camera, "position")):
+        with pytest.raises(AttributeError, match=r"new canvas|fov_y"):
+            setattr(owner, name, 4)
+
+
+def test_messages_point_the_way(dev, tmp_path):
+    canvas = accumulated(dev, np.full((1, 1, 1, 4), np.nan, "f4"), hdr=True)
+    with pytest.warns(fx.RhiWarning, match="NaN") as caught:
+        canvas.save(tmp_path / "a.png")
+    assert caught[0].filename == __file__
+    with raises("rhi-descriptor-invalid", "hdr=True"):
+        canvas.save(tmp_path / "a.exr")
+    write = dev.kernel("""@group(0) @binding(0) var image: texture_storage_2d<rgba8unorm, write>;
+        @compute @workgroup_size(1) fn main() { textureStore(image, vec2(0), vec4(1.0)); }""")
+    canvas.draw(lambda frame: write(image=frame.view, threads=1, encoder=frame.encoder))
+    with raises("rhi-descriptor-invalid", "in the shader, with rgba32float"):
+        canvas.step()

@@ -23,6 +23,12 @@ class OrbitCamera:
     fov_y: float = math.radians(45)
     aspect: float = 1.0
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if type(self) is OrbitCamera and name not in self.__dataclass_fields__:
+            known = ", ".join(self.__dataclass_fields__)
+            raise AttributeError(f"a camera's {name} cannot be set; set one of {known}, with angles in radians")
+        super().__setattr__(name, value)
+
     @property
     def eye(self) -> NDArray[np.float64]:
         pitch = min(max(self.pitch, -_STEEPEST), _STEEPEST)

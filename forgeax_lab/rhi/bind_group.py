@@ -66,9 +66,8 @@ def _bind_view(rules: Rules, slot: Slot, resource: Any, where: str) -> TextureVi
     if rules.core.backend.compatibility:
         compatibility.check_view(view, slot.kind == "storage_texture", rules.doing)
     if slot.kind == "storage_texture":
-        rules.need(
-            format.name == options["format"], f"the format {options['format']} for {where}", f"got {format.name}"
-        )
+        hint = f"got {format.name}; declare the view's format in the shader, with {format.name} in its texture's type"
+        rules.need(format.name == options["format"], f"the format {options['format']} for {where}", hint)
         rules.need(len(view._mips) == 1, f"one mip level for {where}", "use create_view(mip_level_count=1)")
         return view
     samples = view.texture.sample_count

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ from ..spec import commands as op
 from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.commands import Command
-from ..spec.errors import ShaderFault
+from ..spec.errors import RhiWarning, ShaderFault
 from ..spec.presentation import present
 from ..wgsl.draft import Site
 from ..wgsl.faults import REPORT_BYTES, fault_of
@@ -183,3 +184,11 @@ def _is_done(owner: object) -> bool:
         return False
     frame = sys._current_frames().get(owner.ident or 0) if owner.is_alive() else None
     return frame is None or frame.f_globals.get("__name__") == "concurrent.futures.thread"
+
+
+def warn_user(message: str) -> None:
+    """Warn at the user's line that led here."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, RhiWarning, stacklevel=level)

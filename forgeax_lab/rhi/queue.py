@@ -1,8 +1,6 @@
 """The queue: submitting, writing and reading."""
 
-import sys
 import threading
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +10,7 @@ from numpy.typing import NDArray
 from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.descriptors import Fields
-from ..spec.errors import RhiError, RhiWarning, brief, invalid
+from ..spec.errors import RhiError, brief, invalid
 from ..spec.formats import Format
 from ..wgsl.host.convert import as_array, convert, is_bytes
 from ..wgsl.host.layout import Layout
@@ -21,7 +19,7 @@ from .arguments import parse
 from .buffer import Buffer, out_of_bounds, span, upload_bytes, usable
 from .core import Core
 from .encoder import UNLABELLED, CommandBuffer
-from .faults import PACKAGE
+from .faults import warn_user
 from .handle import Handle, own
 from .promise import Fence
 from .recording import Draft, Recording
@@ -46,10 +44,7 @@ def thread_submits() -> int:
 def _warn_once(core: Core, kind: str, message: str) -> None:
     if kind not in core.warned:
         core.warned.add(kind)
-        frame, level = sys._getframe(), 1
-        while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
-            frame, level = frame.f_back, level + 1
-        warnings.warn(message, RhiWarning, stacklevel=level)
+        warn_user(message)
 
 
 def _waiting(core: Core, state: str) -> list[Recording]:

@@ -256,6 +256,9 @@ def test_with_no_page_a_notebook_keeps_its_last_frame():
     )
     NotebookClient(notebook, timeout=60, kernel_name="python3").execute()
     assert [len(cell.outputs) for cell in notebook.cells] == [0, 2, 0, 2]
+    assert re.findall(r"frame \d+", str([output.data["text/plain"] for output in notebook.cells[1].outputs])) == [
+        "frame 11"
+    ]
     picture, timeline = exported_pictures(notebook)
     assert picture[0, 0].tolist() == [0, 51, 0] and timeline.shape[1] == 640 and timeline.std() > 10
 

@@ -4,7 +4,6 @@ import contextvars
 import inspect
 import os
 import time
-import warnings
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -20,10 +19,10 @@ from ...mesh.camera import OrbitCamera
 from ...rhi import locks
 from ...rhi.arguments import parse
 from ...rhi.core import Core
-from ...rhi.faults import owned_by
+from ...rhi.faults import owned_by, warn_user
 from ...spec import descriptors as d
 from ...spec import flags as f
-from ...spec.errors import RhiError, RhiWarning, ShaderFault, brief, invalid, refused
+from ...spec.errors import RhiError, ShaderFault, brief, invalid, refused
 from ...wgsl.reflection import Binding
 from ..notebook.cells import cells
 from ..notebook.leftovers import registry
@@ -34,7 +33,7 @@ from .controls import Controls
 from .frame import Clock, Frame
 from .inputs import Inputs
 from .live import LivePicture
-from .options import DOING, parse_float_format, parse_pace, parse_size
+from .options import DOING, fixed, parse_float_format, parse_limit, parse_pace, parse_size
 from .painter import painter
 from .saving import save
 from .still import opaque_png
@@ -44,7 +43,6 @@ if TYPE_CHECKING:
 
 Draw = TypeVar("Draw", bound=Callable[..., object])
 T = TypeVar("T")
-_ACCUMULATED = 1024  # frames, after which `accumulate=True` rests
 _DT = 1 / 60
 _LONGEST_HEAD_START = 0.04
 _LARGEST_DRAG = 8192
@@ -84,7 +82,7 @@ class Canvas(LivePicture):
         if device is not None:
             usage = f.RENDER_ATTACHMENT | f.TEXTURE_COPY_DST | (0 if srgb else f.STORAGE_BINDING)
             self._context.configure(device=device, format="rgba8unorm-srgb" if srgb else "rgba8unorm", usage=usage)
-        limit = _ACCUMULATED if accumulate is True else parse(d.U32, accumulate, DOING, "accumulate")
+        limit = parse_limit(accumulate)
         is_gl = device is not None and device._core.backend.compatibility  # which may not draw into rgba32float
         floats = parse_float_format(hdr, bool(limit) and not is_gl, self._samples)
         self._mean = Accumulator(self._context, limit, floats) if limit or floats else None
@@ -126,10 +124,40 @@ class Canvas(LivePicture):
     def camera(self) -> OrbitCamera:
         return self._inputs.lend_camera()
 
+    hdr = fixed("hdr", lambda self: self._floats, "The float format that frames are drawn into, if there is one.")
+    depth = fixed("depth", lambda self: self._depth, "Whether a frame's pass has a depth buffer.")
+    samples = fixed("samples", lambda self: self._samples, "How many samples a frame's pass has for each pixel.")
+    srgb = fixed("srgb", lambda self: self._context._configured["format"].endswith("srgb"), "Whether it is sRGB.")
+
     @property
-    def hdr(self) -> str | None:
-        """The float format that frames are drawn into, if there is one."""
-        return self._floats
+    def accumulate(self) -> int:
+        """After how many frames the mean rests. A higher number goes on from the frames so far."""
+        return self._mean.limit if self._mean else 0
+
+    @accumulate.setter
+    def accumulate(self, accumulate: bool | int) -> None:
+        if (limit := parse_limit(accumulate)) and self._mean is not None and self._mean.limit:
+            self._mean.limit, self._mean.reached = limit, min(self._mean.reached, limit)
+            self._poke()
+        elif limit != self.accumulate:
+            hint = f"make a new canvas with accumulate={accumulate}"
+            raise invalid("setting a canvas's accumulate", "a canvas that accumulates before and after", hint)
+
+    @property
+    def max_fps(self) -> float:
+        return 1 / self._pacing.interval
+
+    @max_fps.setter
+    def max_fps(self, max_fps: float) -> None:
+        self.set_update_mode(self.update_mode, max_fps=max_fps)
+
+    @property
+    def update_mode(self) -> str:
+        return "continuous" if self._pacing.continuous else "ondemand"
+
+    @update_mode.setter
+    def update_mode(self, update_mode: str) -> None:
+        self.set_update_mode(update_mode)
 
     @property
     def device(self) -> Device:
@@ -307,7 +335,7 @@ class Canvas(LivePicture):
         self._used_by_cell = True
         if self._count_flaws() and not self._has_warned:
             self._has_warned = True
-            warnings.warn(self._note, RhiWarning, stacklevel=2)
+            warn_user(self._note)
         return self._mean.read() if hdr and self._mean else self._context.get_current_texture().read()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
@@ -574,6 +602,8 @@ class Canvas(LivePicture):
             self._panel = ipywidgets.VBox([ipywidgets.HBox(layout={"flex_flow": "row wrap"})])
             self._arrange()
         data = self._panel._repr_mimebundle_(**options)
-        if not cells.show(self) and (pixels := self._snapshot()) is not None:
+        if cells.show(self):  # this text is never renewed, so it leaves the frame to the picture's own
+            return {**data, "text/plain": "Canvas"}, {}
+        if (pixels := self._snapshot()) is not None:
             data["image/png"] = opaque_png(pixels)
         return {**data, "text/plain": self._text()}, {}

@@ -1,5 +1,6 @@
 """A canvas's options, checked."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ...rhi.arguments import parse
@@ -7,6 +8,20 @@ from ...spec import descriptors as d
 from ...spec.errors import brief, invalid
 
 DOING = "making a canvas"
+_ACCUMULATED = 1024  # frames, after which `accumulate=True` rests
+
+
+def fixed(name: str, get: Callable[[Any], object], doc: str) -> Any:
+    """A property for an option that cannot change."""
+
+    def refuse(_: object, value: object) -> None:
+        raise AttributeError(f"a canvas's {name} cannot change; make a new canvas with {name}={brief(value)}")
+
+    return property(get, refuse, doc=doc)
+
+
+def parse_limit(accumulate: bool | int) -> int:
+    return _ACCUMULATED if accumulate is True else int(parse(d.U32, accumulate, DOING, "accumulate"))
 
 
 def parse_float_format(hdr: bool | str, wide: bool, samples: int) -> str | None:

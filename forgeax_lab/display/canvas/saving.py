@@ -23,7 +23,8 @@ def save(
 ) -> None:
     """`next_frame(dt)` steps and reads, or with 0 only reads."""
     if (format := _FORMATS.get(Path(str(path)).suffix.lower())) is None:
-        raise invalid(DOING, f"a path that ends in {', '.join(_FORMATS)}", f"got {brief(str(path))}")
+        hint = f"got {brief(str(path))}; for other formats, read() gives the pixels and read(hdr=True) the floats"
+        raise invalid(DOING, f"a path that ends in {', '.join(_FORMATS)}", hint)
     fps, count = parse(d.REAL, fps, DOING, "fps"), 1 if frames is None else parse(d.U32, frames, DOING, "frames")
     if not count or not 0 < fps <= (50 if format == "GIF" else 1000):
         raise invalid(
