@@ -603,7 +603,7 @@ class Canvas(LivePicture):
             self._arrange()
         data = self._panel._repr_mimebundle_(**options)
         if cells.show(self):  # this text is never renewed, so it leaves the frame to the picture's own
-            return {**data, "text/plain": "Canvas"}, {}
+            return {**data, "text/plain": f"Canvas: {self.size[0]} x {self.size[1]}"}, {}
         if (pixels := self._snapshot()) is not None:
             data["image/png"] = opaque_png(pixels)
         return {**data, "text/plain": self._text()}, {}

@@ -44,6 +44,8 @@ class Rescue:
             if self._ended:
                 return
             for frame, line in traceback.walk_stack(sys._current_frames()[self._thread]):
+                if frame.f_code is threading.Thread.run.__code__:
+                    break
                 self.place = TracebackType(self.place, frame, frame.f_lasti, line)
             _raise_in(self._thread, Stopped)
         time.sleep(_HEED_SECONDS)
