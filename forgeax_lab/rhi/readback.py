@@ -232,13 +232,17 @@ class Reader:
     def _at_once(self, pieces: Sequence[_Piece], check: Check, doing: str, timeout: float | None) -> None:
         """One submit, which nothing can come between, and staging memory for all of it."""
         backend = self._core.backend
+        with self._core.lock:  # while a software driver is still at the earlier work
+            check(doing)
+            places = [(piece, self._staging(piece.size)) for piece in pieces]
+            commands = backend.encode([command for piece, to in places for command in piece.copy(to)])
         with self._core.ready(doing, timeout):
             check(doing)
-            if len(pieces) == 1:
-                flying = [(pieces[0], *self._start(pieces[0]))]
+            if len(places) == 1:
+                piece, to = places[0]
+                flying = [(piece, to, backend.submit_and_map(commands, to._id, piece.size))]
             else:
-                places = [(piece, self._staging(piece.size)) for piece in pieces]
-                backend.submit([backend.encode([command for piece, to in places for command in piece.copy(to)])])
+                backend.submit([commands])
                 flying = [(piece, to, backend.map(to._id, f.MAP_READ, 0, piece.size)) for piece, to in places]
         for piece, staging, answer in flying:
             piece.take(self._land(piece, staging, answer, doing, timeout))
