@@ -1,4 +1,5 @@
 import re
+import sys
 
 import nbclient
 import nbformat
@@ -9,7 +10,8 @@ from forgeax_lab.cli.launcher import packaged_notebooks
 NOTEBOOKS = sorted(packaged_notebooks().glob("*.ipynb"))
 # No page will come, so there is no use in waiting long for one.
 IMPATIENT = "import forgeax_lab.backends.browser.provider as _p; _p._PAGE_SECONDS = 1"
-PEAK = "import resource as _r; _r.getrusage(_r.RUSAGE_SELF).ru_maxrss"
+# Binder runs Linux, where getrusage would count the peak of the process that started the kernel too.
+PEAK = "int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])" if sys.platform == "linux" else "0"
 
 
 def tagged(notebook, tag):
