@@ -177,10 +177,10 @@ class Texture(Resource):
         if self.sample_count > 1 or not self._can_copy:
             raise self._uncopyable("a multisampled or imported texture has to be drawn into another")
         copy, encoder = type(self)(self._device, {**self._descriptor}), self._device.create_command_encoder()
-        ends = [texture._bindable(f.TEXTURE_COPY_SRC | f.TEXTURE_COPY_DST) for texture in (self, copy)]
+        source, destination = self._bindable(f.TEXTURE_COPY_SRC), copy._bindable(f.TEXTURE_COPY_DST)
         for level in range(self.mip_level_count):
-            places = ({"texture": texture, "mip_level": level} for texture in ends)
-            encoder.copy_texture_to_texture(next(places), next(places), self._stored_size(level))
+            start, end = {"texture": source, "mip_level": level}, {"texture": destination, "mip_level": level}
+            encoder.copy_texture_to_texture(start, end, self._stored_size(level))
         self._device.queue.submit([encoder.finish()])
         return copy
 

@@ -5,38 +5,30 @@ It is a plain PNG, because an export may drop the pictures in HTML. A mark in th
 """
 
 import time
-import zlib
-from base64 import b64encode
 from collections.abc import Callable
 
 import numpy as np
 from IPython.display import display
 from numpy.typing import NDArray
 
+from ..marks import Mark
 from ..pictures import png
 
 _SETTLED_SECONDS = 1.0
 # While the picture moves, it is renewed this often, and in at most 1% of the time.
 _MOVING_SECONDS, _REST = 5.0, 100
-_HEADER_BYTES = 33  # of every PNG; a multiple of 3, so what follows always has the same base64
 
 
 def opaque_png(pixels: NDArray[np.uint8]) -> bytes:
     return png(pixels, level=1, opaque=True)
 
 
-def _text_chunk(keyword: str, text: str) -> bytes:
-    body = f"tEXt{keyword}\0{text}".encode()
-    return (len(body) - 4).to_bytes(4) + body + zlib.crc32(body).to_bytes(4)
-
-
 class Still:
     """`style` is the CSS that hides it."""
 
     def __init__(self, name: str) -> None:
-        self._name, self._mark = f"fx-still-{name}", _text_chunk("Source", name)
-        mark = b64encode(self._mark[: len(self._mark) // 3 * 3]).decode()
-        self.style = f'img[src*="{mark}"] {{ display: none !important }}'
+        self._name, self._mark = f"fx-still-{name}", Mark("Source", name)
+        self.style = f"{self._mark.selector} {{ display: none !important }}"
         self.pixels: NDArray[np.uint8] | None = None
         self.is_shown, self.not_before = False, 0.0
 
@@ -52,8 +44,7 @@ class Still:
     def publish_png(self, encode: Callable[[], bytes], text: str, new_output: bool = False) -> None:
         started = time.monotonic()
         try:
-            data = encode()
-            marked = b64encode(data[:_HEADER_BYTES] + self._mark + data[_HEADER_BYTES:]).decode()
+            marked = self._mark.on(encode())
             display({"image/png": marked, "text/plain": text}, raw=True, display_id=self._name, update=not new_output)
             self.is_shown = True
         finally:

@@ -6,21 +6,18 @@ its pictures. The repr's own styles hide both, and in a page that has lost those
 """
 
 import io
-from base64 import b64encode
 from typing import Any, NamedTuple
 
 from markupsafe import escape
-from PIL.PngImagePlugin import PngInfo
 
 from .. import html, text
 from ..document import Document
+from ..marks import Mark
 from ..sheet import sheet
 
-# It follows a PNG's 33 bytes of header, so it is always the same in base64, where a style can look for it.
-_TAG = "fx-sheet", "1"
-_TAG_IN_BASE64 = b64encode(b"\0\0\0\x0atEXtfx-sheet\x001").decode()
+_MARK = Mark("fx-sheet", "1")
 _HIDDEN = 'class="lm-Widget lm-mod-hidden"'  # by the styles of JupyterLab and of its exports
-_SHEET = f'img[src*="{_TAG_IN_BASE64}"]'
+_SHEET = _MARK.selector
 _STYLE = (
     f"{_SHEET},.jp-OutputArea-child:has(>.jp-RenderedImage>{_SHEET}){{display:none!important}}"
     ".fx figure{display:block!important}"
@@ -61,10 +58,8 @@ class Exports:
         page = _page(rich, plain)
         self._waiting = None
         if (image := sheet(document)) is not None:
-            file, tags = io.BytesIO(), PngInfo()
-            tags.add_text(*_TAG)
-            image.save(file, "PNG", compress_level=1, pnginfo=tags)
-            data = {"image/png": b64encode(file.getvalue()).decode(), "text/plain": ""}
+            image.save(file := io.BytesIO(), "PNG", compress_level=1)
+            data = {"image/png": _MARK.on(file.getvalue()), "text/plain": ""}
             self._waiting = _Waiting(id(subject), page, data, {"image/png": {"width": image.width}})
             self._follow(shell)
         return {"text/plain": plain, "text/html": page}
