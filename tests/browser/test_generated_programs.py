@@ -6,7 +6,7 @@ from ..generated.programs import generate
 from ..generated.replay import complaints
 from ..generated.running import complaint
 
-PROGRAMS = {seed: generate(seed) for seed in range(10)}
+PROGRAMS = {seed: generate(seed) for seed in range(20)}
 
 
 def native_complaints():
