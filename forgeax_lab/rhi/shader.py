@@ -11,8 +11,7 @@ from ..wgsl.draft import Lowered, Pass, lower
 from ..wgsl.link import Source
 from ..wgsl.passes.external import lower_external_textures
 from ..wgsl.passes.folding import FoldOverrides
-from ..wgsl.passes.unroll import Unroll
-from ..wgsl.plan import plan
+from ..wgsl.plan import plan, tuning
 from ..wgsl.reflection import Binding, EntryPoint, Reflection, reflect
 from ..wgsl.refusals import check_barriers, check_divisors, check_sizes, in_own_words
 from ..wgsl.semantics.module import read
@@ -54,9 +53,7 @@ class ShaderModule(Handle):
             rules.feature(_ENABLES.get(name), f"enable {name};")
         if RAY_QUERY in reflection.enables or _ray_groups(self.bindings):
             device._need_ray_query(rules.doing, f"enable {RAY_QUERY};")
-        # The lab's own loops are tuned as they stand, and a defective driver's have each round counted.
-        is_left_alone = self._source.own or device.adapter_info.defect
-        self._unroll = None if is_left_alone else Unroll(device.adapter_info.software)
+        self._tuning = tuning(device.adapter_info, self._source.own)
         self._ray_group = next(iter(_ray_groups(self.bindings)), 0)
         with self._blaming():
             library = core.rays.library() if RAY_QUERY in reflection.enables else None
@@ -66,7 +63,7 @@ class ShaderModule(Handle):
                 check_barriers(self._tree, self._doing)
                 check_divisors(self._tree, self._doing)
             self._lowered = lower(
-                self._tree, plan(core.backend.compiler, self._unroll, self._features(self._ray_group))
+                self._tree, plan(core.backend.compiler, self._tuning, self._features(self._ray_group))
             )
         native = fields(d.SHADER_MODULE, code=self._lowered.code)
         with core.ready(self._doing):
@@ -124,7 +121,7 @@ class ShaderModule(Handle):
             features += (FoldOverrides(tuple(sorted(constants.items()))),)
         if features == self._features(self._ray_group) and not checks and not last:
             return self._lowered
-        return lower(self._tree, plan(compiler, self._unroll, features, checks, last), entry.name, hidden_group)
+        return lower(self._tree, plan(compiler, self._tuning, features, checks, last), entry.name, hidden_group)
 
     def _native(self, lowered: Lowered) -> Any:
         """What a pipeline's stage names: this module, or the descriptor of one of its own."""

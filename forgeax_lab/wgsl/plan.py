@@ -1,14 +1,15 @@
 """Which passes a shader goes through, and in what order."""
 
-from ..spec.caps import Compiler
+from ..spec.caps import AdapterInfo, Compiler
 from .draft import Pass
-from .passes import glsl
+from .passes import glsl, llvmpipe
 from .passes.branches import shorten_branches
 from .passes.directives import tidy_syntax
 from .passes.division import Division
 from .passes.flags import box_flags
 from .passes.folding import fold_constants
 from .passes.loops import BoundLoops, allow_divergence, hide_wrapping_tests, load_bounds_once
+from .passes.magnitudes import spell_out_abs
 from .passes.pointers import pass_pointers
 from .passes.returns import close_functions
 from .passes.uniforms import UniformWords
@@ -19,7 +20,16 @@ from .passes.workgroup_memory import zero_workgroup_memory
 Passes = tuple[Pass, ...]
 
 
-def plan(compiler: Compiler, unroll: Unroll | None, features: Passes, checks: Passes = (), last: Passes = ()) -> Passes:
+def tuning(adapter: AdapterInfo, is_own: bool) -> Passes:
+    """The passes for this driver alone. The lab's own shaders are tuned as they stand."""
+    if adapter.defect:  # which has each round counted, so none is unrolled
+        return (llvmpipe.keep_loads_in_loops,)
+    return (
+        () if is_own else (llvmpipe.hide_comparisons if adapter.software else spell_out_abs, Unroll(adapter.software))
+    )
+
+
+def plan(compiler: Compiler, tuning: Passes, features: Passes, checks: Passes = (), last: Passes = ()) -> Passes:
     """The repairs that `compiler` needs, with the passes that lower `features` and those that add `checks`.
 
     Of two passes that wrap the same node, the later one is the outer. So checks see what the repairs have made, and
@@ -35,4 +45,4 @@ def plan(compiler: Compiler, unroll: Unroll | None, features: Passes, checks: Pa
     repairs += [Division(guards_zero=not is_glsl), UniformWords(is_glsl), pass_pointers]
     repairs += [glsl.mend_calls, glsl.keep_lets_for_continuing, glsl.pad_structs] * is_glsl
     loops = BoundLoops(budgeted=bool(checks)), hide_wrapping_tests, load_bounds_once, close_functions
-    return *features, *repairs, *filter(None, [unroll]), *checks, *loops, zero_workgroup_memory, *last
+    return *features, *repairs, *tuning, *checks, *loops, zero_workgroup_memory, *last

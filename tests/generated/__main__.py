@@ -14,6 +14,17 @@ def show(options):
     print(f"// output, with tests.generated.programs.INPUT as input: {reference.evaluate(program)}")
 
 
+def reduce(options):
+    import forgeax_lab as fx
+
+    from .reduce import reduced
+    from .running import outcome
+
+    dev, checks = fx.device(options.backend), not options.unchecked
+    program = reduced(generate(options.seed), lambda program: outcome(dev, program, checks))
+    print(f"{program.source}// expected {reference.evaluate(program)}\n// got {outcome(dev, program, checks)}")
+
+
 def record(options):
     from . import oracle
 
@@ -51,16 +62,20 @@ def main():
     )
     commands = parser.add_subparsers(required=True)
     showing = commands.add_parser("show", help="print a program")
-    showing.add_argument("seed", type=int)
+    reducing = commands.add_parser("reduce", help="shrink a program that a device gets wrong")
+    reducing.add_argument("--unchecked", action="store_true", help="run it with checks off")
+    for command in (showing, reducing):
+        command.add_argument("seed", type=int)
     recording = commands.add_parser("record", help="add Chromium's answers to a file")
     replaying = commands.add_parser("replay", help="run a file's programs, with checks on and off")
     for command, count in ((recording, 5000), (replaying, None)):
         command.add_argument("file", type=Path)
         command.add_argument("--first", type=int, default=0, help="the first seed")
         command.add_argument("--count", type=int, default=count, help="how many seeds")
-    replaying.add_argument("--backend", choices=("native", "gl"), default="native")
+    for command in (reducing, replaying):
+        command.add_argument("--backend", choices=("native", "gl"), default="native")
     replaying.add_argument("--jobs", type=int, default=1, help="how many processes")
-    for command, run in ((showing, show), (recording, record), (replaying, replay)):
+    for command, run in ((showing, show), (reducing, reduce), (recording, record), (replaying, replay)):
         command.set_defaults(run=run)
     options = parser.parse_args()
     return options.run(options)

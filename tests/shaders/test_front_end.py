@@ -10,9 +10,11 @@ import pytest
 import forgeax_lab as fx
 from forgeax_lab.wgsl.draft import lower
 from forgeax_lab.wgsl.edit import Edits, SourceMap
+from forgeax_lab.wgsl.passes import llvmpipe
 from forgeax_lab.wgsl.passes.bounds import check_indices
 from forgeax_lab.wgsl.passes.large import unfold_dispatch
 from forgeax_lab.wgsl.passes.loops import LoopBudget
+from forgeax_lab.wgsl.passes.magnitudes import spell_out_abs
 from forgeax_lab.wgsl.passes.unroll import Unroll
 from forgeax_lab.wgsl.plan import plan
 from forgeax_lab.wgsl.reflection import Reflection
@@ -35,11 +37,13 @@ def everything(source):
     module = Reflection(source)._module
     check_sizes(module, True, ""), check_barriers(module, "")
     mistakes = list(filter(None, map(mistake_in, module.file.nodes)))
-    lower.__wrapped__(module, plan("naga-glsl", Unroll(True), ()))
+    lower.__wrapped__(module, plan("naga-glsl", (llvmpipe.keep_loads_in_loops, spell_out_abs), ()))
     for name, entry in module.entry_points.items() if not mistakes else ():
         if entry.stage == "compute" and "workgroup_size" in entry.attributes:
             checks = (check_indices, LoopBudget(99, False, True))
-            lower.__wrapped__(module, plan("naga", Unroll(True), (), checks, (unfold_dispatch,)), name)
+            lower.__wrapped__(
+                module, plan("naga", (llvmpipe.hide_comparisons, Unroll(True)), (), checks, (unfold_dispatch,)), name
+            )
             unguarded_write(module, name)
     return mistakes
 

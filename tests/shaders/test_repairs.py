@@ -5,6 +5,9 @@ import pytest
 
 import forgeax_lab as fx
 
+from ..generated.programs import generate
+from ..generated.reference import evaluate
+from ..generated.running import outcome
 from ..support.checks import raises
 from .kit import INPUTS, run, shader
 
@@ -78,6 +81,11 @@ REPAIRS = {
     "a vector divided by zero": (
         "let v = vec2(a[6], a[9]); let by = vec2(a[0], a[2]); let q = v / by; let r = vec2u(v) % vec2u(by);"
         " o[0] = q.x; o[1] = q.y; o[2] = i32(r.x); o[3] = i32(r.y);", "", [-7, 16, 0, 1]),
+    "the low 31 bits tested for zero": (
+        "var x = a[1]; for (var i = 0; i < a[3]; i++) { x |= a[5 + lane]; let twice = 2 * x; o[0] += i32(twice == 0);"
+        " o[1] += i32(-x == x); o[2] += i32((x & 0x7fffffff) > 0); o[3] += i32(bool(x << 1u)); x |= 5; }", "",
+        [0, 0, 3, 3]),
+    "abs of the lowest i32": ("for (var i = 0; i < a[2]; i++) { o[0] += i32(abs(a[8]) < i); }", "", [2]),
     "a function that ends in a loop": ("o[0] = f(a[1]);", "fn f(x: i32) -> i32 { loop { if x > 0 { return 5; } } }",
         [5]),
     "a long chain": (CHAIN, "", [99]),
@@ -173,3 +181,12 @@ def test_an_entry_point_and_an_override_may_have_built_ins_names(dev):
 def test_no_repair_makes_an_invalid_shader_valid(dev, body, declarations):
     with raises("shader-compile-failed"):
         dev.kernel(shader(body, declarations))
+
+
+@pytest.mark.parametrize(
+    ("backend", "seed"), [("gl", 1294), ("gl", 1397), ("gl", 3531), ("gl", 4499), ("native", 471), ("native", 1620)]
+)
+def test_generated_programs_that_a_driver_gets_wrong_unaided(backend, seed):
+    program = generate(seed)
+    for checks in (True, False):
+        assert outcome(fx.device(backend), program, checks) == evaluate(program)

@@ -15,6 +15,18 @@ fn fx_remainder$_(a: $T, b: $T) -> $T { let by = fx_divisor$_(a, b); return a - 
 
 fn fx_differ$_(a: $T, b: $T) -> bool { return firstLeadingBit(u32(a ^ b)) != 0xffffffffu; }
 
+// True for more rounds than a defective driver allows, which its optimiser does not know.
+fn fx_goes_on() -> bool { fx_tests += 1u; return fx_tests < 0x40000000u; }
+var<private> fx_tests: u32;
+
+// The same integer, by way of a float, which no optimiser sees through.
+fn fx_opaque$_(value: $T) -> $T {
+    let low = $U(value) & $U(0xffffu);
+    return $T($U(value) - low + $U($F(low) + 0.25));
+}
+
+fn fx_magnitude$_(value: $T) -> $T { let sign = value >> $U(31); return (value ^ sign) - sign; }
+
 struct fx_box$_ { fx_flag: $T }
 
 struct fx_quad { x: u32, y: u32, z: u32, w: u32 }
