@@ -244,7 +244,7 @@ def test_reading_and_writing_parts(dev):
 
 @pytest.mark.parametrize("copiers", [0, 2])
 def test_a_read_of_many_pieces(dev, monkeypatch, copiers):
-    monkeypatch.setattr("forgeax_lab.rhi.readback._COPIERS", copiers)
+    monkeypatch.setattr("forgeax_lab.rhi.commands.readback._COPIERS", copiers)
     values = rng.integers(0, 256, 23_000_003, "u1")
     x = dev.buffer(values)
     assert np.array_equal(x.read(), values)

@@ -5,10 +5,10 @@ import pytest
 
 import forgeax_lab as fx
 from forgeax_lab.cli import main
+from forgeax_lab.evidence.clustered import lights
+from forgeax_lab.evidence.clustered.profile import Profile
+from forgeax_lab.evidence.conformance import runner
 from forgeax_lab.spec.records import digest
-from forgeax_lab.workloads.clustered import lights
-from forgeax_lab.workloads.clustered.profile import Profile
-from forgeax_lab.workloads.conformance import runner
 
 from .support.checks import ROOT
 

@@ -10,7 +10,8 @@ import pytest
 import forgeax_lab as fx
 from forgeax_lab.display.canvas import canvas as canvas_module
 from forgeax_lab.display.canvas import live, painter
-from forgeax_lab.rhi import locks, readback
+from forgeax_lab.rhi.base import locks
+from forgeax_lab.rhi.commands import readback
 
 from .support.checks import assert_computes, python, raises
 from .support.locks import Referee

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import forgeax_lab as fx
-from forgeax_lab.backends.base import Answer
+from forgeax_lab.backends.base import Future
 from forgeax_lab.spec.errors import refused
 from forgeax_lab.timing.stamping import Stamps
 
@@ -108,7 +108,7 @@ def test_frames_in_flight_retention_and_disposal(dev, monkeypatch):
     receipts = [(frame(timer), dev.queue.on_submitted_work_done_sync())[0] for _ in range(10)]
     assert [receipt.wait().reason for receipt in receipts] == ["timing-retention-expired"] * 2 + [None] * 8
     assert [one.index for one in timer.frames] == list(range(2, 10))
-    monkeypatch.setattr(dev._core.backend, "map", lambda *_: Answer())
+    monkeypatch.setattr(dev._core.backend, "map", lambda *_: Future())
     receipts = [frame(timer) for _ in range(4)]
     assert [receipt.done for receipt in receipts] == [False] * 3 + [True]
     timer.disable()
@@ -132,9 +132,9 @@ def test_failures_keep_the_last_good_frame_and_the_users_work(monkeypatch):
         with timer.frame() as receipt:
             assert_computes(dev)
     assert outcome(receipt) == ("failed", "timestamp-resolve-failed") and receipt.wait().last_good is good
-    monkeypatch.setattr(backend, "map", lambda *_: Answer().settle(error=error))
+    monkeypatch.setattr(backend, "map", lambda *_: Future().settle(error=error))
     assert outcome(frame(timer)) == ("failed", "timestamp-readback-failed")
-    monkeypatch.setattr(backend, "map", lambda *_: Answer())
+    monkeypatch.setattr(backend, "map", lambda *_: Future())
     receipt = frame(timer)
     dev._core.lose("unknown", "a test")
     assert outcome(receipt) == ("failed", "timing-device-generation-stale")

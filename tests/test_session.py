@@ -3,7 +3,7 @@
 import pytest
 
 import forgeax_lab as fx
-from forgeax_lab.backends.base import Answer, Provider
+from forgeax_lab.backends.base import Future, Provider
 from forgeax_lab.backends.null import NullAdapter, NullBackend
 
 from .support.checks import raises
@@ -20,7 +20,7 @@ class Controlled(Provider):
         self.adapter_requests, self.device_requests, self.released = [], [], []
 
     def request_adapter(self, lane, options):
-        self.adapter_requests.append((lane, Answer()))
+        self.adapter_requests.append((lane, Future()))
         return self.adapter_requests[-1][1]
 
     def give_adapter(self, request=-1):
@@ -28,13 +28,13 @@ class Controlled(Provider):
         adapter.kind = "wgpu-native"
         adapter.release = lambda: self.released.append("adapter")
         adapter.open = lambda features, *_: (
-            self.device_requests.append((features, Answer())) or self.device_requests[-1][1]
+            self.device_requests.append((features, Future())) or self.device_requests[-1][1]
         )
         self.adapter_requests[request][1].settle(adapter)
 
     def refuse_adapter(self):
-        lane, answer = self.adapter_requests[-1]
-        answer.settle(error=nothing(lane))
+        lane, future = self.adapter_requests[-1]
+        future.settle(error=nothing(lane))
 
     def give_device(self, request=-1):
         backend = NullBackend()
@@ -164,11 +164,11 @@ def test_surface_failure(gpu, session, step):
 
 
 @pytest.mark.parametrize("answer", ["give_adapter", "refuse_adapter"])
-def test_cancel_during_adapter_acquisition(gpu, session, answer):
+def test_cancel_during_adapter_acquisition(gpu, session, future):
     session.start().shutdown()
-    getattr(gpu, answer)()
+    getattr(gpu, future)()
     assert (session.state, len(gpu.adapter_requests), gpu.device_requests) == ("idle", 1, [])
-    assert gpu.released == ["adapter"] * (answer == "give_adapter")
+    assert gpu.released == ["adapter"] * (future == "give_adapter")
 
 
 def test_cancel_during_device_acquisition(gpu, session):

@@ -18,7 +18,7 @@ T = TypeVar("T")
 Call = Literal["submit", "flush", "write"]
 
 
-class Answer(Generic[T]):
+class Future(Generic[T]):
     """A result that may come later, during a call to the backend's `poll`."""
 
     __slots__ = ("_waiting", "cancel", "done", "error", "value")
@@ -28,15 +28,15 @@ class Answer(Generic[T]):
         self.value: T | None = None
         self.error: RhiError | None = None
         self.cancel: Callable[[], None] | None = None  # ends the work behind it, when Ctrl-C ends a wait for it
-        self._waiting: list[Callable[[Answer[T]], None]] = []
+        self._waiting: list[Callable[[Future[T]], None]] = []
 
-    def settle(self, value: T | None = None, error: RhiError | None = None) -> "Answer[T]":
+    def settle(self, value: T | None = None, error: RhiError | None = None) -> "Future[T]":
         self.value, self.error, self.done = value, error, True
         if self._waiting:
             self._notify()
         return self
 
-    def then(self, callback: "Callable[[Answer[T]], None]") -> None:
+    def then(self, callback: "Callable[[Future[T]], None]") -> None:
         """Call back once, when the answer comes or now if it has."""
         self._waiting.append(callback)
         if self.done:
@@ -51,12 +51,12 @@ class Answer(Generic[T]):
             callback(self)
 
 
-def answered(work: Callable[[], T]) -> Answer[T]:
+def completed(work: Callable[[], T]) -> Future[T]:
     """Do `work` now, and give its result or its error as an answer."""
     try:
-        return Answer[T]().settle(work())
+        return Future[T]().settle(work())
     except RhiError as error:
-        return Answer[T]().settle(error=error)
+        return Future[T]().settle(error=error)
 
 
 def request_threw(error: Exception) -> RhiError:
@@ -87,13 +87,13 @@ class Backend(ABC):
     spin_seconds = 0.001
     on_error: Callable[[RhiError], None] = staticmethod(lambda error: None)
     on_lost: Callable[[str, str], None] = staticmethod(lambda reason, message: None)
-    wait: Callable[[Answer[Any]], None] = staticmethod(lambda answer: None)
+    wait: Callable[[Future[Any]], None] = staticmethod(lambda future: None)
 
     def flush(self) -> None:
         """Start the writes that wait for a submit."""
         self.submit([])
 
-    def blocker(self, call: Call = "submit") -> Answer[None] | None:
+    def blocker(self, call: Call = "submit") -> Future[None] | None:
         """Work behind which such a call would have to `wait`, as on a driver that runs one submit at a time.
 
         Creating textures and compiling wait as a submit does.
@@ -105,7 +105,7 @@ class Backend(ABC):
         """Create a buffer, texture, view (of `descriptor["texture"]`), sampler, layout, bind group or query set."""
 
     @abstractmethod
-    def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Answer[Any]:
+    def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Future[Any]:
         """Create a shader module or a pipeline. Unless it is `trusted`, the compiler may well crash on it.
 
         A stage's `module` may be the descriptor of one that is made for that pipeline alone.
@@ -137,9 +137,9 @@ class Backend(ABC):
     def write_texture(self, destination: Fields, data: Any, layout: Fields, size: tuple[int, int, int]) -> None: ...
 
     @abstractmethod
-    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Answer[None]: ...
+    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Future[None]: ...
 
-    def submit_and_map(self, command_buffer: Any, buffer: Any, size: int) -> Answer[None]:
+    def submit_and_map(self, command_buffer: Any, buffer: Any, size: int) -> Future[None]:
         """Submit commands that fill the start of `buffer`, and map that for reading."""
         self.submit([command_buffer])
         return self.map(buffer, MAP_READ, 0, size)
@@ -152,19 +152,19 @@ class Backend(ABC):
     def unmap(self, buffer: Any) -> None: ...
 
     @abstractmethod
-    def work_done(self) -> Answer[None]: ...
+    def work_done(self) -> Future[None]: ...
 
     @abstractmethod
     def poll(self) -> None:
         """Settle the answers that are ready. It never blocks."""
 
-    def roll_call(self) -> Answer[None]:
+    def roll_call(self) -> Future[None]:
         """Settled once it is known whether the device is still there. If it is not, `on_lost` was called first."""
-        return Answer[None]().settle()
+        return Future[None]().settle()
 
-    def check_surface(self, texture: Any) -> Answer[None]:
+    def check_surface(self, texture: Any) -> Future[None]:
         """Whether a canvas's texture can be shown."""
-        return Answer[None]().settle()
+        return Future[None]().settle()
 
     def present(self, texture: Any, canvas: str, header: dict[str, Any]) -> None:
         """Show a texture in a canvas of the device's own `page`."""
@@ -198,7 +198,7 @@ class BackendAdapter(ABC):
     simulated_rays: RayQueryCaps | None = None
 
     @abstractmethod
-    def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Answer[Backend]: ...
+    def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Future[Backend]: ...
 
     def poll(self) -> None:
         """Settle the answers to `open` that are ready."""
@@ -219,7 +219,7 @@ class Provider(ABC):
     def lanes(self) -> tuple[str, ...]: ...
 
     @abstractmethod
-    def request_adapter(self, lane: str, options: Fields) -> Answer[BackendAdapter]: ...
+    def request_adapter(self, lane: str, options: Fields) -> Future[BackendAdapter]: ...
 
     def poll(self) -> None:
         """Settle the answers to `request_adapter` that are ready."""

@@ -11,7 +11,7 @@ from ..spec.descriptors import Fields
 from ..spec.errors import brief, invalid
 from ..spec.limits import DEFAULT_LIMITS
 from ..spec.presentation import Presentable
-from .base import Answer, Backend, BackendAdapter, Provider
+from .base import Backend, BackendAdapter, Future, Provider
 
 _FEATURES = (
     "depth32float-stencil8 texture-compression-bc texture-compression-etc2 texture-compression-astc "
@@ -58,8 +58,8 @@ class NullBackend(Backend):
     def create(self, kind: str, descriptor: Fields) -> Any:
         return object()
 
-    def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Answer[Any]:
-        return Answer[Any]().settle(object())
+    def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Future[Any]:
+        return Future[Any]().settle(object())
 
     def destroy(self, raw: Any) -> None:
         return None
@@ -81,7 +81,7 @@ class NullBackend(Backend):
     def write_texture(self, destination: Fields, data: Any, layout: Fields, size: tuple[int, int, int]) -> None:
         return None
 
-    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Answer[None]:
+    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Future[None]:
         return self.work_done()
 
     def mapped(self, buffer: Any, offset: int, size: int) -> Any:
@@ -90,8 +90,8 @@ class NullBackend(Backend):
     def unmap(self, buffer: Any) -> None:
         return None
 
-    def work_done(self) -> Answer[None]:
-        return Answer[None]().settle()
+    def work_done(self) -> Future[None]:
+        return Future[None]().settle()
 
     def poll(self) -> None:
         return None
@@ -109,8 +109,8 @@ class NullAdapter(BackendAdapter):
     def __init__(self, simulated_rays: RayQueryCaps | None = None) -> None:
         self.simulated_rays = simulated_rays
 
-    def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Answer[Backend]:
-        return Answer[Backend]().settle(NullBackend())
+    def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Future[Backend]:
+        return Future[Backend]().settle(NullBackend())
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class Null(Provider):
     def lanes(self) -> tuple[str, ...]:
         return ("null",)
 
-    def request_adapter(self, lane: str, options: Fields) -> Answer[BackendAdapter]:
+    def request_adapter(self, lane: str, options: Fields) -> Future[BackendAdapter]:
         limits = [given or default for given, default in zip(vars(self).values(), _RAY_LIMITS, strict=True)]
         rays = RayQueryCaps(True, None, "compute", *limits) if any(vars(self).values()) else None
-        return Answer[BackendAdapter]().settle(NullAdapter(rays))
+        return Future[BackendAdapter]().settle(NullAdapter(rays))

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..spec.descriptors import Fields
 from ..spec.errors import brief, invalid, suggest
-from .base import Answer, BackendAdapter, Provider, request_threw
+from .base import BackendAdapter, Future, Provider, request_threw
 from .browser.provider import Browser
 from .null import Null
 from .stub import Stub
@@ -24,8 +24,8 @@ class Native(Provider):
     def lanes(self) -> tuple[str, ...]:
         return self.kinds
 
-    def request_adapter(self, lane: str, options: Fields) -> Answer[BackendAdapter]:
-        answer: Answer[BackendAdapter] = Answer()
+    def request_adapter(self, lane: str, options: Fields) -> Future[BackendAdapter]:
+        future: Future[BackendAdapter] = Future()
 
         def find() -> None:  # on a thread, since the first request may have to install a driver
             try:
@@ -37,12 +37,12 @@ class Native(Provider):
                 wishes = options["power_preference"], options["force_fallback_adapter"]
                 adapter = choose(lane, *wishes, allow_defects=self.kinds == (COMPATIBILITY,))
             except Exception as error:
-                answer.settle(error=request_threw(error))
+                future.settle(error=request_threw(error))
             else:
-                answer.settle(adapter)
+                future.settle(adapter)
 
         threading.Thread(target=find, name="forgeax-lab adapter request", daemon=True).start()
-        return answer
+        return future
 
 
 AUTOMATIC = Native((CORE, COMPATIBILITY))

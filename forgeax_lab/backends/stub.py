@@ -13,7 +13,7 @@ from ..spec.errors import brief, invalid
 from ..spec.limits import DEFAULT_LIMITS
 from ..spec.presentation import Presentable
 from ..spec.storage import load_json, save_text
-from .base import Answer, BackendAdapter, Provider
+from .base import BackendAdapter, Future, Provider
 
 FORMAT, VERSION = "forgeax-lab-profile", 1
 _MAX_BYTES = 1 << 20
@@ -80,10 +80,10 @@ class Stub(Provider):
     def lanes(self) -> tuple[str, ...]:
         return ("stub",)
 
-    def request_adapter(self, lane: str, options: Fields) -> Answer[BackendAdapter]:
+    def request_adapter(self, lane: str, options: Fields) -> Future[BackendAdapter]:
         from .native.stub import StubAdapter
 
         profile = self.profile
-        return Answer[BackendAdapter]().settle(
+        return Future[BackendAdapter]().settle(
             StubAdapter(profile.name, profile.backend_kind, profile.features, profile.limits)
         )

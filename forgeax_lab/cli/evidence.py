@@ -2,9 +2,9 @@
 
 import argparse
 
+from ..evidence import clustered, conformance, counters
 from ..lab import sessions
 from ..timing.observer import observer_cost
-from ..workloads import clustered, conformance, counters
 
 
 def run_conformance(options: argparse.Namespace) -> int:

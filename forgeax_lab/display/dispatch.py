@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from ..rhi.faults import NOBODY, owned_by
+from ..rhi.extension import NOBODY, owned_by
 from .describe import describe
 from .document import Document, Note
 
@@ -90,7 +90,7 @@ def show(texture: Any, mip: int, layer: int) -> None:
 
     texels, format, _ = texture_sample(texture, mip, layer, None, None)
     picture, how = pictures.displayable(texels, format)
-    caption = f"{texture._name}: {texels.shape[1]} x {texels.shape[0]}, {texture.format}"
+    caption = f"{texture.title}: {texels.shape[1]} x {texels.shape[0]}, {texture.format}"
     display({"image/png": pictures.png(pictures.enlarged(picture)), "text/plain": caption}, raw=True)
     if how := texels_caption(texture, 1, how):
         print(how[0].upper() + how[1:] + ".")

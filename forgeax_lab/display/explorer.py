@@ -38,9 +38,9 @@ class TextureExplorer(ipywidgets.VBox):
         on_click: Callable[[int, int], None] | None = None,
         before_drawing: Callable[[], None] = lambda: None,
     ) -> None:
-        texture._check_live(f"exploring {texture._name}")
+        texture._check_live(f"exploring {texture.title}")
         if not texture._core.backend.executes:
-            raise refused(f"exploring {texture._name}", "a backend with pixels", "this one runs nothing")
+            raise refused(f"exploring {texture.title}", "a backend with pixels", "this one runs nothing")
         self.texture, self._on_click, self._before_drawing = texture, on_click, before_drawing
         self._pressed: tuple[float, float] | None = None
         narrow = {"layout": {"width": "20em"}}
@@ -158,4 +158,4 @@ class TextureExplorer(ipywidgets.VBox):
             self.readout.value = f"x {x[column]}, y {y[row]}: " + ", ".join(map(str, texel))
 
     def __repr__(self) -> str:
-        return f"TextureExplorer of {self.texture._name}"
+        return f"TextureExplorer of {self.texture.title}"

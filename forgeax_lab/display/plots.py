@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..lab.buffer import Buffer
 from ..lab.diff import Diff
 from ..lab.texture import Texture
-from ..rhi.arguments import parse
+from ..rhi.extension import parse
 from ..spec.errors import invalid
 from . import pictures
 from .arrays import columns, is_image

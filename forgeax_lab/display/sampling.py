@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..lab.buffer import Buffer
 from ..lab.texels import decode
 from ..lab.texture import Texture
-from ..rhi.arguments import parse
+from ..rhi.extension import parse
 from ..spec import descriptors as d
 from ..spec.flags import MAP_READ
 from ..spec.formats import Format
@@ -104,7 +104,7 @@ def texture_sample(
 
     `window` is the x, y, width and height of the part to look at.
     """
-    info, _, _ = texture._region(mip, layer, doing := f"looking at {texture._name}", None)
+    info, _, _ = texture._region(mip, layer, doing := f"looking at {texture.title}", None)
     format = texture._format.aspect(info["aspect"]) or texture._format
     x, y, width, height = window or (0, 0, *texture._mip_size(mip)[:2])
     info["origin"] = parse(d.ORIGIN, (x, y, info["origin"][2]), doing, "the window")

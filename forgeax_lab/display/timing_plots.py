@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..rhi.arguments import parse
+from ..rhi.extension import parse
 from ..spec.caps import AdapterInfo
 from ..spec.errors import invalid
 from ..timing.compare import Comparison

@@ -3,7 +3,7 @@
 import os
 import traceback
 
-from ..rhi.faults import PACKAGE
+from ..rhi.extension import PACKAGE
 from ..spec.errors import RhiError
 from .document import clip
 from .notebook.lines import as_in_the_cell, running_shell

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..lab.structures import Blas, Tlas
 from ..mesh.camera import OrbitCamera
 from ..rays.statistics import summary
-from ..rhi.arguments import parse
+from ..rhi.extension import parse
 from ..spec import descriptors as d
 from ..spec.errors import invalid
 from . import pictures
@@ -37,7 +37,7 @@ def _boxes(ax: Axes, levels: tuple[NDArray[np.floating[Any]], ...], level: int) 
 @plot.register(Tlas)
 def _(structure: Blas | Tlas, ax: Axes | None = None, kind: str = "boxes", level: int | None = None) -> Any:
     kind, tree = parse(("boxes", "depth", "leaf-size"), kind, DOING, "kind"), structure.statistics()
-    title = f"{literal(structure._name)}, SAH cost {tree.sah_cost:.1f}"
+    title = f"{literal(structure.title)}, SAH cost {tree.sah_cost:.1f}"
     if kind != "boxes":
         ax, counts = axes(ax), tree.leaf_depths if kind == "depth" else tree.leaf_sizes
         ax.bar(np.arange(len(counts)), counts, color=pictures.PALETTE[0])
@@ -46,7 +46,7 @@ def _(structure: Blas | Tlas, ax: Axes | None = None, kind: str = "boxes", level
         ax.set(xlabel=labels[0], ylabel=labels[1], title=title)
         return ax
     if not tree.levels:
-        raise invalid(DOING, "a structure with something in it", f"{structure._name} is empty")
+        raise invalid(DOING, "a structure with something in it", f"{structure.title} is empty")
     if level is None and ax is None:
         count = min(len(tree.levels), _PANELS)
         rows = -(-count // 3)
@@ -74,5 +74,5 @@ def plot_steps(tlas: Tlas, camera: OrbitCamera | None, size: Any, ax: Axes | Non
     ax = axes(ax, (5.6, 3.8))
     ax.figure.colorbar(ax.imshow(steps, cmap="inferno"), ax=ax, label="nodes and triangles tested")
     ax.set_axis_off()
-    ax.set_title(f"{literal(tlas._name)}: {steps.mean():.1f} steps a ray")
+    ax.set_title(f"{literal(tlas.title)}: {steps.mean():.1f} steps a ray")
     return ax

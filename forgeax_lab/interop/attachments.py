@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..backends.native import borrowers
-from ..rhi.handle import own
+from ..rhi.extension import own
 from ..spec import flags as f
 from ..spec.errors import brief, invalid, refused, suggest
 from ..spec.presentation import Presentable
@@ -61,7 +61,7 @@ class Pygfx(Attachment):
             or width > 4
         ):
             hint = (
-                f"{buffer._name} is {layout.dtype} of shape {layout.shape}; "
+                f"{buffer.title} is {layout.dtype} of shape {layout.shape}; "
                 "pygfx reads vec3 unpadded, so write it as array<f32>"
             )
             raise invalid(doing, "tightly packed rows of 1 to 4 numbers of 32 bits", hint)

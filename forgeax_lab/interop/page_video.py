@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..rhi.imports import ExternalTexture
+from ..rhi import ExternalTexture
 from .video import Video
 
 _MOST_BYTES = 256 << 20
@@ -53,8 +53,8 @@ class PageVideo(Video):
             or not 0 < path.stat().st_size <= _MOST_BYTES
         ):
             return None
-        element, answer = device._core.backend.open_video(path.read_bytes())
-        facts = device._core.wait(answer, "opening a video")
+        element, future = device._core.backend.open_video(path.read_bytes())
+        facts = device._core.wait(future, "opening a video")
         return cls(device, element, facts, fps, loop) if facts and fps > 0 else None
 
     def at(self, seconds: float) -> Any:

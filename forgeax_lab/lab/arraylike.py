@@ -17,7 +17,7 @@ class ArrayLike:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
-            raise ValueError(f"{self._name} lives on the device, so an array of it is always a copy")
+            raise ValueError(f"{self.title} lives on the device, so an array of it is always a copy")
         return self.read() if dtype is None else self.read().astype(dtype)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:

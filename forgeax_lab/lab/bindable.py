@@ -6,10 +6,8 @@ from copy import deepcopy
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from ..rhi.buffer import Buffer
-from ..rhi.named import NamedBindings, is_reference
-from ..rhi.pipeline import Pipeline
-from ..rhi.shader import ShaderModule
+from ..rhi import Buffer, Pipeline, ShaderModule
+from ..rhi.extension import NamedBindings, is_reference
 from ..spec.errors import RhiError, brief, invalid
 from ..wgsl.host.convert import is_bytes
 from ..wgsl.host.layout import layout_for
@@ -45,7 +43,7 @@ class Bindable(Pipeline):
     _options: ClassVar[tuple[str, ...]]  # the call's own keywords, which hide bindings of the same names
 
     def _name_bindings(self) -> None:
-        self._named = NamedBindings(self, self._name)
+        self._named = NamedBindings(self, self.title)
         self._bound: dict[str, Any] = {}
         self._hidden = [name for name in self._options if name in self._named.used]
         self._halves = [name for name, binding in self._named.used.items() if has_half_words(binding.type)]
@@ -69,7 +67,7 @@ class Bindable(Pipeline):
     def bind(self, mapping: Mapping[str, Any] | None = None, /, **bindings: Any) -> Self:
         """A new one with these bindings checked and filled in. Values are copied now; a call may still replace any."""
         if mapping is not None and not isinstance(mapping, Mapping):
-            raise invalid(f"binding to {self._name}", "names, or a dict of them", f"got {brief(mapping)}")
+            raise invalid(f"binding to {self.title}", "names, or a dict of them", f"got {brief(mapping)}")
         given = {**(mapping or {}), **bindings}
         self._named.check_names(given, complete=False)
         fixed = {name: self._named.fixed(name, value) for name, value in given.items() if name in self._named.used}
@@ -102,4 +100,4 @@ class Bindable(Pipeline):
 
     def _hiding(self, name: str) -> RhiError:
         hint = f"{name}= is an option of the call; give the shader's {name!r} with .bind({name}=...) first"
-        return invalid(f"calling {self._name}", f"the binding {name!r} to be bound already", hint)
+        return invalid(f"calling {self.title}", f"the binding {name!r} to be bound already", hint)

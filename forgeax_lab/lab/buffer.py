@@ -5,11 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi import buffer as rhi
-from ..rhi.arguments import parse
-from ..rhi.buffer import out_of_bounds, padded, upload_bytes, usable
-from ..rhi.encoder import CommandEncoder
-from ..rhi.handle import own
+from .. import rhi
+from ..rhi import CommandEncoder
+from ..rhi.extension import out_of_bounds, own, padded, parse, upload_bytes, usable
 from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.errors import brief, invalid
@@ -50,7 +48,7 @@ class Buffer(rhi.Buffer, ArrayLike):
 
     def __len__(self) -> int:
         if not self.shape:
-            raise TypeError(f"{self._name} holds a single value, and has no length")
+            raise TypeError(f"{self.title} holds a single value, and has no length")
         return self.shape[0]
 
     def __bool__(self) -> bool:
@@ -60,9 +58,9 @@ class Buffer(rhi.Buffer, ArrayLike):
         """Wait for submitted work, and return the values. `out` reuses an array; `dtype` reinterprets the bytes."""
         layout = self._layout
         if dtype is not None:
-            dtype = _dtype(dtype, f"reading {self._name}")
+            dtype = _dtype(dtype, f"reading {self.title}")
             if not dtype.itemsize or dtype.hasobject or layout.nbytes % dtype.itemsize:
-                raise invalid(f"reading {self._name}", f"a dtype whose size divides {layout.nbytes}", f"got {dtype}")
+                raise invalid(f"reading {self.title}", f"a dtype whose size divides {layout.nbytes}", f"got {dtype}")
         shape, wanted = (
             (layout.shape, layout.dtype)
             if dtype is None
@@ -72,7 +70,7 @@ class Buffer(rhi.Buffer, ArrayLike):
             out = np.empty(shape, wanted)
         elif not isinstance(out, np.ndarray) or out.shape != shape or out.dtype != wanted or not out.flags.writeable:
             raise invalid(
-                f"reading {self._name}", f"a writable {wanted} array of shape {shape} for out", f"got {brief(out)}"
+                f"reading {self.title}", f"a writable {wanted} array of shape {shape} for out", f"got {brief(out)}"
             )
         if out.flags.c_contiguous and (dtype is not None or layout.element.is_tight):
             self._device._queue._read(self, 0, np.asarray(out).reshape(-1).view(np.uint8))
@@ -105,7 +103,7 @@ class Buffer(rhi.Buffer, ArrayLike):
 
     def write(self, data: Any, offset: int = 0, *, encoder: CommandEncoder | None = None) -> None:
         """Replace the values, or the rows from `offset` on. With `encoder`, do so at that point among its commands."""
-        doing, layout = f"writing to {self._name}", self._layout
+        doing, layout = f"writing to {self.title}", self._layout
         usable(self._core, self, f.COPY_DST, doing, "it")
         memory, content = self._bytes_for(data, doing)
         start = parse(d.U64, offset, doing, "offset") * (
@@ -139,7 +137,7 @@ class Buffer(rhi.Buffer, ArrayLike):
     def clear(self, *, encoder: CommandEncoder | None = None) -> None:
         """Fill with zeros."""
         if encoder is not None:
-            own(self._core, encoder, "CommandEncoder", f"clearing {self._name}", "encoder").clear_buffer(self)
+            own(self._core, encoder, "CommandEncoder", f"clearing {self.title}", "encoder").clear_buffer(self)
         else:
             own_encoder = self._device.create_command_encoder()
             own_encoder.clear_buffer(self)

@@ -6,16 +6,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from .. import rhi
 from ..interop.page_video import PageVideo
 from ..interop.video import Video
 from ..mesh.mesh import Mesh
 from ..rays.provider import ComputeRays
-from ..rhi import device as rhi
-from ..rhi.acceleration import RayProvider
-from ..rhi.adapter import Adapter
-from ..rhi.arguments import parse, takes
-from ..rhi.core import Core
-from ..rhi.texture import Sampler
+from ..rhi import Adapter, Sampler
+from ..rhi.extension import Core, RayProvider, parse, takes
 from ..spec import descriptors as d
 from ..spec.enums import AddressMode, FilterMode
 from ..timing.passes import PassTimer

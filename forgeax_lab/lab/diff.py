@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.arguments import parse
+from ..rhi.extension import parse
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid, suggest
 from ..spec.presentation import Presentable, present

@@ -5,9 +5,8 @@ from functools import partial
 from types import TracebackType
 from typing import Any, Self
 
-from ..rhi import texture as rhi
-from ..rhi.encoder import CommandEncoder
-from ..rhi.render_pass import RenderPassEncoder
+from .. import rhi
+from ..rhi import CommandEncoder, RenderPassEncoder
 from ..spec import commands as op
 from ..spec.errors import brief, invalid
 from .texture import Texture

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.readback import PIECE_BYTES
+from ..rhi.extension import PIECE_BYTES
 from ..spec import flags as f
 from ..wgsl.host.layout import Layout
 

@@ -4,12 +4,8 @@ from functools import cached_property
 from sys import _getframe
 from typing import TYPE_CHECKING, Any, Self
 
-from ..rhi.arguments import parse
-from ..rhi.buffer import Buffer
-from ..rhi.checks import Checks
-from ..rhi.encoder import CommandEncoder
-from ..rhi.handle import own
-from ..rhi.pipeline import ComputePipeline
+from ..rhi import Buffer, CommandEncoder, ComputePipeline
+from ..rhi.extension import Checks, own, parse
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
 from ..wgsl.link import Source
@@ -60,7 +56,7 @@ class Kernel(Bindable, ComputePipeline):
             raise self._hiding(self._hidden[0])
         if unnamed:
             raise invalid(
-                f"calling {self._name}",
+                f"calling {self.title}",
                 "bindings by name",
                 f"write {'=..., '.join([*self._named.used, 'threads'])}=...",
             )
@@ -79,7 +75,7 @@ class Kernel(Bindable, ComputePipeline):
             compute = recorder._shared_pass()
         else:
             kind = "CommandEncoder" if isinstance(recorder, CommandEncoder) else "ComputePassEncoder"
-            compute = own(self._core, recorder, kind, f"calling {self._name}", "encoder (an encoder or a pass)")
+            compute = own(self._core, recorder, kind, f"calling {self.title}", "encoder (an encoder or a pass)")
         try:
             if compute._pipeline is not self or (
                 (report := compute._report)  # a fault names the line of its own call
@@ -101,7 +97,7 @@ class Kernel(Bindable, ComputePipeline):
 
     def _counts(self, threads: Any, workgroups: Any, indirect: Any) -> tuple[int, ...]:
         """The workgroups to dispatch, or nothing for an indirect call."""
-        doing = f"calling {self._name}"
+        doing = f"calling {self.title}"
         given = [
             name
             for name, value in zip(self._options, (threads, workgroups, indirect), strict=False)

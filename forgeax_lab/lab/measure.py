@@ -15,7 +15,7 @@ from ..timing.errors import DOING, bad_options, check_positive
 from ..timing.frames import FrameTiming
 from ..timing.measure import Options
 from ..timing.result import Timing
-from ..timing.sampler import Case, as_case
+from ..timing.stopwatch import Case, as_case
 from ..timing.sweep import Sweep
 from . import sessions
 from .awaiting import in_thread

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from ..rhi.encoder import CommandEncoder
+from ..rhi import CommandEncoder
 from ..spec import flags as f
 from ..wgsl.link import packaged
 

@@ -4,17 +4,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from .. import rhi
 from ..mesh.mesh import Mesh
-from ..rhi import render_pipeline as rhi
-from ..rhi.arguments import Rules, parse
-from ..rhi.blit import blit, layer_view
-from ..rhi.buffer import Buffer
-from ..rhi.checks import Checks
-from ..rhi.drawing import Drawer
-from ..rhi.handle import own
-from ..rhi.render_pipeline import Targets
-from ..rhi.stage import choose_entry
-from ..rhi.texture import Texture
+from ..rhi import Buffer, Texture
+from ..rhi.extension import Checks, Drawer, Rules, Targets, blit, choose_entry, layer_view, own, parse
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS
@@ -150,7 +143,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         `vertices` and `instances` are counts, or buffers or arrays whose fields match the shader's inputs by name.
         `indices` is a buffer or an array, and `indirect` a buffer of draw arguments.
         """
-        doing = f"drawing with {self._name}"
+        doing = f"drawing with {self.title}"
         if not isinstance(render_pass, Drawer) or render_pass._core is not self._core:
             own(
                 self._core,
@@ -191,7 +184,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
                 buffer = data if isinstance(data, Buffer) else self._device.buffer(data, label=f"{step_mode} data")
                 if buffer._content is None or not buffer._content.outer:
                     raise invalid(
-                        doing, "rows of typed data", f"{buffer._name} is untyped; make it with dev.buffer(array)"
+                        doing, "rows of typed data", f"{buffer.title} is untyped; make it with dev.buffer(array)"
                     )
                 streams.append(stream_of(buffer._content, step_mode))
                 buffers.append(buffer)
@@ -242,7 +235,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
 
         A mesh gets a depth buffer unless `depth=False`; `depth` may also be a texture. The rest is as for `draw`.
         """
-        doing, device = f"rendering with {self._name}", self._device
+        doing, device = f"rendering with {self.title}", self._device
         for name in ("size", "target", "format", "clear", "depth", "clear_depth", "samples"):
             if name in self._named.used and name not in self._bound:
                 raise self._hiding(name)

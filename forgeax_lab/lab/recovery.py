@@ -1,7 +1,7 @@
 """Find out whether a new device can work, while a lost one's shader still runs."""
 
-from ..rhi.core import STUCK_SECONDS
-from ..rhi.device import Device
+from ..rhi import Device
+from ..rhi.extension import STUCK_SECONDS
 from ..wgsl.link import packaged
 
 _RESTART = (

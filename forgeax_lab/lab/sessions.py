@@ -3,15 +3,11 @@
 import sys
 from typing import Any
 
+from .. import rhi
 from ..backends.base import Provider
 from ..backends.providers import AUTOMATIC, NAMED, provider_for
-from ..rhi import session as rhi
-from ..rhi.adapter import Adapter
-from ..rhi.arguments import parse, takes
-from ..rhi.checks import Checks
-from ..rhi.core import abandoned
-from ..rhi.promise import Promise
-from ..rhi.selection import find_adapter
+from ..rhi import Adapter, Promise
+from ..rhi.extension import Checks, abandoned, find_adapter, parse, takes
 from ..spec import descriptors as d
 from ..spec.errors import RhiError
 from ..spec.presentation import present

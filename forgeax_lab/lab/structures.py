@@ -5,18 +5,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import rhi
 from ..mesh.mesh import Mesh, check_faces, check_positions, check_surface, faces_in_order
 from ..rays.hits import Hits
 from ..rays.inputs import Rays
 from ..rays.statistics import TreeStatistics, statistics
 from ..rays.trace import gather, trace_all, trace_into
-from ..rhi import acceleration as rhi
-from ..rhi.buffer import Buffer
-from ..rhi.encoder import CommandEncoder
-from ..rhi.handle import own
-from ..rhi.instances import check_instances
-from ..rhi.precision import deformation, origin_for
+from ..rhi import Buffer, CommandEncoder
+from ..rhi.extension import check_instances, own
 from ..spec.errors import invalid
+from ..spec.precision import deformation, origin_for
 from ..spec.presentation import present
 
 if TYPE_CHECKING:
@@ -28,7 +26,7 @@ def _build(structure: "Blas | Tlas", entry: dict[str, Any], encoder: CommandEnco
     recorder = device.create_command_encoder() if encoder is None else encoder
     entries = ([entry], []) if isinstance(structure, Blas) else ([], [entry])
     own(
-        device._core, recorder, "CommandEncoder", f"building {structure._name}", "encoder"
+        device._core, recorder, "CommandEncoder", f"building {structure.title}", "encoder"
     ).build_acceleration_structures(*entries)
     if encoder is None:
         device.queue.submit([recorder.finish()])
@@ -57,7 +55,7 @@ class Blas(_Tree, rhi.Blas):
         """Build again from new vertices, from meshes with the same faces, or from what the vertex buffer holds now.
         Each TLAS over it needs `update` too.
         """
-        doing = f"updating {self._name}"
+        doing = f"updating {self.title}"
         if not self._inputs:
             raise invalid(doing, "a BLAS from dev.blas", "use encoder.build_acceleration_structures")
         inputs = self._inputs
@@ -205,7 +203,7 @@ def _vertices(device: "Device", vertices: Any, doing: str) -> tuple[dict[str, An
         raise invalid(
             doing,
             "rows that begin with three float32",
-            f"{buffer._name} has others; make it with dev.buffer(positions)",
+            f"{buffer.title} has others; make it with dev.buffer(positions)",
         )
     return {"vertex_buffer": buffer, "vertex_stride": content.rows().stride}, content.outer[0]
 

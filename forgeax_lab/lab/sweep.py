@@ -15,7 +15,7 @@ from ..spec.errors import RhiError, brief
 from ..timing.errors import bad_options
 from ..timing.measure import Options, measure
 from ..timing.progress import Progress
-from ..timing.sampler import as_case
+from ..timing.stopwatch import as_case
 from ..timing.sweep import COLUMNS, Row, Sweep, recorded_value
 from . import sessions
 from .device import Device

@@ -2,7 +2,7 @@
 
 import os
 
-from ..rhi.arguments import parse
+from ..rhi.extension import parse
 from ..spec import descriptors as d
 from ..tape import tape
 from ..tape.file import MAX_BYTES

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.texture import Extent
+from ..rhi.extension import Extent
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS, Format
 from ..wgsl.host.convert import as_array, as_pixels, convert, gpu_dtype

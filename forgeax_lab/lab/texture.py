@@ -6,12 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi import compatibility, copies
-from ..rhi import texture as rhi
-from ..rhi.arguments import parse
-from ..rhi.blit import drawn_copy, layer_view
-from ..rhi.handle import own
-from ..rhi.texture import full_mip_count
+from .. import rhi
+from ..rhi.extension import compatibility, copies, drawn_copy, full_mip_count, layer_view, own, parse
 from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.enums import TextureAspect, TextureDimension, TextureFormat
@@ -41,7 +37,7 @@ class Texture(rhi.Texture, ArrayLike):
 
     def read(self, mip: int = 0, layer: int | None = None, *, aspect: str | None = None) -> NDArray[Any]:
         """Wait for submitted work, and return one mip level: all its layers, or one."""
-        info, size, layered = self._region(mip, layer, f"reading {self._name}", aspect)
+        info, size, layered = self._region(mip, layer, f"reading {self.title}", aspect)
         image = self._read(info, size)
         return image if layered else image[0]
 
@@ -50,7 +46,7 @@ class Texture(rhi.Texture, ArrayLike):
         return await in_thread(self.read, *arguments, **options)
 
     def _read(self, info: dict[str, Any], size: tuple[int, int, int], timeout: float | None = None) -> NDArray[Any]:
-        doing = f"reading {self._name}"
+        doing = f"reading {self.title}"
         self._check_live(doing)
         if not self._can_copy:
             view = layer_view(self, info["mip_level"], 0)
@@ -61,7 +57,7 @@ class Texture(rhi.Texture, ArrayLike):
 
     def __getitem__(self, index: Any) -> Any:
         """Index the image as numpy does. Integers and slices read only the box around what they pick."""
-        info, size, layered = self._region(0, None, f"reading {self._name}", None)
+        info, size, layered = self._region(0, None, f"reading {self.title}", None)
         given, axes = index if isinstance(index, tuple) else (index,), 2 + layered
         picks = [*given[:axes], *[slice(None)] * (axes - len(given))]
         plain = all(isinstance(pick, (slice, int, np.integer)) and not isinstance(pick, bool) for pick in picks)
@@ -88,7 +84,7 @@ class Texture(rhi.Texture, ArrayLike):
 
         With `mipmaps=True` the smaller levels follow level 0, until one of them is written.
         """
-        doing, format = f"writing to {self._name}", self._format
+        doing, format = f"writing to {self.title}", self._format
         info, size, _ = self._region(mip, layer, doing, None)
         row = copies.row_bytes(format, size[0])
         if is_bytes(image):
@@ -128,7 +124,7 @@ class Texture(rhi.Texture, ArrayLike):
 
         An sRGB texture is averaged in linear light.
         """
-        doing = f"making mipmaps of {self._name}"
+        doing = f"making mipmaps of {self.title}"
         if hint := mipmaps.obstacle(self):
             raise invalid(doing, "a texture of colours that can be sampled and rendered to", hint)
         if encoder is not None:

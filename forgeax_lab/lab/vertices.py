@@ -7,10 +7,10 @@ import numpy as np
 
 from ..mesh.mesh import Mesh
 from ..mesh.vertex_layout import ATTRIBUTE_FORMATS, ATTRIBUTE_NAMES, UV_SETS, derive_vertex_buffer_layout
-from ..rhi.buffer import Buffer
-from ..rhi.precision import deformation
+from ..rhi import Buffer
 from ..spec.errors import invalid, suggest
 from ..spec.formats import VERTEX_FORMATS
+from ..spec.precision import deformation
 from ..wgsl.host.layout import Layout, Leaf
 from ..wgsl.reflection import Varying
 

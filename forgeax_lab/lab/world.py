@@ -14,11 +14,10 @@ from ..rays import field
 from ..rays.inputs import HOST_BATCH, RayArrays
 from ..rays.kernels import shader_source
 from ..rays.seam import ENABLE, LANES, WorldHits, world_traversal_wgsl
-from ..rhi.arguments import parse
-from ..rhi.instances import affine, inverses_of
-from ..rhi.precision import in_use, origin_for, split, used_bounds
+from ..rhi.extension import affine, inverses_of, parse
 from ..spec import descriptors as d
 from ..spec.errors import RhiError, brief, invalid
+from ..spec.precision import in_use, origin_for, split, used_bounds
 from ..spec.presentation import Presentable
 from ..wgsl.host.convert import convert
 from ..wgsl.link import Source

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.arguments import parse
-from ..rhi.precision import is_far, lies_far, used_bounds
+from ..rhi.extension import parse
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
+from ..spec.precision import is_far, lies_far, used_bounds
 from ..spec.presentation import Presentable
 from ..wgsl.host.convert import as_array, convert, gpu_dtype
 from . import joining, shapes

@@ -6,9 +6,8 @@ import weakref
 from collections import deque
 from typing import Any
 
-from ..rhi.buffer import Buffer
-from ..rhi.device import Device
-from ..rhi.recording import Recording
+from ..rhi import Buffer, Device
+from ..rhi.extension import Recording
 from ..spec import commands as op
 from ..spec import flags as f
 from ..spec.errors import RhiError

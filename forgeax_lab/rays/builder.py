@@ -6,13 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..rhi.acceleration import Blas, Geometry, Tlas
-from ..rhi.buffer import Buffer
-from ..rhi.device import Device
-from ..rhi.encoder import CommandEncoder
-from ..rhi.instances import Instances
-from ..rhi.precision import split
+from ..rhi import Blas, Buffer, CommandEncoder, Device, Tlas
+from ..rhi.extension import Geometry, Instances
 from ..spec import flags as f
+from ..spec.precision import split
 from . import format
 from .arena import Arena, Place
 from .kernels import Kernels
@@ -176,7 +173,7 @@ class Builder:
         if not structure._is_sorted:
             source = self._sort(encoder, values, buffers)
             encoder.copy_buffer_to_buffer(buffers["keys"], source * size, place.order, 0, size)
-            encoder._recording.effects.append(lambda draft: draft.set(structure, "_is_sorted", True))
+            encoder._recording.effects.append(lambda changes: changes.set(structure, "_is_sorted", True))
         return place.order
 
     def _tree(

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.acceleration import Blas
-from ..rhi.precision import origin_of
-from ..rhi.recording import Draft
+from ..rhi import Blas
+from ..rhi.extension import Transaction
 from ..spec.errors import RhiError, invalid
+from ..spec.precision import origin_of
 from . import format
 from .hits import HIT_DTYPE, Hits
 from .inputs import Rays
@@ -146,7 +146,7 @@ def _geometries(blas: Blas) -> list[Geometry]:
 
 def re_execute(rays: Rays) -> Hits:
     tlas = rays.tlas
-    tlas._check_current(Draft())
+    tlas._check_current(Transaction())
     driver, instances = driver_for(tlas._device.adapter_info.device), tlas._instances
     rows = np.zeros(rays.count, HIT_DTYPE)
     rows[...] = (np.inf, -1, -1, -1, -1, 0, 0)

@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.buffer import Buffer
-from ..rhi.device import Device
-from ..rhi.encoder import CommandEncoder
+from ..rhi import Buffer, CommandEncoder, Device
 from .inputs import scratch
 from .kernels import Kernels
 

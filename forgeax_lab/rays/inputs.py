@@ -8,14 +8,12 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.acceleration import Tlas
-from ..rhi.arguments import parse
-from ..rhi.buffer import Buffer, usable
-from ..rhi.device import Device
-from ..rhi.precision import split
+from ..rhi import Buffer, Device, Tlas
+from ..rhi.extension import parse, usable
 from ..spec import descriptors as d
 from ..spec import flags as f
 from ..spec.errors import RhiError, invalid
+from ..spec.precision import split
 from ..wgsl.host.convert import as_array, convert
 from .provider import ComputeRays
 
@@ -44,7 +42,7 @@ def _input(device: Device, name: str, value: Any, width: tuple[int, ...], precis
         content = usable(device._core, value, f.STORAGE, DOING, name)._content
         if content is None or content.dtype != np.float32 or content.element.leaves[0].is_matrix:
             hint = (
-                f"{value._name} holds {content.dtype if content else 'untyped bytes'}; make it with dev.buffer(array)"
+                f"{value.title} holds {content.dtype if content else 'untyped bytes'}; make it with dev.buffer(array)"
             )
             raise invalid(DOING, f"float32 values for {name}", hint)
         shape, floats = content.shape, content.nbytes // 4

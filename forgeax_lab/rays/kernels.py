@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from ..rhi.device import Device
-from ..rhi.encoder import CommandEncoder
-from ..rhi.named import NamedBindings
-from ..rhi.pipeline import ComputePipeline
+from ..rhi import CommandEncoder, ComputePipeline, Device
+from ..rhi.extension import NamedBindings
 from ..wgsl.link import Source, packaged
 
 
@@ -33,7 +31,7 @@ class Kernels:
             pipeline: ComputePipeline = _Pipeline(
                 self._device, {"label": f"{entry} (internal)", "layout": "auto", "compute": stage}
             )._finish()
-            self._compiled[entry] = pipeline, NamedBindings(pipeline, pipeline._name)
+            self._compiled[entry] = pipeline, NamedBindings(pipeline, pipeline.title)
         pipeline, named = self._compiled[entry]
         assert pipeline.workgroup_size is not None
         groups = -(-threads // pipeline.workgroup_size[0])

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cache
 
-from ..rhi.shader import RAY_QUERY
-from ..wgsl.draft import Draft
+from ..rhi.extension import RAY_QUERY
+from ..wgsl.editor import Editor
 from ..wgsl.passes.directives import drop_words
 from ..wgsl.refusals import refusal
 from ..wgsl.semantics.inference import integer
@@ -27,13 +27,13 @@ class LowerRays:
 
     group: int
 
-    def __call__(self, draft: Draft) -> None:
-        drop_words(draft, "enable", (RAY_QUERY,))
+    def __call__(self, editor: Editor) -> None:
+        drop_words(editor, "enable", (RAY_QUERY,))
         ours = library().declarations
-        draft.edits.replace(ours["fxrq_arena"].attributes["group"], f"@group({self.group})")
-        for item in draft.module.declarations.values():
-            if item.kind == "var" and item.file is draft.module.file:
+        editor.edits.replace(ours["fxrq_arena"].attributes["group"], f"@group({self.group})")
+        for item in editor.module.declarations.values():
+            if item.kind == "var" and item.file is editor.module.file:
                 if item.type is ours["acceleration_structure"].type:
-                    draft.edits.before(item.word, "<uniform> ")
+                    editor.edits.before(item.word, "<uniform> ")
                 if [integer(item.attributes, key) for key in ("group", "binding")] == [self.group, ARENA_BINDING]:
                     raise refusal("", item.word.span, f"ray queries use @binding({ARENA_BINDING}) of this group")

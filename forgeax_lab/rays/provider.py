@@ -8,17 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.acceleration import Blas, RayProvider, Tlas
-from ..rhi.buffer import Buffer
-from ..rhi.device import Device
-from ..rhi.encoder import CommandEncoder
-from ..rhi.recording import Recording
+from ..rhi import Blas, Buffer, CommandEncoder, Device, Tlas
+from ..rhi.extension import RayProvider, Recording
 from ..spec import commands as op
 from ..spec import flags as f
 from ..spec.caps import RayQueryCaps
 from ..spec.commands import Command
 from ..spec.descriptors import Fields
-from ..wgsl.draft import Pass
+from ..wgsl.editor import Pass
 from ..wgsl.semantics.module import Module
 from . import format, lowering
 from .arena import Arena, arena_cells
@@ -81,7 +78,7 @@ class ComputeRays(RayProvider):
     def triangles(self, blas: Blas) -> NDArray[np.float32]:
         cells, place = np.empty((blas.triangle_count, format.TRIANGLE, 4), np.float32), blas._place
         self._device._core.reader.read_buffer(
-            place.arena.buffer, place.items * format.CELL, cells.reshape(-1).view(np.uint8), f"reading {blas._name}"
+            place.arena.buffer, place.items * format.CELL, cells.reshape(-1).view(np.uint8), f"reading {blas.title}"
         )
         return cells[..., :3].copy()
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.arguments import parse
+from ..rhi.extension import parse
 from ..spec import descriptors as d
 from ..spec.presentation import Presentable
 from .kernels import shader_source

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.acceleration import Blas, Tlas
+from ..rhi import Blas, Tlas
 from ..spec.errors import invalid
 from ..spec.presentation import Presentable
 from . import format
@@ -41,7 +41,7 @@ class TreeStatistics(Presentable, Summary):
 
 
 def read_cells(structure: Blas | Tlas, start: int, cells: int, timeout: float | None) -> NDArray[np.uint32]:
-    doing = f"inspecting {structure._name}"
+    doing = f"inspecting {structure.title}"
     structure._check_live(doing)
     if not structure.is_built or not isinstance(place := structure._place, Place):
         raise invalid(

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.buffer import Buffer, usable
-from ..rhi.encoder import CommandEncoder
-from ..rhi.handle import own
+from ..rhi import Buffer, CommandEncoder
+from ..rhi.extension import own, usable
 from ..spec import flags as f
 from ..spec.errors import RhiError, invalid
 from .hits import HIT_DTYPE, AllHits

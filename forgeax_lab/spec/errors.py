@@ -188,7 +188,7 @@ def brief(value: object) -> str:
     if value.__class__ is str and len(value) < 50:
         return repr(value)
     if isinstance(value, Presentable):
-        return str(getattr(value, "_name", type(value).__name__))
+        return str(getattr(value, "title", type(value).__name__))
     if isinstance(value, (list, tuple)) and len(value) <= 6 and not any(isinstance(v, (list, tuple)) for v in value):
         return "(" + ", ".join(map(brief, value)) + ")"
     if isinstance(value, type):

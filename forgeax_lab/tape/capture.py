@@ -8,17 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..rhi.acceleration import Geometry
-from ..rhi.bind_group import BufferRange
-from ..rhi.blit import drawn_copy
-from ..rhi.buffer import Buffer
-from ..rhi.device import Device
-from ..rhi.faults import NOBODY, owned_by
-from ..rhi.handle import Handle
-from ..rhi.instances import Instances
-from ..rhi.pipeline import Pipeline
-from ..rhi.recording import Recording
-from ..rhi.texture import Texture
+from ..rhi import Buffer, Device, Handle, Pipeline, Texture
+from ..rhi.extension import NOBODY, BufferRange, Geometry, Instances, Recording, drawn_copy, owned_by
 from ..spec import commands as op
 from ..spec.commands import Command
 from ..spec.descriptors import Fields
@@ -88,7 +79,7 @@ class Capture:
                     )
                 )
             elif code is op.RESOLVE_QUERY_SET and (command[1].type == "timestamp" or command[1]._serial not in known):
-                self._missing[f"the {command[1].type} queries that were resolved into {command[4]._name}"] = None
+                self._missing[f"the {command[1].type} queries that were resolved into {command[4].title}"] = None
             elif code in op.PASS_ENDS:
                 self._note_cleared(command[1])
                 append(
@@ -166,7 +157,7 @@ class Capture:
         if handle._kind == "RenderBundle":
             return {"commands": self._commands(handle._recording.commands)}
         if getattr(handle, "_shared", False):
-            self._missing[f"what another library does to {handle._name}"] = None
+            self._missing[f"what another library does to {handle.title}"] = None
         extras = _content(handle) if handle._kind == "Buffer" else {}
         if handle._kind in ("Buffer", "Texture", "Blas", "Tlas") and handle._serial not in self._overwritten:
             try:
@@ -174,7 +165,7 @@ class Capture:
             except RhiError as error:
                 if error.code == "device-lost":
                     raise
-                self._missing[f"the first contents of {handle._name}: {error.hint}"] = None
+                self._missing[f"the first contents of {handle.title}: {error.hint}"] = None
                 extras["listed"] = True
         return extras
 

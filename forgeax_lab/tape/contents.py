@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.acceleration import Blas
-from ..rhi.blit import blit, drawn_copy, layer_view
-from ..rhi.copies import row_bytes
-from ..rhi.texture import Texture
+from ..rhi import Blas, Texture
+from ..rhi.extension import blit, drawn_copy, layer_view, row_bytes
 from ..spec import flags as f
 from ..spec.formats import FORMATS, Format
 

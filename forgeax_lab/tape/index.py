@@ -56,7 +56,7 @@ class Entry(Presentable):
         return str(self.descriptor.get("label", ""))
 
     @property
-    def _name(self) -> str:
+    def title(self) -> str:
         return f"{self.kind} {self.id}" + f" {self.label!r}" * bool(self.label)
 
     @property
@@ -151,8 +151,8 @@ class Work(Presentable):
         return {stage: given[stage]["module"] for stage in ("compute", "vertex", "fragment") if given.get(stage)}
 
     @property
-    def _name(self) -> str:
-        return f"work {self.index} ({self.command} with {self.pipeline.label or self.pipeline._name!r})"
+    def title(self) -> str:
+        return f"work {self.index} ({self.command} with {self.pipeline.label or self.pipeline.title!r})"
 
     def _bound(self) -> Iterator[tuple[Binding, Entry, int, int | None]]:
         """Each binding that the shaders use, its object, and for a buffer the offset and the size."""

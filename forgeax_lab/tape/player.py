@@ -7,11 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..rhi.checks import Checks
-from ..rhi.device import Device
-from ..rhi.faults import owned_by
-from ..rhi.pipeline import ComputePipeline
-from ..rhi.render_pipeline import RenderPipeline
+from ..rhi import ComputePipeline, Device, RenderPipeline
+from ..rhi.extension import Checks, owned_by
 from ..spec import commands as op
 from ..spec import flags as f
 from ..spec.errors import RhiError, TapeError
@@ -62,7 +59,7 @@ class Player:
         self._calls: dict[int, tuple[Any, ...]] = {}
         with self._blaming():
             for entry in index.objects:
-                self._where = f"creating {entry._name}"
+                self._where = f"creating {entry.title}"
                 self.handles.append(self._create(entry))
                 self._restore(entry)
             self._changing = self._find_changing()
@@ -170,7 +167,7 @@ class Player:
     def rewind(self) -> None:
         with self._blaming():
             for entry in () if self._fresh else self._changing:
-                self._where = f"restoring {entry._name}"
+                self._where = f"restoring {entry.title}"
                 self._restore(entry)
             self._fresh = False
 

@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.arguments import parse
-from ..rhi.device import Device
-from ..rhi.faults import owned_by
-from ..rhi.manifest import rehearsal_device
+from ..rhi import Device
+from ..rhi.extension import owned_by, parse, rehearsal_device
 from ..spec import descriptors as d
 from ..spec.errors import RhiError, ShaderFault, TapeError, brief, invalid
 from ..spec.presentation import Presentable
@@ -120,8 +118,8 @@ class Replay(Presentable):
         """Seek, if the tape knows what the resource held there."""
         entry, step, index = self._entry(resource), self.tape._step(after), self.tape._index
         if index.lacks(entry, step):
-            hint = f"the tape did not keep what it held before {index.steps[index.first_written[entry]]._name}"
-            raise TapeError("readback-unsupported", f"reading {entry._name} after {step._name}", "a later point", hint)
+            hint = f"the tape did not keep what it held before {index.steps[index.first_written[entry]].title}"
+            raise TapeError("readback-unsupported", f"reading {entry.title} after {step.title}", "a later point", hint)
         self.seek(step)
         return entry
 
@@ -136,17 +134,17 @@ class Replay(Presentable):
     def _read(self, entry: Entry, mip: int = 0) -> NDArray[Any]:
         handle = self._typed(entry)
         if not self.device._core.backend.executes:
-            raise _unreadable(entry._name, "this backend runs nothing")
+            raise _unreadable(entry.title, "this backend runs nothing")
         if entry.kind not in ("Buffer", "Texture") or getattr(handle, "sample_count", 1) > 1:
             raise _unreadable(
-                entry._name,
+                entry.title,
                 "it is multisampled; read what it resolves into" if entry.kind == "Texture" else "it has no bytes",
             )
         if entry.kind == "Buffer":
             return handle.read()
         if not handle._format.has_depth:
             return handle.read(mip)
-        handle._region(mip, None, f"reading {entry._name}", None)
+        handle._region(mip, None, f"reading {entry.title}", None)
         width, height, layers = handle._mip_size(mip)
         return (
             contents.read_part(handle, mip, "depth-only").view("f4").reshape((layers, height, width, 1)[layers == 1 :])
@@ -194,7 +192,7 @@ class Replay(Presentable):
         entry, doing, changes = self.tape._as_drawn(self._entry(texture)), "following a pixel", []
         handle = self._player.handles[entry.id]
         if entry.kind != "Texture" or handle.sample_count > 1 or not self.device._core.backend.executes:
-            raise _unreadable(entry._name, "a pixel's history needs such a texture, on a backend that runs shaders")
+            raise _unreadable(entry.title, "a pixel's history needs such a texture, on a backend that runs shaders")
         info, size, layered = handle._region(mip, layer, doing, None)
         x, y = (parse(d.U32, value, doing, name) for name, value in (("x", x), ("y", y)))
         if x >= size[0] or y >= size[1]:

@@ -59,10 +59,10 @@ class Step(Presentable):
         return _resource(self._item[1]) if isinstance(self._item, tuple) and self.command.startswith("copy") else None
 
     @property
-    def _name(self) -> str:
+    def title(self) -> str:
         if not self._item:
             return f"the {self.command}"
-        names = ", ".join(entry.label or entry._name for entry in self.outputs[:4])
+        names = ", ".join(entry.label or entry.title for entry in self.outputs[:4])
         if self.source is not None:
-            return f"copy {self.source.label or self.source._name} → {names}"
+            return f"copy {self.source.label or self.source.title} → {names}"
         return f"{self.command if isinstance(self._item, tuple) else self._item.label} {names}".strip()

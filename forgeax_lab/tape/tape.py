@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Self
 
-from ..rhi.device import Device
-from ..rhi.handle import Handle
+from ..rhi import Device, Handle
 from ..spec.caps import AdapterInfo
 from ..spec.errors import RhiError, TapeError, brief, invalid, suggest
 from ..spec.presentation import Presentable, present
@@ -74,11 +73,11 @@ class Tape(Presentable):
             self.adapter,
             self.missing,
             [one.views for one in self.passes],
-            [step._name for step in self.steps if isinstance(step, Step)],
+            [step.title for step in self.steps if isinstance(step, Step)],
         )
         for work in {tuple(map(id, work.state.values())): work for work in self.works}.values():
             if not all(isinstance(entry, Entry) for entry in (*work.bindings.values(), *work.outputs)):
-                raise file.bad_tape(f"{work._name} binds something that is not an object")
+                raise file.bad_tape(f"{work.title} binds something that is not an object")
 
     @cached_property
     def _data(self) -> dict[str, Any]:
@@ -104,7 +103,7 @@ class Tape(Presentable):
         """What was not captured. A replay has zeros there, or refuses to be read before they are overwritten."""
         listed = list(map(str, self._data["missing"]))
         return listed + [
-            f"what {entry._name} held before it was overwritten"
+            f"what {entry.title} held before it was overwritten"
             for entry in self._index.first_written
             if entry.kind in ("Buffer", "Texture")
             and entry.descriptor.get("sample_count", 1) == 1

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.buffer import Buffer
+from ..rhi import Buffer
 from ..spec import commands as op
 from ..spec.formats import INDEX_BYTES, VERTEX_FORMATS
 from ..wgsl.reflection import reflect

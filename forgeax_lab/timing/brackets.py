@@ -10,10 +10,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..rhi.core import Core
-from ..rhi.device import Device
-from ..rhi.query import QuerySet
-from ..rhi.readback import Staging
+from ..rhi import Device, QuerySet
+from ..rhi.extension import Core, Staging
 from ..spec import commands as op
 from ..spec import descriptors as d
 from ..spec import flags as f

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.arguments import parse
-from ..rhi.device import Device
+from ..rhi import Device
+from ..rhi.extension import parse
 from ..spec.errors import TimingError
 from .errors import DOING
 from .export import Exportable, Span
 from .measure import Options, Rounds, is_narrow
 from .result import Timing
-from .sampler import Case, Sampler
 from .statistics import fewest_samples, median_interval
+from .stopwatch import Case, Stopwatch
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def compare(device: Device, cases: Mapping[str, Case], confidence: float, option
     """The order within a round is random, so for equal candidates a ratio is as likely above 1 as below it. The
     interval of their median is then a sign test, whatever the noise looks like.
     """
-    rounds, each = Rounds(Sampler.of(device), cases, options), _each(confidence, len(cases))
+    rounds, each = Rounds(Stopwatch.of(device), cases, options), _each(confidence, len(cases))
     rounds.run(
         lambda ns, precision: all(is_narrow(ratios, precision, each) for ratios in _ratios(ns, rounds.steps)), each
     )

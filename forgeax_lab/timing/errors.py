@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..rhi.device import Device
+from ..rhi import Device
 from ..spec.errors import TimingError, brief
 
 DOING = "measuring GPU time"

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.device import Device
+from ..rhi import Device
 from ..spec.errors import TimingError
 from . import statistics
 from .errors import DOING, check_count, check_positive
 from .progress import Progress
 from .result import Stopped, Timing
-from .sampler import CAPACITY, Case, Sampler
+from .stopwatch import CAPACITY, Case, Stopwatch
 from .ticks import FAULTS
 
 # A submit of about this length hides its own cost, and leaves Ctrl-C and a driver's watchdog their turn.
@@ -46,21 +46,21 @@ class Options:
 class Rounds:
     """`ns` has a row for each round and a column for each case. A rejected sample is NaN."""
 
-    def __init__(self, sampler: Sampler, cases: Mapping[str, Case], options: Options) -> None:
-        self._sampler, self._cases, self._options = sampler, cases, options
+    def __init__(self, stopwatch: Stopwatch, cases: Mapping[str, Case], options: Options) -> None:
+        self._stopwatch, self._cases, self._options = stopwatch, cases, options
         self._repeats = np.full(len(cases), options.repeats or 1)
         self._batches: list[tuple[NDArray[Any], ...]] = []
         self._random = np.random.default_rng() if len(cases) > 1 else None
         self._fit = 1  # how many rounds the next submit may have
         self.stopped: Stopped = "count"
-        sampler.checked.clear()
+        stopwatch.checked.clear()
 
     def _take(self, rounds: int) -> tuple[NDArray[Any], ...]:
         """Ticks, faults and recording times, each by round and case."""
         started, plan = time.perf_counter(), list(zip(self._cases.values(), self._repeats.tolist(), strict=True))
         order = np.tile(np.arange(len(plan)), (rounds, 1))
         order = self._random.permuted(order, axis=1) if self._random else order
-        taken = self._sampler.run([plan[index] for index in order.ravel().tolist()])
+        taken = self._stopwatch.run([plan[index] for index in order.ravel().tolist()])
         self._fit = max(1, min(CAPACITY // len(plan), int(_BATCH_SECONDS * rounds / (time.perf_counter() - started))))
         back = order.argsort(axis=1) + len(plan) * np.arange(rounds)[:, None]
         return tuple(column[back] for column in taken)
@@ -68,14 +68,14 @@ class Rounds:
     def _warm_up(self) -> None:
         for label, case in self._cases.items():
             if case.check is not None:
-                self._sampler.run([(case, 1)])
+                self._stopwatch.run([(case, 1)])
                 case._verify(label)
         left, free = self._options.warmup, np.array([case.setup is None for case in self._cases.values()])
         while left > 0:
             ticks, faults, _ = self._take(rounds := min(left, self._fit))
             left -= rounds
             if not left and self._options.repeats is None:
-                steps = np.diff(ticks[-1])[:, 0] / self._sampler.counter.step
+                steps = np.diff(ticks[-1])[:, 0] / self._stopwatch.counter.step
                 # Repeats would skip the setup, and so time other work.
                 if (short := free & (faults[-1] == 0) & (steps < _STEPS) & (self._repeats < _MOST_REPEATS)).any():
                     factors = np.ceil(np.minimum(1.2 * _STEPS / np.maximum(steps[short], 1), 16)).astype(int)
@@ -89,12 +89,12 @@ class Rounds:
     @property
     def ns(self) -> NDArray[np.float64]:
         ticks, faults, _ = self._joined()
-        return np.where(faults == 0, np.diff(ticks)[..., 0] * self._sampler.period / self._repeats, np.nan)
+        return np.where(faults == 0, np.diff(ticks)[..., 0] * self._stopwatch.period / self._repeats, np.nan)
 
     @property
     def steps(self) -> NDArray[np.float64]:
         """What a step of the timer adds to each case's time."""
-        return self._sampler.resolution_ns / self._repeats
+        return self._stopwatch.resolution_ns / self._repeats
 
     def run(self, is_precise: Callable[[NDArray[np.float64], float], bool], confidence: float = 0.95) -> None:
         """Whatever the budget, it takes enough rounds for an interval of this confidence."""
@@ -124,7 +124,7 @@ class Rounds:
             self.stopped = "interrupted"
 
     def timings(self) -> dict[str, Timing]:
-        sampler, ns, found = self._sampler, self.ns, {}
+        stopwatch, ns, found = self._stopwatch, self.ns, {}
         ticks, faults, seconds = self._joined()
         origin = ticks[faults == 0].min(initial=2**64 - 1)
         for column, (label, case) in enumerate(self._cases.items()):
@@ -138,18 +138,18 @@ class Rounds:
             found[label] = Timing(
                 ns=ns[good, column],
                 rejected=rejected,
-                adapter=sampler.device.adapter_info,
-                period=sampler.period,
+                adapter=stopwatch.device.adapter_info,
+                period=stopwatch.period,
                 record_ns=float(np.median(seconds[:, column])) * 1e9 / repeats,
                 label=label,
                 stopped=self.stopped,
                 repeats=repeats,
-                resolution_ns=sampler.resolution_ns,
-                floor_ns=sampler.floor_ns,
+                resolution_ns=stopwatch.resolution_ns,
+                floor_ns=stopwatch.floor_ns,
                 bytes=case.bytes,
                 items=case.items,
-                start_ns=(ticks[good, column, 0] - origin) * sampler.period,
-                checks=id(case) in sampler.checked,
+                start_ns=(ticks[good, column, 0] - origin) * stopwatch.period,
+                checks=id(case) in stopwatch.checked,
             )
         return found
 
@@ -161,6 +161,6 @@ def is_narrow(values: NDArray[np.float64], precision: float, confidence: float =
 
 
 def measure(device: Device, case: Case, label: str, options: Options) -> Timing:
-    rounds = Rounds(Sampler.of(device), {label: case}, options)
+    rounds = Rounds(Stopwatch.of(device), {label: case}, options)
     rounds.run(lambda ns, precision: is_narrow(ns[:, 0], precision) and not statistics.drift(ns[~np.isnan(ns)]))
     return rounds.timings()[label]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..rhi.device import Device
+from ..rhi import Device
 from ..spec.caps import AdapterInfo
 from ..spec.presentation import Presentable
 from .errors import bad_options, check_count, why_untimed

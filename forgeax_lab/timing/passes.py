@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Generator
 from typing import Any, Literal, Self
 
-from ..backends.base import Answer
-from ..rhi.device import Device
+from ..backends.base import Future
+from ..rhi import Device
 from ..spec import commands as op
 from ..spec.errors import RhiError, TimingCode
 from ..spec.limits import MAX_QUERIES
@@ -55,7 +55,7 @@ class Receipt(Presentable):
             raise bad_options("a frame that has ended", "wait for a receipt after its with block")
         while not self.done and self._stamps is not None:
             try:
-                self._timer._device._core.wait(self._timer._next_answer(self._stamps), "waiting for a frame's times")
+                self._timer._device._core.wait(self._timer._next_future(self._stamps), "waiting for a frame's times")
             except RhiError:
                 self._timer._collect()  # which gives the reason
         self._timer._decode(self.index)
@@ -145,10 +145,10 @@ class PassTimer(Presentable):
                 return receipt._without_times("unavailable", "timing-session-disposed")
             self._flying.append(receipt)
 
-    def _next_answer(self, stamps: Stamps) -> Answer[None]:
+    def _next_future(self, stamps: Stamps) -> Future[None]:
         """What a frame waits for: frames land in order."""
         with self._device._core.lock:
-            return ((self._flying and self._flying[0]._stamps) or stamps).answer
+            return ((self._flying and self._flying[0]._stamps) or stamps).future
 
     def _collect(self, poll: bool = True) -> None:
         """Free the slots of the frames that have ended. Their ticks are only turned into times when asked for."""
@@ -156,7 +156,7 @@ class PassTimer(Presentable):
         with core.lock:
             if poll and self._flying and core.lost is None:
                 core.backend.poll()
-            while self._flying and (stamps := self._flying[0]._stamps) and (stamps.answer.done or core.lost):
+            while self._flying and (stamps := self._flying[0]._stamps) and (stamps.future.done or core.lost):
                 if core.lost is None and not stamps.land():
                     continue
                 receipt = self._flying.popleft()

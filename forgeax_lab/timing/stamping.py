@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.base import Answer
-from ..rhi.device import Device
-from ..rhi.readback import Staging
-from ..rhi.recording import Recording
+from ..backends.base import Future
+from ..rhi import Device
+from ..rhi.extension import Recording, Staging
 from ..spec import commands as op
 from ..spec import flags as f
 from ..spec.commands import Command
@@ -45,7 +44,7 @@ class Stamps:
         self._spans: list[range] = []  # the queries of each recording that was submitted
         self.entries: list[Entry] = []
         self.failure: TimingCode | None = None
-        self.answer: Answer[None] = Answer()
+        self.future: Future[None] = Future()
         self.ticks, self.checks = b"", False
 
     def open(self) -> None:
@@ -102,17 +101,17 @@ class Stamps:
                 self.entries += [[*entry[:2], "timestamp-write-unavailable"] for entry in entries]
                 self._lower_again([recording])
         if self._used and self._core.lost is None:
-            self.answer = self._core.backend.map(self.slot.staging._id, f.MAP_READ, 0, 8 * self._used)
+            self.future = self._core.backend.map(self.slot.staging._id, f.MAP_READ, 0, 8 * self._used)
         else:
-            self.answer.settle()
+            self.future.settle()
 
     def land(self) -> bool:
-        """Copy the ticks out, once `answer` has come, and say whether the slot is free.
+        """Copy the ticks out, once `future` has come, and say whether the slot is free.
 
         Metal may resolve a query to zero or to its old value while the frame runs. Such a frame has ended by now, so it
-        is resolved once more, with a new `answer`.
+        is resolved once more, with a new `future`.
         """
-        if self.answer.error is not None:
+        if self.future.error is not None:
             self.failure = "timestamp-readback-failed"
         elif self._used and not (self._asked_twice and self.failure):
             backend, slot = self._core.backend, self.slot
@@ -126,7 +125,7 @@ class Stamps:
             self.failure, self._asked_twice = "timestamp-resolve-failed", True  # unless it gets to its end
             with suppress(RhiError):
                 again = backend.encode([one for span in self._spans for one in slot.resolving(span.start, len(span))])
-                self.answer, self.failure = backend.submit_and_map(again, slot.staging._id, 8 * self._used), None
+                self.future, self.failure = backend.submit_and_map(again, slot.staging._id, 8 * self._used), None
             return False
         return True
 

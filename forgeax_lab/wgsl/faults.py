@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from ..spec.errors import FaultCode, ShaderFault, underlined
-from .draft import Site
+from .editor import Site
 from .semantics.mistakes import quoted
 from .semantics.module import Module
 from .semantics.places import is_loaded

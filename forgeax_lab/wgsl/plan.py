@@ -1,7 +1,7 @@
 """Which passes a shader goes through, and in what order."""
 
 from ..spec.caps import AdapterInfo, Compiler
-from .draft import Pass
+from .editor import Pass
 from .passes import glsl, llvmpipe
 from .passes.branches import shorten_branches
 from .passes.directives import tidy_syntax

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 import forgeax_lab as fx
-from forgeax_lab.rhi.handle import Handle
+from forgeax_lab.rhi.base.handle import Handle
 
 from ..mistakes import kit
 from ..support.checks import assert_computes

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import forgeax_lab as fx
-from forgeax_lab.wgsl.draft import lower
 from forgeax_lab.wgsl.edit import Edits, SourceMap
+from forgeax_lab.wgsl.editor import lower
 from forgeax_lab.wgsl.passes import llvmpipe
 from forgeax_lab.wgsl.passes.bounds import check_indices
 from forgeax_lab.wgsl.passes.large import unfold_dispatch

@@ -8,7 +8,7 @@ import time
 import pytest
 
 import forgeax_lab as fx
-from forgeax_lab.rhi import shader as shader_module
+from forgeax_lab.rhi.pipelines import shader as shader_module
 
 from ..support.checks import assert_computes, raises
 from .kit import run, shader

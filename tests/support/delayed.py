@@ -1,6 +1,6 @@
 """A backend that answers late, as a page would, and fails a test that acts before the answer."""
 
-from forgeax_lab.backends.base import Answer, Backend, BackendAdapter, Provider
+from forgeax_lab.backends.base import Backend, BackendAdapter, Future, Provider
 from forgeax_lab.backends.native.selection import choose
 
 
@@ -11,7 +11,7 @@ class Delays:
         self.polls, self.held, self.count = polls, [], 0
 
     def hold(self, early, convert=lambda value: value):
-        late = Answer()
+        late = Future()
         self.held.append([self.polls, early, late, convert])
         self.count += 1
         return late
@@ -86,7 +86,7 @@ class Delayed(Provider):
 
     def request_adapter(self, lane, options):
         adapter = choose("wgpu-native", "high-performance", False, False)
-        return self.delays.hold(Answer().settle(DelayedAdapter(adapter, self.delays.polls)))
+        return self.delays.hold(Future().settle(DelayedAdapter(adapter, self.delays.polls)))
 
     def poll(self):
         self.delays.tick()

@@ -1,9 +1,9 @@
-"""Locks that note each breach of the rules in `rhi/locks.py`."""
+"""Locks that note each breach of the rules in `rhi/base/locks.py`."""
 
 import threading
 import traceback
 
-from forgeax_lab.rhi import core, locks
+from forgeax_lab.rhi.base import core, locks
 
 
 class _Held(threading.local):

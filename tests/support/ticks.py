@@ -6,7 +6,7 @@ import numpy as np
 
 import forgeax_lab as fx
 from forgeax_lab.timing.brackets import Brackets
-from forgeax_lab.timing.sampler import Sampler
+from forgeax_lab.timing.stopwatch import Stopwatch
 
 
 def with_period(period):
@@ -44,5 +44,5 @@ def injected(monkeypatch, period, rows=None, cost=None, step=1):
     monkeypatch.undo()
     plain = Brackets.around
     monkeypatch.setattr(Brackets, "around", time_since)
-    monkeypatch.setattr(Sampler, "_read", read)
+    monkeypatch.setattr(Stopwatch, "_read", read)
     return dev, work

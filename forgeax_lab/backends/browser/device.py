@@ -8,7 +8,7 @@ from ...spec.commands import Command
 from ...spec.descriptors import Fields, fields
 from ...spec.errors import CompilerMessage, ErrorCode, RhiError, compile_failed
 from ...spec.flags import MAP_WRITE
-from ..base import Answer, Backend, Call
+from ..base import Backend, Call, Future
 from . import wire
 from .link import BATCH_BYTES, Link, settling
 from .wire import Remote
@@ -79,11 +79,11 @@ class BrowserBackend(Backend):
         *arguments: Any,
         value: Callable[[Any, bytearray], Any] = lambda value, _: value,
         data: Any = None,
-    ) -> Answer[Any]:
-        answer: Answer[Any] = Answer()
+    ) -> Future[Any]:
+        future: Future[Any] = Future()
         if self._device in self._link.listeners:
-            self._link.ask(settling(answer, value, page_error), name, self._device, *arguments, data=data)
-        return answer
+            self._link.ask(settling(future, value, page_error), name, self._device, *arguments, data=data)
+        return future
 
     def _new(self, kind: str, given: Fields) -> tuple[Remote, dict[str, Any]]:
         needs: list[Remote] = []
@@ -98,7 +98,7 @@ class BrowserBackend(Backend):
         )
         return made
 
-    def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Answer[Any]:
+    def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Future[Any]:
         descriptor = fields(descriptor.schema, **descriptor)
         for name, stage in descriptor.items():
             if isinstance(stage, dict) and isinstance(stage.get("module"), dict):
@@ -136,7 +136,7 @@ class BrowserBackend(Backend):
     def write_texture(self, destination: Fields, data: Any, layout: Fields, size: tuple[int, int, int]) -> None:
         self._add("writeTexture", wire.plain(destination, []), wire.plain(layout, []), size, data=data)
 
-    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Answer[None]:
+    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Future[None]:
         def keep(_: Any, data: bytearray) -> None:
             if buffer.mapping is asked:  # and not unmapped since
                 buffer.mapping = offset, data, mode == MAP_WRITE
@@ -154,31 +154,31 @@ class BrowserBackend(Backend):
             self._add("writeMapped", buffer.number, start + at, data=memoryview(data)[at : at + BATCH_BYTES])
         self._add("unmap", buffer.number)
 
-    def work_done(self) -> Answer[None]:
+    def work_done(self) -> Future[None]:
         return self.ask("done")
 
     def poll(self) -> None:
         self._link.poll()
 
-    def roll_call(self) -> Answer[None]:
-        answer: Answer[None] = Answer()  # asked of no device, so that it takes no device's error
-        self._link.ask(settling(answer, lambda *_: None, page_error), "pass", None)
-        return answer
+    def roll_call(self) -> Future[None]:
+        future: Future[None] = Future()  # asked of no device, so that it takes no device's error
+        self._link.ask(settling(future, lambda *_: None, page_error), "pass", None)
+        return future
 
-    def blocker(self, call: Call = "submit") -> Answer[None] | None:
+    def blocker(self, call: Call = "submit") -> Future[None] | None:
         return None if self._link.has_room else self._link.room()
 
-    def check_surface(self, texture: Any) -> Answer[None]:
+    def check_surface(self, texture: Any) -> Future[None]:
         return self.ask("surface", texture._raw.number)
 
     def present(self, texture: Any, canvas: str, header: dict[str, Any]) -> None:
         self._add("present", texture._raw.number, canvas, header)
         self._send()
 
-    def png(self, texture: Any) -> Answer[bytes]:
+    def png(self, texture: Any) -> Future[bytes]:
         return self.ask("png", texture._raw.number, value=lambda _, data: bytes(data))
 
-    def open_video(self, data: bytes) -> tuple[Remote, Answer[Any]]:
+    def open_video(self, data: bytes) -> tuple[Remote, Future[Any]]:
         """A video element for these bytes. The answer is its width, height and length, or None if it cannot play."""
         video = Remote(self._link.released)
         return video, self.ask("video", video.number, data=data)

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import anywidget
 
 from ...spec.errors import RhiError
-from ..base import Answer
+from ..base import Future
 from ..kernel_channel import divert
 
 # The server drops messages from about 1,000 a second, so only this many go out before the page has done one.
@@ -69,7 +69,7 @@ class Link:
         self._waiting: dict[int, tuple[Outcome, bytearray]] = {}
         self._unconfirmed: deque[_Batch] = deque()
         self._unconfirmed_bytes = 0
-        self._room: Answer[None] = Answer()
+        self._room: Future[None] = Future()
         self._sent, self._taken, self._doubt = 0, 0, False
         self._unanswered: float | None = None  # since when a ping is
         self._quiet = time.monotonic()  # since when nothing was heard or asked
@@ -117,11 +117,11 @@ class Link:
     def has_room(self) -> bool:
         return len(self._unconfirmed) < _WINDOW and self._unconfirmed_bytes < _WINDOW_BYTES
 
-    def room(self) -> Answer[None]:
+    def room(self) -> Future[None]:
         """Settled in the first `poll` that leaves room for a batch."""
         with self._lock:
             if self._room.done:
-                self._room = Answer()
+                self._room = Future()
             return self._room
 
     def flush(self) -> None:
@@ -216,19 +216,19 @@ class Link:
 
 
 def settling(
-    answer: Answer[Any], value: Callable[[Any, bytearray], Any], failure: Callable[[dict[str, Any]], RhiError]
+    future: Future[Any], value: Callable[[Any, bytearray], Any], failure: Callable[[dict[str, Any]], RhiError]
 ) -> Outcome:
-    """An outcome that settles `answer`."""
+    """An outcome that settles `future`."""
 
     def outcome(reply: dict[str, Any], data: bytearray) -> None:
         if error := reply.get("error"):
-            answer.settle(error=gone(error["message"]) if error["kind"] == "gone" else failure(error))
+            future.settle(error=gone(error["message"]) if error["kind"] == "gone" else failure(error))
         else:
             try:
                 result = value(reply.get("value"), data)
             except RhiError as refusal:
-                answer.settle(error=refusal)
+                future.settle(error=refusal)
             else:
-                answer.settle(result)
+                future.settle(result)
 
     return outcome

@@ -9,7 +9,7 @@ from ...spec.descriptors import Fields
 from ...spec.enums import FeatureName
 from ...spec.errors import RhiError
 from ...spec.limits import DEFAULT_LIMITS
-from ..base import Answer, Backend, BackendAdapter, Provider, request_threw
+from ..base import Backend, BackendAdapter, Future, Provider, request_threw
 from ..kernel_channel import obstacle
 
 if TYPE_CHECKING:
@@ -57,15 +57,15 @@ class BrowserAdapter(BackendAdapter):
             key: found["limits"].get(self._names.get(_letters(key)), default) for key, default in DEFAULT_LIMITS.items()
         }
 
-    def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Answer[Backend]:
+    def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Future[Backend]:
         from .device import BrowserBackend, page_error
         from .link import settling
         from .wire import Remote
 
-        answer, device = Answer[Backend](), Remote(link().released)
+        future, device = Future[Backend](), Remote(link().released)
         wanted = {self._names[_letters(key)]: value for key, value in limits.items() if _letters(key) in self._names}
         outcome = settling(
-            answer,
+            future,
             lambda *_: BrowserBackend(link(), device),
             lambda error: page_error(error, "opening a device in the page"),
         )
@@ -76,7 +76,7 @@ class BrowserAdapter(BackendAdapter):
             self._options,
             {"label": label, "requiredFeatures": sorted(features), "requiredLimits": wanted},
         )
-        return answer
+        return future
 
     def poll(self) -> None:
         link().poll()
@@ -96,10 +96,10 @@ class Browser(Provider):
             "on a server that has the jupyterlab_widgets and anywidget extensions"
         )
 
-    def request_adapter(self, lane: str, options: Fields) -> Answer[BackendAdapter]:
+    def request_adapter(self, lane: str, options: Fields) -> Future[BackendAdapter]:
         from .link import settling
 
-        answer: Answer[BackendAdapter] = Answer()
+        future: Future[BackendAdapter] = Future()
         asked = {
             "featureLevel": lane,
             "powerPreference": options["power_preference"],
@@ -108,7 +108,7 @@ class Browser(Provider):
         link().invite()
         link().ask(
             settling(
-                answer,
+                future,
                 lambda found, _: BrowserAdapter(found, asked),
                 lambda error: request_threw(RuntimeError(error["message"])),
             ),
@@ -117,7 +117,7 @@ class Browser(Provider):
             asked,
         )
         link().poll()
-        return answer
+        return future
 
     def poll(self) -> None:
         if link.cache_info().currsize:

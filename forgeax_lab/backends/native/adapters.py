@@ -13,7 +13,7 @@ from ...spec.caps import AdapterInfo
 from ...spec.enums import FeatureName
 from ...spec.errors import RhiError
 from ...spec.limits import DEFAULT_LIMITS
-from ..base import Answer, Backend, BackendAdapter, answered
+from ..base import Backend, BackendAdapter, Future, completed
 from . import trials
 from .device import NativeBackend
 
@@ -40,7 +40,7 @@ class NativeAdapter(BackendAdapter):
     def open_native(self, label: str, features: Sequence[str], limits: Mapping[str, int]) -> Any:
         return self._adapter.request_device_sync(label=label, required_features=features, required_limits=dict(limits))
 
-    def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Answer[Backend]:
+    def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Future[Backend]:
         def request() -> Backend:
             try:
                 wanted = tuple(sorted(features | (self._adapter.features & {_EARLY_DEPTH_TEST})))
@@ -58,7 +58,7 @@ class NativeAdapter(BackendAdapter):
                 doing = f"opening a device on {self.info.summary}"
                 raise RhiError("webgpu-runtime-error", doing, "the driver to grant one", str(error)) from None
 
-        return answered(request)
+        return completed(request)
 
 
 @contextmanager

@@ -5,24 +5,24 @@ from types import TracebackType
 from typing import Any
 
 from ...spec.errors import refused
-from ..base import Answer
+from ..base import Future
 from .private import ffi, lib
 
 _SUCCESS = 1  # of both WGPUMapAsyncStatus and WGPUQueueWorkDoneStatus
 _tickets = itertools.count(1)
-_waiting: dict[Any, Answer[None]] = {}
+_waiting: dict[Any, Future[None]] = {}
 # Ctrl-C may land inside a callback, where cffi cannot raise it. It waits here for `poll` to raise.
 interrupts: list[BaseException] = []
 
 
 def _settle(status: int, message: Any, ticket: Any, _: Any) -> None:
-    answer = _waiting.get(ticket)
-    if answer is not None:
+    future = _waiting.get(ticket)
+    if future is not None:
         if status == _SUCCESS:
-            answer.settle()
+            future.settle()
         else:
             text = ffi.string(message.data, message.length).decode() if message.data else f"status {status}"
-            answer.settle(error=refused("waiting for the GPU", "the request to be granted", text))
+            future.settle(error=refused("waiting for the GPU", "the request to be granted", text))
         _waiting.pop(ticket, None)
 
 
@@ -38,9 +38,9 @@ WORK_DONE = ffi.callback("WGPUQueueWorkDoneCallback", _settle, onerror=_interrup
 _MODE, _NULL, _POINTER = lib.WGPUCallbackMode_AllowProcessEvents, ffi.NULL, ffi.typeof("void *")
 
 
-def expect(callback: Any) -> tuple[Answer[None], tuple[Any, ...]]:
+def expect(callback: Any) -> tuple[Future[None], tuple[Any, ...]]:
     """A new answer, and the C callback info that will settle it."""
     ticket = ffi.cast(_POINTER, next(_tickets))
-    answer: Answer[None] = Answer()
-    _waiting[ticket] = answer
-    return answer, (_NULL, _MODE, callback, ticket, _NULL)
+    future: Future[None] = Future()
+    _waiting[ticket] = future
+    return future, (_NULL, _MODE, callback, ticket, _NULL)

@@ -13,7 +13,7 @@ from ...spec.descriptors import TEXEL_LAYOUT, TEXEL_TEXTURE, Fields, fields
 from ...spec.errors import ErrorCode, RhiError, refused
 from ...spec.flags import MAP_READ
 from ...spec.formats import FORMATS
-from ..base import Answer, Backend, Call, answered
+from ..base import Backend, Call, Future, completed
 from . import callbacks, mappings, objects, private
 from .errors import native_error, shader_error
 from .lifetime import Activity, Guarded, close_when_idle
@@ -61,10 +61,10 @@ class NativeBackend(Backend):
         if not serial:  # a software driver needs the core itself
             self.spin_seconds = 0.01
         self._pending = 0
-        self._compiled: list[tuple[Answer[Any], Answer[Any]]] = []
+        self._compiled: list[tuple[Future[Any], Future[Any]]] = []
         self.timestamp_period = float(lib.wgpuQueueGetTimestampPeriod(self._queue)) or None
 
-    def blocker(self, call: Call = "submit") -> Answer[None] | None:
+    def blocker(self, call: Call = "submit") -> Future[None] | None:
         if self._activity.idle.done:
             return None
         submits = call == "submit" or self._pending > (_PENDING_BYTES if call == "write" else 0)
@@ -130,7 +130,7 @@ class NativeBackend(Backend):
         except (wgpu.GPUError, wgpu.GPUPipelineError) as error:
             raise self._refusal(type(error).__name__, str(error), doing, code) from None
 
-    def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Answer[Any]:
+    def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Future[Any]:
         self._take_turn()
         trial = (
             None if trusted or not self.setting else Trial(self.setting, objects.blueprint(kind, _plain(descriptor)))
@@ -142,27 +142,27 @@ class NativeBackend(Backend):
             return self.create(kind, descriptor)
 
         if not self._threads:
-            return answered(build)
-        answer: Answer[Any] = Answer()
+            return completed(build)
+        future: Future[Any] = Future()
 
         def cancel() -> None:
             if trial is not None and trial.cancel():
-                answer.settle(
+                future.settle(
                     error=refused("compiling", "to be left to finish", "it was interrupted; ask for it again")
                 )
 
         def work() -> None:
             try:
-                result = answered(build)
+                result = completed(build)
             except Exception as error:
-                result = Answer[Any]().settle(
+                result = Future[Any]().settle(
                     error=RhiError("internal-error", "compiling", "wgpu to answer", repr(error))
                 )
-            self._compiled.append((answer, result))
+            self._compiled.append((future, result))
 
-        answer.cancel = cancel
+        future.cancel = cancel
         threading.Thread(target=work, name="forgeax-lab compile", daemon=True).start()
-        return answer
+        return future
 
     def address(self, raw: Any) -> Any:
         return address(raw)
@@ -214,19 +214,19 @@ class NativeBackend(Backend):
         arguments = (self._queue, texel_texture(destination), memory, len(memory), [texel_layout(layout)], [size])
         self._checked("writing to a texture", self._lib.wgpuQueueWriteTexture, *arguments)
 
-    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Answer[None]:
-        answer, info = callbacks.expect(callbacks.MAPPED)
+    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Future[None]:
+        future, info = callbacks.expect(callbacks.MAPPED)
         self._lib.wgpuBufferMapAsync(buffer, mode, offset, size, info)
-        return answer
+        return future
 
-    def submit_and_map(self, command_buffer: Any, buffer: Any, size: int) -> Answer[None]:
+    def submit_and_map(self, command_buffer: Any, buffer: Any, size: int) -> Future[None]:
         self._take_turn()
         self._pending = 0
         self._lib.wgpuQueueSubmit(self._queue, 1, [address(command_buffer)])
-        answer = self.map(buffer, MAP_READ, 0, size)
+        future = self.map(buffer, MAP_READ, 0, size)
         if self._serial:
-            self._activity.idle = answer  # it comes when the work has ended, which spares a second callback
-        return answer
+            self._activity.idle = future  # it comes when the work has ended, which spares a second callback
+        return future
 
     def mapped(self, buffer: Any, offset: int, size: int) -> Any:
         return ffi.buffer(self._lib.wgpuBufferGetMappedRange(buffer, offset, size), size)
@@ -235,21 +235,21 @@ class NativeBackend(Backend):
         self._pending += 1  # a buffer that was mapped at its creation is written now
         self._lib.wgpuBufferUnmap(buffer)
 
-    def work_done(self) -> Answer[None]:
-        answer, info = callbacks.expect(callbacks.WORK_DONE)
+    def work_done(self) -> Future[None]:
+        future, info = callbacks.expect(callbacks.WORK_DONE)
         self._lib.wgpuQueueOnSubmittedWorkDone(self._queue, info)
-        return answer
+        return future
 
     def poll(self) -> None:
         self._lib.wgpuDevicePoll(self._device, False, NULL)
         self._activity.release_if_idle()
         while self._compiled:
-            answer, result = self._compiled[0]
-            if not answer.done:
-                answer.settle(result.value, result.error)
-            answer.cancel = None
+            future, result = self._compiled[0]
+            if not future.done:
+                future.settle(result.value, result.error)
+            future.cancel = None
             with suppress(ValueError):  # another thread was here too
-                self._compiled.remove((answer, result))
+                self._compiled.remove((future, result))
         if callbacks.interrupts:
             raise callbacks.interrupts.pop()
 

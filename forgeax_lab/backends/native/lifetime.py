@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from ..base import Answer
+from ..base import Future
 from . import private
 from .interrupts import resend_dropped_interrupts
 
@@ -23,7 +23,7 @@ class Activity:
     """Whether a device's submitted work has ended, and what waits for that to be released."""
 
     def __init__(self) -> None:
-        self.idle: Answer[None] = Answer[None]().settle()
+        self.idle: Future[None] = Future[None]().settle()
         self.dropped: list[Any] = []
 
     def release_if_idle(self) -> None:

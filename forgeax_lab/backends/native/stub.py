@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 from ...spec.caps import AdapterInfo, BackendKind
-from ..base import Answer, Backend, BackendAdapter
+from ..base import Backend, BackendAdapter, Future
 from .device import NativeBackend
 from .private import ffi
 
@@ -62,5 +62,5 @@ class StubAdapter(BackendAdapter):
             name, description="runs nothing: never evidence of pixels or GPU time", backend_type="a stub"
         )
 
-    def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Answer[Backend]:
-        return Answer[Backend]().settle(StubBackend())
+    def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Future[Backend]:
+        return Future[Backend]().settle(StubBackend())

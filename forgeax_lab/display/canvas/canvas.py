@@ -16,10 +16,7 @@ from ...lab.device import Device
 from ...lab.tapes import Tape
 from ...lab.texture import Texture
 from ...mesh.camera import OrbitCamera
-from ...rhi import locks
-from ...rhi.arguments import parse
-from ...rhi.core import Core
-from ...rhi.faults import owned_by, warn_user
+from ...rhi.extension import Core, locks, owned_by, parse, warn_user
 from ...spec import descriptors as d
 from ...spec import flags as f
 from ...spec.errors import RhiError, ShaderFault, brief, invalid, refused

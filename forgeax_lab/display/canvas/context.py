@@ -4,8 +4,8 @@ from typing import Any
 
 from ...lab.device import Device
 from ...lab.texture import Texture
-from ...rhi.arguments import parse, takes
-from ...rhi.texture import TextureView
+from ...rhi import TextureView
+from ...rhi.extension import parse, takes
 from ...spec import descriptors as d
 from ...spec import flags as f
 from ...spec.descriptors import Fields

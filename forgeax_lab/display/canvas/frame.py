@@ -5,8 +5,7 @@ from typing import Any
 from ...lab.encoder import Encoder
 from ...lab.texture import Texture
 from ...mesh.camera import OrbitCamera
-from ...rhi.render_pass import RenderPassEncoder
-from ...rhi.texture import TextureView
+from ...rhi import RenderPassEncoder, TextureView
 from ...spec import flags as f
 from .context import CanvasContext
 from .inputs import Inputs

@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...rhi.core import Core
-from ...rhi.faults import owned_by
-from ...rhi.locks import Reservation
+from ...rhi.extension import Core, Reservation, owned_by
 from ...spec.errors import RhiError, refused
 from ..notebook.cells import Live, cells
 from ..units import time_text

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...rhi.arguments import parse
+from ...rhi.extension import parse
 from ...spec import descriptors as d
 from ...spec.errors import brief, invalid
 

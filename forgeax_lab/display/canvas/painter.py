@@ -6,7 +6,7 @@ import time
 import weakref
 from typing import Protocol
 
-from ...rhi import locks
+from ...rhi.extension import locks
 
 
 class Client(Protocol):

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable
 from types import TracebackType
 
-from ...rhi import core
+from ...rhi.extension import core
 
 _HEED_SECONDS = 1.0  # after which a thread that has not stopped is left behind
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ...rhi.arguments import parse
+from ...rhi.extension import parse
 from ...spec import descriptors as d
 from ...spec.errors import RhiError, brief, invalid
 from ...spec.storage import replacing

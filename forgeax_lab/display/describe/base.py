@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import singledispatch
 from typing import Any
 
-from ...rhi.handle import Handle, Resource
+from ...rhi import Handle, Resource
 from ...spec.errors import RhiError, brief
 from ..document import Block, Document, Note, Table
 from ..sampling import PATIENCE

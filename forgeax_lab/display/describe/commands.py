@@ -5,13 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from ...rhi.bundle import RenderBundle
-from ...rhi.compute_pass import ComputePassEncoder
-from ...rhi.encoder import CommandBuffer, CommandEncoder
-from ...rhi.handle import Handle
-from ...rhi.recorder import Pass, Recorder
-from ...rhi.recording import Recording, handles_in
-from ...rhi.render_pass import RenderPassEncoder
+from ...rhi import CommandBuffer, CommandEncoder, ComputePassEncoder, Handle, RenderBundle, RenderPassEncoder
+from ...rhi.extension import Pass, Recorder, Recording, handles_in
 from ...spec import commands as op
 from ...spec.commands import Command
 from ..document import Block, Document, Note, Section, Table
@@ -46,7 +41,7 @@ def _tree(commands: Iterator[tuple[int, Command]], depth: int = 0) -> list[Block
         if code in _ENDS and depth:
             break
         if code in op.PASS_ENDS:
-            targets = ", ".join(handle._name for handle in handles_in(command[1]))
+            targets = ", ".join(handle.title for handle in handles_in(command[1]))
             title = f"{code.split('_')[1]} pass {command[1]['label']}".strip() + f": {targets}" * bool(targets)
         elif code is op.PUSH_DEBUG_GROUP:
             title = command[1]

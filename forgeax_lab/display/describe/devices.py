@@ -4,13 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from ...backends.null import Ledger
 from ...backends.stub import Profile
-from ...rhi.adapter import Adapter
-from ...rhi.device import Device
-from ...rhi.library import Inspection, PipelineLibrary, Prepared
-from ...rhi.memory import Memory
-from ...rhi.promise import Promise
-from ...rhi.queue import Queue
-from ...rhi.session import Session
+from ...rhi import Adapter, Device, Inspection, Memory, PipelineLibrary, Prepared, Promise, Queue, Session
 from ...spec.caps import AdapterInfo, Caps, RayQueryCaps
 from ...spec.limits import DEFAULT_LIMITS, Limits
 from ..document import Beside, Block, Document, Note, Section, Strong, Table, facts, table

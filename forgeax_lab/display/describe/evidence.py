@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
+from ...evidence.clustered import Matrix, Verdict, validate
+from ...evidence.clustered.validator import NEEDED
+from ...evidence.conformance import CaseReport, Parity, Report
+from ...evidence.counters import Diagnosis
 from ...spec.formats import FORMATS
-from ...workloads.clustered import Matrix, Verdict, validate
-from ...workloads.clustered.validator import NEEDED
-from ...workloads.conformance import CaseReport, Parity, Report
-from ...workloads.counters import Diagnosis
 from .. import pictures
 from ..document import Document, Note, Picture, Section, Strong, Table, facts, table
 from ..units import count_text, time_text

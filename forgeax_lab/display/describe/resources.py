@@ -5,8 +5,7 @@ from functools import partial
 
 from ...lab.texture import Texture
 from ...mesh.mesh import Mesh
-from ...rhi.query import QuerySet
-from ...rhi.texture import TextureView
+from ...rhi import QuerySet, TextureView
 from ...spec.flags import flag_names
 from .. import pictures
 from ..document import Beside, Block, Document, Note, Picture, Section, facts, table
@@ -86,7 +85,7 @@ def _(texture: Texture) -> Document:
 @describe.register
 def _(view: TextureView) -> Document:
     texture = view.texture
-    document = heading(view, f"{view.dimension}, {_extent(view.size)}, {view.format}, of {texture._name}")
+    document = heading(view, f"{view.dimension}, {_extent(view.size)}, {view.format}, of {texture.title}")
     document.marks += ["its texture is destroyed"] * texture.is_destroyed
     spans = {
         name: f"{part.start} to {part.stop - 1}" for name, part in (("mips", view._mips), ("layers", view._layers))

@@ -1,8 +1,8 @@
 """Errors, outcomes and exercises."""
 
+from ...course import Checked
 from ...spec.errors import Outcome, RhiError, brief
 from ...spec.presentation import Presentable
-from ...workloads.course import Checked
 from ..document import Code, Document, Note, Table
 from ..notebook.lines import as_in_the_cell
 from .base import describe

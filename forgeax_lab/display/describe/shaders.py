@@ -6,13 +6,17 @@ from typing import Any
 
 from ...lab.bindable import Bindable
 from ...lab.pipeline import Pipeline as ShortPipeline
-from ...rhi.bind_group import BindGroup, BufferRange
-from ...rhi.handle import Handle
-from ...rhi.layout import BindGroupLayout, PipelineLayout
-from ...rhi.pipeline import ComputePipeline, Pipeline
-from ...rhi.render_pipeline import RenderPipeline
-from ...rhi.shader import RAY_QUERY, ShaderModule
-from ...rhi.stage import Stage
+from ...rhi import (
+    BindGroup,
+    BindGroupLayout,
+    ComputePipeline,
+    Handle,
+    Pipeline,
+    PipelineLayout,
+    RenderPipeline,
+    ShaderModule,
+)
+from ...rhi.extension import RAY_QUERY, BufferRange, Stage
 from ...spec.flags import ShaderStage, flag_names
 from ...wgsl.host.layout import element_of
 from ...wgsl.host.matching import shader_element
@@ -131,7 +135,7 @@ def _pipeline_details(pipeline: Pipeline) -> list[Block]:
     blocks: list[Block] = [_bindings(used)]
     if isinstance(pipeline, Bindable):
         notes = {
-            name: f"= {value._name if isinstance(value, Handle) else 'a value'}"
+            name: f"= {value.title if isinstance(value, Handle) else 'a value'}"
             for name, value in pipeline._bound.items()
         }
         blocks = [
@@ -140,7 +144,7 @@ def _pipeline_details(pipeline: Pipeline) -> list[Block]:
         made = [*modules, *pipeline._layout._groups, pipeline._layout, pipeline]
         if isinstance(pipeline, ShortPipeline):
             made += [variant for variant, _ in pipeline._variants.values()]
-        rows = [(handle._name, str(getattr(handle, "_targets", ""))) for handle in made]
+        rows = [(handle.title, str(getattr(handle, "_targets", ""))) for handle in made]
         rows.append(("BindGroup", f"{len(pipeline._named._cache)} cached"))
         blocks += [_checks(pipeline), Section("Long-form objects", [table((), rows)], open=False)]
     return blocks + [Section("Source", [source_block(module.code)], open=False) for module in modules]
@@ -249,13 +253,13 @@ def _(layout: PipelineLayout) -> Document:
 def _(group: BindGroup) -> Document:
     def bound(item: Any) -> str:
         return (
-            f"{item.buffer._name}, bytes {item.offset} to {item.offset + item.size}"
+            f"{item.buffer.title}, bytes {item.offset} to {item.offset + item.size}"
             if isinstance(item, BufferRange)
-            else item._name
+            else item.title
         )
 
     document = heading(group, count_text(len(group._bound), "entry", "entries"))
-    document.marks += some((f"{resource._name} is destroyed" for resource in group._held if resource.is_destroyed), 3)
+    document.marks += some((f"{resource.title} is destroyed" for resource in group._held if resource.is_destroyed), 3)
     rows = ((number, group._layout._names.get(number, ""), bound(item)) for number, item in group._bound.items())
-    document.blocks += [table(("binding", "name", "resource"), rows), facts(layout=group._layout._name)]
+    document.blocks += [table(("binding", "name", "resource"), rows), facts(layout=group._layout.title)]
     return document

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...rays.hits import COLUMNS, AllHits, Hits
 from ...rays.statistics import TreeStatistics, statistics, summary
-from ...rhi.acceleration import Blas, Tlas
+from ...rhi import Blas, Tlas
 from .. import pictures
 from ..document import Beside, Block, Document, Note, Picture, Section, facts, table
 from ..sampling import PATIENCE
@@ -114,7 +114,7 @@ def _(tlas: Tlas) -> Document:
             document.marks.append("a BLAS has changed: build this again")
         columns = zip(instances.which, instances.transforms, instances.custom_indices, instances.masks, strict=True)
         rows = (
-            (n, instances.blases[which]._name, point_text(matrix[:, 3]), custom, f"{mask:#04x}")
+            (n, instances.blases[which].title, point_text(matrix[:, 3]), custom, f"{mask:#04x}")
             for n, (which, matrix, custom, mask) in enumerate(columns)
         )
         document.blocks.append(

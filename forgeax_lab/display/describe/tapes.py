@@ -1,5 +1,6 @@
 """Tapes and replays; attachments, videos and splats."""
 
+from ...examples.splats import Splats
 from ...interop.attachments import Attachment
 from ...interop.video import Video
 from ...lab.diff import diff
@@ -7,7 +8,6 @@ from ...tape.index import RESOURCES, Entry, Pass, Work
 from ...tape.replay import Difference, Replay
 from ...tape.steps import Step
 from ...tape.tape import Tape
-from ...workloads.splats import Splats
 from ..document import Block, Document, Note, Section, Table, facts, table
 from ..units import count_text, size_text
 from .base import describe, plain
@@ -23,16 +23,16 @@ def work_text(work: Work) -> str:
 def place_text(step: Work | Step) -> str:
     if isinstance(step, Work):
         return f"after work {step.index}"
-    return ("at " if step.command in ("start", "end") else "after ") + step._name
+    return ("at " if step.command in ("start", "end") else "after ") + step.title
 
 
 def _works(one: Pass, most: int) -> Table:
-    rows = ((work.index, work_text(work), work.pipeline.label or work.pipeline._name) for work in one.works)
+    rows = ((work.index, work_text(work), work.pipeline.label or work.pipeline.title) for work in one.works)
     return table((), rows, len(one.works), most)
 
 
 def pass_title(one: Pass) -> str:
-    return one.label + ": " * bool(one.views) + ", ".join(view.resource._name for view in one.views)
+    return one.label + ": " * bool(one.views) + ", ".join(view.resource.title for view in one.views)
 
 
 @describe.register
@@ -72,16 +72,16 @@ def _(one: Pass) -> Document:
 def work_blocks(work: Work) -> list[Block]:
     state = {key: plain(value) for key, value in work.pipeline.descriptor.items() if key not in ("label", "layout")}
     return [
-        facts(in_pass=work.in_pass.label, outputs=", ".join(entry._name for entry in work.outputs)),
-        table(("binding", "resource"), ((name, entry._name) for name, entry in work.bindings.items())),
-        Section(work.pipeline._name, [facts(**state)], open=False),
+        facts(in_pass=work.in_pass.label, outputs=", ".join(entry.title for entry in work.outputs)),
+        table(("binding", "resource"), ((name, entry.title) for name, entry in work.bindings.items())),
+        Section(work.pipeline.title, [facts(**state)], open=False),
     ]
 
 
 @describe.register
 def _(work: Work) -> Document:
     sources = [
-        Section(module._name, [source_block(module.descriptor["code"])], open=False)
+        Section(module.title, [source_block(module.descriptor["code"])], open=False)
         for module in dict.fromkeys(work.shaders.values())
     ]
     return Document("Work", "", f"{work.index}: {work_text(work)}", [*work_blocks(work), *sources])
@@ -89,7 +89,7 @@ def _(work: Work) -> Document:
 
 @describe.register
 def _(step: Step) -> Document:
-    return Document("Step", "", step._name)
+    return Document("Step", "", step.title)
 
 
 @describe.register
@@ -109,7 +109,7 @@ def _(replay: Replay) -> Document:
         Note(f"{fault.doing}: {fault.hint.splitlines()[0]}", warning=True) for fault in replay.faults[:4]
     ]
     if (output := replay.tape.output) and not (replay._at and replay.tape._index.lacks(output, replay._at)):
-        document.blocks.append(Section(output._name, describe(replay._typed(output)).blocks))
+        document.blocks.append(Section(output.title, describe(replay._typed(output)).blocks))
     return document
 
 
@@ -118,7 +118,7 @@ def _(found: Difference) -> Document:
     document = describe(diff(found.ours, found.theirs, atol=0))
     document.kind, document.summary = (
         "Difference",
-        f"first in {f'mip {found.mip} of ' * bool(found.mip)}{found.resource._name} after {found.work._name}; "
+        f"first in {f'mip {found.mip} of ' * bool(found.mip)}{found.resource.title} after {found.work.title}; "
         + document.summary,
     )
     return document

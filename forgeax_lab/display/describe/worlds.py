@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from ...examples.illumination import Illumination
 from ...lab.world import World
 from ...rays.seam import WorldHits
-from ...workloads.illumination import Illumination
 from .. import pictures
 from ..document import Beside, Document, Note, Picture, Section, facts, table
 from ..units import count_text

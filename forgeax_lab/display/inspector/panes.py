@@ -124,16 +124,16 @@ class ResourcePane(Pane):
             def read(start: int, stop: int) -> Any:
                 return stream.read(replay.resource(entry, step), start, stop)
 
-            self.rows.show(f"{entry._name}, as {name}", Rows(len(stream), read, read(0, 0).dtype))
+            self.rows.show(f"{entry.title}, as {name}", Rows(len(stream), read, read(0, 0).dtype))
             self.output.value = html.render(
                 Document("Bound", blocks=[facts(offset=stream.offset, stride=stream.stride)])
             )
             return
         elif handle._layout.outer:
             rows = Rows(len(handle), lambda a, b: replay.resource(entry, step)[a:b], handle.dtype, handle.shape[1:])
-            self.rows.show(entry._name, rows)
+            self.rows.show(entry.title, rows)
         else:
-            self.rows.show(entry._name, Rows.single(handle.read()))
+            self.rows.show(entry.title, Rows.single(handle.read()))
         self.output.value = html.render(document)
 
 
@@ -174,7 +174,7 @@ class PixelPane(Pane):
             None,
             self._chosen,
         )
-        where = f"x {x}, y {y}, mip {mip}, layer {layer} of {replay.tape._as_drawn(replay.tape[entry])._name}"
+        where = f"x {x}, y {y}, mip {mip}, layer {layer} of {replay.tape._as_drawn(replay.tape[entry]).title}"
         self.output.value = _note(
             where, "Choose one of the works that changed it." if changes else "No work changed it."
         )
@@ -242,7 +242,7 @@ class ShaderPane(Pane):
                 replay.read(place.entry, place.step, mip=place.mip) for replay in (place.replay, place.original)
             )
             document = describe(diff(edited, captured, atol=0))
-            document.label = place.entry._name + f", mip {place.mip}" * bool(place.mip) + f", {place_text(place.step)}"
+            document.label = place.entry.title + f", mip {place.mip}" * bool(place.mip) + f", {place_text(place.step)}"
             document.blocks.insert(0, Note("The edit gives “got”, and the captured shader the reference."))
             self.output.value += html.render(document)
 
@@ -253,7 +253,7 @@ class ShaderPane(Pane):
             tape = tape.edit(work, code, stage)
         edited = tape.replay(original.device) if self._drafts else original
         if first := self._drafts and edited.first_difference(original):
-            summary = f"the first difference is after {first.work._name}, in {first.resource._name}"
+            summary = f"the first difference is after {first.work.title}, in {first.resource.title}"
             self._first = html.render(Document("Edited", "", summary))
         else:
             self._first = _note("No difference", "Every work gives the same outputs.")

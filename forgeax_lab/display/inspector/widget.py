@@ -36,7 +36,7 @@ class Inspector(ipywidgets.VBox):
         self._where = ipywidgets.Label(layout={"width": "26em"})
         self.tree = ipywidgets.Select(rows=16, layout={"width": "26em"})
         self.resource = ipywidgets.Dropdown(
-            options=[(clip(e._name, 60), e.id) for e in resources], value=entry and entry.id, layout={"width": "26em"}
+            options=[(clip(e.title, 60), e.id) for e in resources], value=entry and entry.id, layout={"width": "26em"}
         )
         self._pixel, shader = PixelPane(place, self.go), ShaderPane(place, self._show)
         self.history, self.editor, self.apply = self._pixel.history, shader.editor, shader.apply
@@ -115,7 +115,7 @@ class Inspector(ipywidgets.VBox):
             yield "… earlier steps", first - 1
         for step in steps[first : first + _LISTED]:
             if isinstance(step, Step):
-                yield f"{step._name} [{step.order}]" if step._item else step._name, step.order
+                yield f"{step.title} [{step.order}]" if step._item else step.title, step.order
                 continue
             if step.order == first or step is step.in_pass.works[0]:
                 yield f"▾ {pass_title(step.in_pass)} [{step.in_pass.index}]", -step.order

@@ -7,7 +7,7 @@ from typing import Any
 
 from IPython import get_ipython
 
-from ...rhi.core import open_cores
+from ...rhi.extension import open_cores
 from ...spec.errors import RhiError
 from .leftovers import Leftovers, registry
 

@@ -12,8 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...lab.world import World
-from ...rhi.device import Device
-from ...rhi.handle import Handle
+from ...rhi import Device, Handle
 from .results import RELEASED, Loosener
 
 _HISTORY = re.compile(r"_{1,3}|_\d+")

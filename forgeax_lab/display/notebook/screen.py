@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...lab.device import Device
-from ...rhi.handle import Handle
+from ...rhi import Handle
 from ...spec.errors import invalid
 from ...wgsl.link import packaged
 from ...wgsl.reflection import Reflection

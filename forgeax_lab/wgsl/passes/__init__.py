@@ -1,1 +1,1 @@
-"""Rewrites of a shader, one to a file. Each is a function of a `Draft`."""
+"""Rewrites of a shader, one to a file. Each is a function of a `Editor`."""

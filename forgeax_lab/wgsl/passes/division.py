@@ -6,8 +6,8 @@ GLSL also leaves dividing by zero undefined, and NVIDIA's driver can lose the gu
 
 from dataclasses import dataclass
 
-from ..draft import Draft
 from ..edit import Part
+from ..editor import Editor
 from ..semantics import types as t
 from ..semantics.inference import binary_type
 from ..semantics.places import path_of
@@ -19,18 +19,20 @@ from ..syntax import nodes as n
 class Division:
     guards_zero: bool  # whether the compiler already does
 
-    def __call__(self, draft: Draft) -> None:
-        for function in draft.functions:
+    def __call__(self, editor: Editor) -> None:
+        for function in editor.functions:
             for node in function.body.walk():
                 if isinstance(node, n.Binary) and node.operator in ("/", "%") and node.stage == n.RUNTIME:
-                    if call := self._call(draft, function, node.left, node.operator, node.right):
-                        draft.edits.replace(node, *call)
+                    if call := self._call(editor, function, node.left, node.operator, node.right):
+                        editor.edits.replace(node, *call)
                 elif isinstance(node, n.Assignment) and node.operator in ("/", "%") and node.target and node.value:
-                    call = self._call(draft, function, node.target, node.operator, node.value)
-                    if call and node.target.space and _can_repeat(draft, node, node.target):
-                        draft.edits.replace(node, node.target, " = ", *call)
+                    call = self._call(editor, function, node.target, node.operator, node.value)
+                    if call and node.target.space and _can_repeat(editor, node, node.target):
+                        editor.edits.replace(node, node.target, " = ", *call)
 
-    def _call(self, draft: Draft, function: n.Function, a: n.Expression, operator: str, b: n.Expression) -> list[Part]:
+    def _call(
+        self, editor: Editor, function: n.Function, a: n.Expression, operator: str, b: n.Expression
+    ) -> list[Part]:
         type = binary_type(operator, a.type, b.type)
         if (scalar := t.scalar_of(type)) not in (t.I32, t.U32):
             return []
@@ -39,17 +41,17 @@ class Division:
         is_guarded = self.guards_zero and type == scalar
         if not may_be_negative and (is_guarded or least > 0 or most < -1):
             return []
-        draft.snippet("divisor", scalar, lowest=t.INTEGER_RANGES[scalar][0])
-        name = draft.snippet("remainder" if operator == "%" else "quotient", scalar)
+        editor.snippet("divisor", scalar, lowest=t.INTEGER_RANGES[scalar][0])
+        name = editor.snippet("remainder" if operator == "%" else "quotient", scalar)
         if isinstance(type, t.Vector):
             each = ", ".join(f"{name}(a.{axis}, b.{axis})" for axis in "xyzw"[: type.count])
             name += f"_{type.count}"
-            draft.declare(name, f"fn {name}(a: {type}, b: {type}) -> {type} {{ return {type}({each}); }}")
+            editor.declare(name, f"fn {name}(a: {type}, b: {type}) -> {type} {{ return {type}({each}); }}")
         sides = [[side] if isinstance(side.type, type.__class__) else [f"{type}(", side, ")"] for side in (a, b)]
         return [name, "(", *sides[0], ", ", *sides[1], ")"]
 
 
-def _can_repeat(draft: Draft, statement: n.Assignment, target: n.Expression) -> bool:
+def _can_repeat(editor: Editor, statement: n.Assignment, target: n.Expression) -> bool:
     """Make the target one that can be written twice, by working out its indices first if they call anything."""
     path = path_of(target)
     if path is None or not any(call.function or call.callee.name.startswith("atomic") for call in target.find(n.Call)):
@@ -59,8 +61,8 @@ def _can_repeat(draft: Draft, statement: n.Assignment, target: n.Expression) -> 
     lets: list[Part] = []
     for step in path.steps:
         if isinstance(step, n.Index):
-            name = draft.fresh("at")
+            name = editor.fresh("at")
             lets += [f"let {name} = ", step.index, "; "]
-            draft.edits.replace(step, step.base, f"[{name}]")
-    draft.precede(statement, *lets)
+            editor.edits.replace(step, step.base, f"[{name}]")
+    editor.precede(statement, *lets)
     return True

@@ -6,7 +6,7 @@ alike in type.
 
 from typing import Any
 
-from ..draft import Draft
+from ..editor import Editor
 from ..semantics import types as t
 from ..semantics.inference import whole_type
 from ..syntax import nodes as n
@@ -24,24 +24,24 @@ def _has_flags(type: Any) -> bool:
     return isinstance(type, t.Array) and (_is_flags(type) or _has_flags(type.element))
 
 
-def is_boxed(draft: Draft, array: Any) -> bool:
+def is_boxed(editor: Editor, array: Any) -> bool:
     """Whether an element of this array type has to be followed by `MEMBER`."""
-    return bool(draft.respelled) and _is_flags(array)
+    return bool(editor.respelled) and _is_flags(array)
 
 
-def box_flags(draft: Draft) -> None:
-    if not any(item.space == "workgroup" and _has_flags(item.type) for item in draft.find(n.Declaration)):
+def box_flags(editor: Editor) -> None:
+    if not any(item.space == "workgroup" and _has_flags(item.type) for item in editor.find(n.Declaration)):
         return
-    for node in draft.find(n.Expression):
+    for node in editor.find(n.Expression):
         array = whole_type(node) if isinstance(node, n.Index) else node.type
         if not _is_flags(array):
             continue
-        box = draft.snippet("box", array.element)
-        draft.respelled[f"array<{array.element},"] = f"array<{box},"
+        box = editor.snippet("box", array.element)
+        editor.respelled[f"array<{array.element},"] = f"array<{box},"
         if isinstance(node, n.Index):
-            draft.edits.after(node, f".{MEMBER}")
+            editor.edits.after(node, f".{MEMBER}")
         elif isinstance(node, n.Name) and node.arguments:
-            draft.edits.replace(node.arguments[0], box)
+            editor.edits.replace(node.arguments[0], box)
         elif isinstance(node, n.Call) and node.function is None and node.builtin != "workgroupUniformLoad":
             for argument in node.arguments:
-                draft.edits.wrap(argument, [f"{box}("], [")"])
+                editor.edits.wrap(argument, [f"{box}("], [")"])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..draft import Draft
+from ..editor import Editor
 from ..semantics import types as t
 from ..semantics.constants import spelled
 from ..semantics.mistakes import mistake_in
@@ -30,19 +30,19 @@ def _is_beyond_naga(node: n.Expression) -> bool:
     return is_implicit and isinstance(node.type, t.Vector) and node.value is not None and not any(node.value)
 
 
-def _write(draft: Draft, node: n.Expression, value: Any) -> None:
+def _write(editor: Editor, node: n.Expression, value: Any) -> None:
     is_plain = value is not None and isinstance(node.type, (t.Scalar, t.Vector, t.Matrix))
     if is_plain and not mistake_in(node) and not any(map(mistake_in, node.children)):
-        draft.edits.replace(node, spelled(value, node.type))
+        editor.edits.replace(node, spelled(value, node.type))
 
 
-def fold_constants(draft: Draft) -> None:
-    for node in draft.find(n.Expression):
+def fold_constants(editor: Editor) -> None:
+    for node in editor.find(n.Expression):
         if node.stage == n.CONSTANT and _is_beyond_naga(node):
-            _write(draft, node, node.value)
-    for constant in draft.find(n.Declaration):
+            _write(editor, node, node.value)
+    for constant in editor.find(n.Declaration):
         if constant.kind == "const" and isinstance(constant.type, t.Result) and constant.initial and constant.value:
-            draft.edits.replace(constant.initial, "0")  # each use of a member has been written out
+            editor.edits.replace(constant.initial, "0")  # each use of a member has been written out
 
 
 def _in_declarations(module: Module) -> list[n.Expression]:
@@ -62,7 +62,7 @@ class FoldOverrides:
     def is_needed(module: Module) -> bool:
         return bool(_in_declarations(module))
 
-    def __call__(self, draft: Draft) -> None:
-        overrides = draft.module.with_overrides(dict(self.constants))
-        for node in _in_declarations(draft.module):
-            _write(draft, node, overrides.value(node))
+    def __call__(self, editor: Editor) -> None:
+        overrides = editor.module.with_overrides(dict(self.constants))
+        for node in _in_declarations(editor.module):
+            _write(editor, node, overrides.value(node))

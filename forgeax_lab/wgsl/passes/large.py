@@ -6,8 +6,8 @@ It runs as a box that fits, and each thread is shown the built-ins that the one 
 import math
 import struct
 
-from ..draft import Draft
 from ..edit import Part, joined
+from ..editor import Editor
 from ..syntax import nodes as n
 
 GRID = "grid"
@@ -22,15 +22,15 @@ def folded(counts: tuple[int, int, int], most: int) -> tuple[tuple[int, int, int
     return (-(-total // (layers * rows)), rows, layers), struct.pack("<4I", *counts, total)
 
 
-def unfold_dispatch(draft: Draft) -> None:
-    entry = draft.entry
+def unfold_dispatch(editor: Editor) -> None:
+    entry = editor.entry
     assert entry is not None
-    draft.hide(GRID, "uniform", draft.snippet("counts"))
+    editor.hide(GRID, "uniform", editor.snippet("counts"))
     group, box, local = (
-        draft.builtin(entry, name) for name in ("workgroup_id", "num_workgroups", "local_invocation_id")
+        editor.builtin(entry, name) for name in ("workgroup_id", "num_workgroups", "local_invocation_id")
     )
     sizes: list[list[Part]] = [["u32(", size, ")"] for size in entry.attributes["workgroup_size"].arguments]
-    draft.declare("fx_size", "fn fx_size() -> vec3u { return vec3u(", *joined([*sizes, ["1"], ["1"]][:3]), "); }")
+    editor.declare("fx_size", "fn fx_size() -> vec3u { return vec3u(", *joined([*sizes, ["1"], ["1"]][:3]), "); }")
     whole: dict[str | None, list[Part]] = {
         "workgroup_id": ["fx_group"],
         "num_workgroups": ["fx_grid.whole"],
@@ -38,10 +38,10 @@ def unfold_dispatch(draft: Draft) -> None:
     }
     lets: list[Part] = []
     types: dict[n.Node | Part, object] = {parameter.word: parameter.type for parameter in entry.members}
-    for name, selectors in draft.inputs(entry):
+    for name, selectors in editor.inputs(entry):
         if not whole.keys().isdisjoint(selectors):
             values = joined(whole.get(builtin, [name, selector]) for builtin, selector in selectors.items())
             lets += ["let ", name, f" = {types.get(name, 'vec3u')}(", *values, "); "]
     number = [*group, ".x + ", *box, ".x * (", *group, ".y + ", *box, ".y * ", *group, ".z)"]
     start = ["{ let fx_number = ", *number, "; if fx_number < fx_grid.total { let fx_group = fx_unfolded(fx_number); "]
-    draft.edits.wrap(entry.body, [*start, "let fx_global = fx_group * fx_size() + ", *local, "; ", *lets], [" } }"])
+    editor.edits.wrap(entry.body, [*start, "let fx_global = fx_group * fx_size() + ", *local, "; ", *lets], [" } }"])

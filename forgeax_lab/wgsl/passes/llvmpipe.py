@@ -1,6 +1,6 @@
 """What Mesa's software driver gets wrong."""
 
-from ..draft import Draft
+from ..editor import Editor
 from ..semantics import types as t
 from ..semantics.counting import exit_conditions
 from ..syntax import nodes as n
@@ -10,30 +10,30 @@ _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _SIGN_DROPPERS = {"*": 2, "<<": 1, "&": 2**31 - 1, "%": 2**31}
 
 
-def keep_loads_in_loops(draft: Draft) -> None:
+def keep_loads_in_loops(editor: Editor) -> None:
     """In old versions, a thread that leaves a loop before its neighbours has 0 for what it loaded there.
 
     The optimiser uses such a value after the loop only if every way out passes the load. So another way comes first.
     """
-    for loop in draft.find(n.Loop):
+    for loop in editor.find(n.Loop):
         if (condition := loop.condition) is None:
-            draft.edits.after(loop.body.opening, f" if !{draft.snippet('goes_on')}() {{ break; }}")
+            editor.edits.after(loop.body.opening, f" if !{editor.snippet('goes_on')}() {{ break; }}")
         elif condition.stage != n.RUNTIME or any(
             isinstance(part, n.Call) or part.space not in (None, "function") for part in condition.find(n.Expression)
         ):
-            draft.edits.wrap(condition, [draft.snippet("goes_on"), "() && ("], [")"])
+            editor.edits.wrap(condition, [editor.snippet("goes_on"), "() && ("], [")"])
 
 
-def hide_comparisons(draft: Draft) -> None:
+def hide_comparisons(editor: Editor) -> None:
     """Keep the optimiser from two kinds of integer comparison.
 
     LLVM tests the low 31 bits for zero, as in `2 * x == 0`, by comparing a float, and the driver takes the smallest
     floats for zero. And Mesa miscounts a loop that ends on a comparison with its counter on both sides.
     """
-    exits = {node for loop in draft.find(n.Loop) for test in exit_conditions(loop) for node in test.find(n.Binary)}
-    converted = (value for call in draft.find(n.Call) if call.builtin == "bool" for value in call.arguments)
+    exits = {node for loop in editor.find(n.Loop) for test in exit_conditions(loop) for node in test.find(n.Binary)}
+    converted = (value for call in editor.find(n.Call) if call.builtin == "bool" for value in call.arguments)
     hidden = list(filter(_drops_sign, converted))
-    for test in draft.find(n.Binary):
+    for test in editor.find(n.Binary):
         for side, other in ((test.left, test.right), (test.right, test.left)) * (test.operator in _COMPARISONS):
             is_far = isinstance(other.value, int) and other.value > 2
             is_mirrored = test in exits or isinstance(_origin(side), n.Unary)
@@ -43,7 +43,7 @@ def hide_comparisons(draft: Draft) -> None:
     for side in hidden:
         if side.stage == n.RUNTIME and t.scalar_of(side.type) in (t.I32, t.U32):
             words, floats = t.with_scalar(side.type, t.U32), t.with_scalar(side.type, t.F32)
-            draft.edits.wrap(side, [draft.snippet("opaque", side.type, U=words, F=floats), "("], [")"])
+            editor.edits.wrap(side, [editor.snippet("opaque", side.type, U=words, F=floats), "("], [")"])
 
 
 def _origin(value: n.Expression) -> n.Expression:

@@ -7,8 +7,8 @@ and the greatest value that each index can take. If all are in range it runs a c
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from ..draft import Draft
 from ..edit import Copy, Edits, Part, joined
+from ..editor import Editor
 from ..semantics import types as t
 from ..semantics.builtins import is_across_threads
 from ..semantics.constants import swizzle
@@ -33,8 +33,8 @@ class _Span:
 class _Spans:
     """The spans of integers within one loop. A `component` picks one from a vector, and means nothing to a scalar."""
 
-    def __init__(self, draft: Draft, function: n.Function, loop: n.Loop) -> None:
-        self._draft, self._loop, self._ranges = draft, loop, ranges(function)
+    def __init__(self, editor: Editor, function: n.Function, loop: n.Loop) -> None:
+        self._draft, self._loop, self._ranges = editor, loop, ranges(function)
         self.is_steady = self._ranges.counting.steadiness(loop)
         self._known: dict[tuple[n.Node, int], _Span | None] = {}
         self._depth = 0
@@ -153,14 +153,14 @@ def _gather(span: _Span, found: dict[_Span, None]) -> None:
         found[span] = None
 
 
-def _keeps_threads_together(draft: Draft, loop: n.Loop) -> bool:
+def _keeps_threads_together(editor: Editor, loop: n.Loop) -> bool:
     """Threads may take different copies, which a barrier or a subgroup operation would notice."""
-    called = [item for call in loop.find(n.Call) if call.function for item in draft.module.functions(call.function)]
+    called = [item for call in loop.find(n.Call) if call.function for item in editor.module.functions(call.function)]
     names = (call.builtin or "" for item in (loop, *dict.fromkeys(called)) for call in item.find(n.Call))
-    return loop in uniformity(draft.module).tied or any(map(is_across_threads, names))
+    return loop in uniformity(editor.module).tied or any(map(is_across_threads, names))
 
 
-def _choose(draft: Draft, function: n.Function, indices: set[n.Index]) -> dict[n.Loop, dict[n.Index, _Span]]:
+def _choose(editor: Editor, function: n.Function, indices: set[n.Index]) -> dict[n.Loop, dict[n.Index, _Span]]:
     """Loops that do not lie in each other, with the indices that each can judge. A deeper index counts for more."""
     chosen: dict[n.Loop, dict[n.Index, _Span]] = {}
 
@@ -170,8 +170,8 @@ def _choose(draft: Draft, function: n.Function, indices: set[n.Index]) -> dict[n
     for loop in function.find(n.Loop):
         inside = [index for index in loop.body.find(n.Index) if index in indices]
         inside = [index for index in inside if index.space in ("storage", "uniform", "workgroup")]
-        if inside and not _keeps_threads_together(draft, loop):
-            spans = _Spans(draft, function, loop)
+        if inside and not _keeps_threads_together(editor, loop):
+            spans = _Spans(editor, function, loop)
             named = (i for i in inside if t.part_of(i.base.type)[1] or not any(map(loop.holds, _targets(i.base))))
             found = {index: span for index in named if (span := spans.of(index.index))}
             inner = [other for other in loop.find(n.Loop) if other in chosen]
@@ -187,24 +187,26 @@ def _targets(expression: n.Expression) -> list[n.Declaration]:
 
 
 def look_ahead(
-    draft: Draft, function: n.Function, indices: set[n.Index], length: Callable[[n.Index], list[Part]]
+    editor: Editor, function: n.Function, indices: set[n.Index], length: Callable[[n.Index], list[Part]]
 ) -> dict[n.Index, Edits]:
     """Give loops a copy to fall back on. For each index that was judged ahead, returns the edits of that copy."""
     slow: dict[n.Index, Edits] = {}
-    for loop, found in _choose(draft, function, indices).items():
+    for loop, found in _choose(editor, function, indices).items():
         spans: dict[_Span, None] = {}
         for span in found.values():
             _gather(span, spans)
         lets = [part for span in spans for part in (f"let {span.name} = ", *span.value, "; ")]
         conditions: list[list[Part]] = [[f"({condition})"] for span in spans for condition in span.conditions]
         conditions += [[f"({s.name}.x >= 0) & (u32({s.name}.y) < ", *length(index), ")"] for index, s in found.items()]
-        verdict = draft.fresh("in_range")
+        verdict = editor.fresh("in_range")
         lets += [f"var {verdict} = true; ", *joined(([f"{verdict} &= ", *one, "; "] for one in conditions), "")]
-        draft.hoist(loop)
-        original, edits = draft.edits.detach(loop), Edits()
-        for inner in draft.rolled.keys() & loop.body.find(n.Loop):
-            edits.replace(inner, draft.rolled[inner])
-        checked = Copy(draft.rolled.get(loop, original), edits)
-        draft.edits.replace(loop, "{ ", *lets, f"if {verdict} {{ ", original, f" }} if !{verdict} {{ ", checked, " } }")
+        editor.hoist(loop)
+        original, edits = editor.edits.detach(loop), Edits()
+        for inner in editor.rolled.keys() & loop.body.find(n.Loop):
+            edits.replace(inner, editor.rolled[inner])
+        checked = Copy(editor.rolled.get(loop, original), edits)
+        editor.edits.replace(
+            loop, "{ ", *lets, f"if {verdict} {{ ", original, f" }} if !{verdict} {{ ", checked, " } }"
+        )
         slow |= dict.fromkeys(found, edits)
     return slow

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...spec.errors import RhiError
-from ..draft import Draft
 from ..edit import Copy, Edits, Part, joined
+from ..editor import Editor
 from ..semantics import types as t
 from ..semantics.inference import whole_type
 from ..semantics.mistakes import mistake_in
@@ -53,8 +53,8 @@ def _is_refused(function: n.Function) -> bool:
 
 
 class _Copier:
-    def __init__(self, draft: Draft) -> None:
-        self._draft = draft
+    def __init__(self, editor: Editor) -> None:
+        self._draft = editor
         self._names: dict[tuple[n.Function, tuple[_Shape | None, ...]], str] = {}
         self._waiting: list[tuple[n.Function, tuple[_Shape | None, ...]]] = []
         self._kept: dict[n.Node, str] = {}  # the names under which a `let` has kept its root and its indices
@@ -73,17 +73,17 @@ class _Copier:
         path = let.initial and path_of(let.initial)
         if not path or path.name in self._kept:
             return
-        draft, lets = self._draft, list[Part]()
-        self._kept[path.name] = root = draft.fresh("root")
+        editor, lets = self._draft, list[Part]()
+        self._kept[path.name] = root = editor.fresh("root")
         if path.name.target and not path.name.target.is_global and not is_pointer_let(path.name.target):
             lets += [f"let {root} = ", "&" * bool(path.name.space), path.name.target.word, "; "]
         for step in path.steps:
             if isinstance(step, n.Index):
-                self._kept[step] = name = draft.fresh("at")
+                self._kept[step] = name = editor.fresh("at")
                 lets += [f"let {name} = ", step.index, "; "]
                 if step.index.stage == n.RUNTIME:
-                    draft.edits.replace(step, step.base, f"[{name}]")
-        draft.precede(let, *lets)
+                    editor.edits.replace(step, step.base, f"[{name}]")
+        editor.precede(let, *lets)
 
     def _place(
         self, argument: n.Expression, given: Mapping[n.Declaration, _Place]
@@ -152,13 +152,13 @@ class _Copier:
         return self._names[function, shapes]
 
     def _copy(self, function: n.Function, shapes: tuple[_Shape | None, ...]) -> None:
-        draft, given = self._draft, dict[n.Declaration, _Place]()
+        editor, given = self._draft, dict[n.Declaration, _Place]()
         parameters: list[list[Part]] = []
         formed: list[Part] = []
         named: list[Part] = []
 
         def take(type: Part) -> str:
-            parameters.append([name := draft.fresh("given"), ": ", type])
+            parameters.append([name := editor.fresh("given"), ": ", type])
             return name
 
         for parameter, shape in zip(function.members, shapes, strict=True):
@@ -170,16 +170,16 @@ class _Copier:
                 for step in shape.steps:
                     taken += [] if step else [take("u32")]
                     place.append(f".{step}" if step else f"[{taken[-1]}]")
-                given[parameter], value = _Place(shape, tuple([name] for name in taken)), draft.fresh("formed")
+                given[parameter], value = _Place(shape, tuple([name] for name in taken)), editor.fresh("formed")
                 formed += [f"let {value} = ", "&" * isinstance(parameter.type, t.Pointer), *place, "; "]
             named += ["let ", parameter.word, f" = {value}; "]
         edits, name = Edits(), self._names[function, shapes]
         self._redirect(function, given, edits)
         result: list[Part] = [" -> ", function.declared] if function.declared else []
         body: list[Part] = [" { ", *formed, *named, Copy(function.body, edits), " }"]
-        draft.declare(name, f"fn {name}(", *joined(parameters), ")", *result, *body)
+        editor.declare(name, f"fn {name}(", *joined(parameters), ")", *result, *body)
 
 
-def pass_pointers(draft: Draft) -> None:
-    if any(_is_reference(parameter.type) for function in draft.functions for parameter in function.members):
-        _Copier(draft).run()
+def pass_pointers(editor: Editor) -> None:
+    if any(_is_reference(parameter.type) for function in editor.functions for parameter in function.members):
+        _Copier(editor).run()

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..draft import Draft
 from ..edit import Part
+from ..editor import Editor
 from ..semantics import types as t
 from ..semantics.constants import swizzle
 from ..semantics.inference import whole_type
@@ -25,37 +25,37 @@ def _has_two_rows(type: Any) -> bool:
 class UniformWords:
     for_glsl: bool
 
-    def __call__(self, draft: Draft) -> None:
-        for variable in draft.module.ordered:
+    def __call__(self, editor: Editor) -> None:
+        for variable in editor.module.ordered:
             if variable.space != "uniform" or not isinstance(variable.type, t.DataType):
                 continue
             parts = t.types_in(variable.type)
             is_odd = _has_two_rows(variable.type) or (self.for_glsl and any(getattr(p, "is_spaced", 0) for p in parts))
             if not is_odd or t.runtime_array(variable.type) or any(t.scalar_of(p) in (t.F16, t.BOOL) for p in parts):
                 continue
-            uses = [node for node in draft.find(n.Expression) if root_of(node) is variable and node.type is not None]
+            uses = [node for node in editor.find(n.Expression) if root_of(node) is variable and node.type is not None]
             loads = [node for node in uses if is_loaded(node)]
             is_passed = any(isinstance(node.type, t.Pointer) and isinstance(node.parent, n.Call) for node in uses)
             whole = (node.type for node in loads if isinstance(node.type, (t.Struct, t.Array)))
             if not is_passed and (self.for_glsl or any(map(_has_two_rows, whole))):
-                _Words(draft, variable).redirect(loads)
+                _Words(editor, variable).redirect(loads)
 
 
 class _Words:
     """The variable stays, unused, so that naga still judges its type."""
 
-    def __init__(self, draft: Draft, variable: n.Declaration) -> None:
-        self._draft, self._variable, self._readers = draft, variable, dict[Any, str]()
-        self._word = name = draft.fresh("word")
+    def __init__(self, editor: Editor, variable: n.Declaration) -> None:
+        self._draft, self._variable, self._readers = editor, variable, dict[Any, str]()
+        self._word = name = editor.fresh("word")
         quads, rest = divmod(variable.type.size // 4, 4)
-        members = [f"quads: array<{draft.snippet('quad')}, {quads}>"] * bool(quads) + [
+        members = [f"quads: array<{editor.snippet('quad')}, {quads}>"] * bool(quads) + [
             f"w{at}: u32" for at in range(rest)
         ]
         value = "vec4(quad.x, quad.y, quad.z, quad.w)[at % 4u]" if quads else "0u"
         for at in range(rest):
             value = f"select({value}, {name}_buffer.w{at}, at == {4 * quads + at}u)"
         quad = f"let quad = {name}_buffer.quads[min(at / 4u, {quads - 1}u)]; " * bool(quads)
-        draft.declare(
+        editor.declare(
             name,
             f"struct {name}_layout {{ {', '.join(members)} }}\n",
             *variable.attributes.values(),

@@ -6,8 +6,8 @@ small body. A GPU gains a little.
 
 from dataclasses import dataclass
 
-from ..draft import Draft
 from ..edit import Part
+from ..editor import Editor
 from ..semantics import builtins
 from ..semantics.arithmetic import BY_COMPONENT
 from ..semantics.counting import Count
@@ -62,9 +62,9 @@ def _can_ask_again(condition: n.Expression) -> bool:
 class Unroll:
     on_cpu: bool
 
-    def __call__(self, draft: Draft) -> None:
+    def __call__(self, editor: Editor) -> None:
         weights: dict[n.Node, int] = {}  # as the driver will have them; `_HEAVY` with a loop or a barrier left inside
-        for function in draft.functions:
+        for function in editor.functions:
             proofs = ranges(function).proofs
             for node in function.walk() if proofs or not function.stage else ():
                 weight = 1 + sum(weights.pop(child) for child in node.children)
@@ -72,13 +72,13 @@ class Unroll:
                     weight += _HEAVY * (node.builtin in builtins.BARRIERS) + weights.get(node.function or node, 0)
                 elif isinstance(node, n.Loop):
                     rounds = _constant_rounds(proofs[node])
-                    if function.file is draft.module.file:
-                        self._unroll(draft, node, proofs, weight, rounds)
+                    if function.file is editor.module.file:
+                        self._unroll(editor, node, proofs, weight, rounds)
                     weight = _HEAVY if rounds is None else weight * rounds
                 weights[node] = min(weight, _HEAVY)
 
     def _unroll(
-        self, draft: Draft, loop: n.Loop, proofs: dict[n.Loop, Proof | None], weight: int, rounds: int | None
+        self, editor: Editor, loop: n.Loop, proofs: dict[n.Loop, Proof | None], weight: int, rounds: int | None
     ) -> None:
         jumps = loop.find(n.Jump)
         if loop.condition is None or any(j.kind in ("return", "discard") or left_by(j) is loop for j in jumps):
@@ -89,20 +89,20 @@ class Unroll:
         times = min(8 if self.on_cpu else 4, 1 << (_LARGEST_UNROLLED // max(weight, 1)).bit_length() >> 1)
         if rounds is not None:
             if self.on_cpu and count and rounds * len(loop.walk()) <= _LARGEST_WHOLE and _steers(count, loop, proofs):
-                _put(draft, loop, round * rounds, keep=False)
+                _put(editor, loop, round * rounds, keep=False)
         elif weight > _LARGEST_BODY:
             return
         elif count is not None:
             amount = count.amount.value if count.amount else 1
             is_plain = count.operator in "+-" and count.comparison != "!=" and count.counter.type != F32
             if is_plain and amount is not None and 0 < amount < 2**16 and self._pays(loop, count):
-                left, distance = draft.fresh("left"), distance_left(draft, count)
+                left, distance = editor.fresh("left"), distance_left(editor, count)
                 start: list[Part] = ["select(0u, ", *distance, f" / {times * amount}u, ", loop.condition, ")"]
                 header = [f"for (var {left} = ", *start, f"; {left} > 0u; {left}--)"]
-                _put(draft, loop, [*header, " { ", *round * times, "} "], keep=True)
+                _put(editor, loop, [*header, " { ", *round * times, "} "], keep=True)
         elif self.on_cpu and _can_ask_again(loop.condition):
             again: list[Part] = ["if ", loop.condition, " { ", *round, "} "]
-            _put(draft, loop, ["while ", loop.condition, " { ", *round, *again * 3, "}"], keep=False)
+            _put(editor, loop, ["while ", loop.condition, " { ", *round, *again * 3, "}"], keep=False)
 
     def _pays(self, loop: n.Loop, count: Count) -> bool:
         """Whether to take a count several rounds at a time."""
@@ -124,8 +124,8 @@ def _steers(count: Count, loop: n.Loop, proofs: dict[n.Loop, Proof | None]) -> b
     return any(isinstance(node, n.Name) and node.target is count.counter for node in named)
 
 
-def _put(draft: Draft, loop: n.Loop, parts: list[Part], keep: bool) -> None:
+def _put(editor: Editor, loop: n.Loop, parts: list[Part], keep: bool) -> None:
     """Put statements in the loop's place, or with `keep` before it."""
-    draft.hoist(loop)
-    draft.rolled[loop] = rolled = draft.edits.detach(loop)
-    draft.edits.replace(loop, "{ ", *parts, *[rolled] * keep, " }")
+    editor.hoist(loop)
+    editor.rolled[loop] = rolled = editor.edits.detach(loop)
+    editor.edits.replace(loop, "{ ", *parts, *[rolled] * keep, " }")

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from ..draft import Draft
 from ..edit import Part, joined
+from ..editor import Editor
 from ..semantics import types as t
 from ..semantics.places import root_of
 from ..syntax import nodes as n
@@ -31,7 +31,7 @@ def _leaves(type: Any, steps: Steps = ()) -> Iterator[tuple[Steps, Any]]:
         yield steps, type
 
 
-def _zeroing(draft: Draft, variable: n.Declaration, steps: Steps, leaf: Any, threads: int | None) -> list[Part]:
+def _zeroing(editor: Editor, variable: n.Declaration, steps: Steps, leaf: Any, threads: int | None) -> list[Part]:
     """The threads share out the elements of all the arrays along the way."""
     arrays = [step for step in steps if isinstance(step, t.Array)]
     inner = fixed = math.prod(array.count or 1 for array in arrays)
@@ -43,7 +43,7 @@ def _zeroing(draft: Draft, variable: n.Declaration, steps: Steps, leaf: Any, thr
             continue
         inner //= step.count or 1
         place.append(f"[fx_at / {inner}u" + (f" % {step.count}u]" if step is not arrays[0] else "]"))
-        place.append(f".{MEMBER}" * is_boxed(draft, step))
+        place.append(f".{MEMBER}" * is_boxed(editor, step))
         if isinstance(step, t.OverrideArray):
             total += [" * u32(", step.length, ")"]
     store = ["atomicStore(&", *place, f", {leaf.name}());"] if isinstance(leaf, t.Atomic) else [*place, f" = {leaf}();"]
@@ -85,12 +85,12 @@ def _fills(statement: n.Node, variable: n.Declaration, entry: n.Function) -> boo
     return isinstance(place, n.Name) and len(set(axes)) == len(axes) > 0
 
 
-def _is_filled_first(draft: Draft, variable: n.Declaration, entry: n.Function) -> bool:
+def _is_filled_first(editor: Editor, variable: n.Declaration, entry: n.Function) -> bool:
     """Whether the threads write all of it before anything else touches it, as a reduction or a tile does."""
 
     def touches(name: n.Name) -> bool:
         return (
-            isinstance(name.target, n.Function) and variable in draft.module.reached(name.target)
+            isinstance(name.target, n.Function) and variable in editor.module.reached(name.target)
         ) or name.target is variable
 
     for statement in entry.body.statements:
@@ -101,22 +101,22 @@ def _is_filled_first(draft: Draft, variable: n.Declaration, entry: n.Function) -
     return False
 
 
-def zero_workgroup_memory(draft: Draft) -> None:
-    for entry in draft.entries:
+def zero_workgroup_memory(editor: Editor) -> None:
+    for entry in editor.entries:
         sizes = _sizes(entry)
         variables = [
             item
-            for item in draft.module.reached(entry)
+            for item in editor.module.reached(entry)
             if item.space == "workgroup" and isinstance(item.type, t.DataType)
-            if not _is_filled_first(draft, item, entry)
+            if not _is_filled_first(editor, item, entry)
         ]
         if variables and sizes and entry.stage == "compute":
             values = [size.value for size in sizes]
             threads = math.prod(values) if all(type(value) is int for value in values) else None
             stores = [
-                part for v in variables for leaf in _leaves(v.type) for part in _zeroing(draft, v, *leaf, threads)
+                part for v in variables for leaf in _leaves(v.type) for part in _zeroing(editor, v, *leaf, threads)
             ]
             count = joined((["u32(", size, ")"] for size in sizes), " * ")
-            name = draft.fresh("zero")
-            draft.declare(name, f"fn {name}(fx_first: u32) {{ let fx_threads = ", *count, "; ", *stores, "}")
-            draft.begin(entry, f"{name}(", *draft.builtin(entry, "local_invocation_index"), "); workgroupBarrier();")
+            name = editor.fresh("zero")
+            editor.declare(name, f"fn {name}(fx_first: u32) {{ let fx_threads = ", *count, "; ", *stores, "}")
+            editor.begin(entry, f"{name}(", *editor.builtin(entry, "local_invocation_index"), "); workgroupBarrier();")

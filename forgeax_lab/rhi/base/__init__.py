@@ -1,0 +1,1 @@
+"""What every handle stands on: a device's shared state, locks, waiting, and the checking of arguments."""

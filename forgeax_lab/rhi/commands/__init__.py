@@ -1,0 +1,1 @@
+"""Encoders, passes, the queue, and reading back."""

@@ -1,0 +1,157 @@
+"""Binding by the shader's own names, for the short form and for the lab's own kernels."""
+
+import weakref
+from collections.abc import Callable, Mapping
+from threading import get_ident
+from typing import Any
+
+from ...spec import flags as f
+from ...spec.errors import brief, invalid, suggest
+from ...wgsl.host.convert import is_bytes
+from ...wgsl.host.layout import layout_for
+from ...wgsl.host.values import LiveValue, value_packer
+from ...wgsl.reflection import Binding
+from ...wgsl.semantics.types import Opaque
+from ..base.arguments import Rules
+from ..base.handle import Handle
+from ..pipelines.bind_group import BindGroup, check_resource
+from ..pipelines.pipeline import Pipeline, check_buffer
+from ..resources.buffer import Buffer, padded, upload_bytes
+from .recorder import Binder
+
+_CACHED_GROUPS = 16384
+
+
+def is_reference(value: Any) -> bool:
+    return isinstance(value, Handle) or (value.__class__ is dict and isinstance(value.get("buffer"), Handle))
+
+
+class NamedBindings:
+    """Turns `{name: resource or value}` into bind groups for one pipeline layout, and remembers them.
+
+    A value for a uniform gets its own slot in the recording, chosen by a dynamic offset, so steps that differ only in
+    their values share a bind group.
+    """
+
+    def __init__(self, pipeline: Pipeline, name: str) -> None:
+        self._device, self._layouts, self._name = pipeline._device, pipeline._layout._groups, name
+        self._checks_content = pipeline._checks_content
+        self.declared: dict[str, Binding] = {}
+        self.used: dict[str, Binding] = {}
+        for stage in pipeline._stages:
+            self.declared.update(stage.module.bindings)
+            self.used.update(stage.entry.bindings)
+        self._packers: dict[str, Callable[[Any], bytes]] = {}
+        plans: dict[int, list[tuple[str, Callable[[Any], bytes] | None]]] = {}
+        for binding in sorted(self.used.values(), key=lambda binding: binding.binding):
+            if self._layouts[binding.group]._slots[binding.binding].is_dynamic:
+                assert not isinstance(binding.type, Opaque)
+                self._packers[binding.name] = value_packer(binding.type, binding.name)
+            plans.setdefault(binding.group, []).append((binding.name, self._packers.get(binding.name)))
+        self._plans = tuple(plans.items())
+        self._count = len(self.used)
+        self._cache: dict[tuple[int, ...], tuple[BindGroup, list[Any]]] = {}
+
+    def check_names(self, names: Any, complete: bool) -> None:
+        doing = f"binding to {self._name}"
+        for name in names:
+            if name not in self.declared:
+                raise invalid(
+                    doing, "the names that the shader declares", f"got {brief(name)}; {suggest(name, self.declared)}"
+                )
+        if complete and (missing := [binding for name, binding in self.used.items() if name not in names]):
+            wanted = "; ".join(binding.declaration for binding in missing)
+            raise invalid(
+                doing,
+                "something for each binding that the shader uses",
+                f"pass {missing[0].name}=...; missing: {wanted}",
+            )
+
+    def fixed(self, name: str, value: Any) -> Any:
+        """A checked stand-in for `value` that later changes to it do not reach."""
+        if name not in self.used:
+            return value
+        if name in self._packers and not is_reference(value):
+            return value if isinstance(value, LiveValue) else self._packers[name](value)
+        rules, binding = self._rules(), self.used[name]
+        resource, layout = self._resource(rules, binding, value), self._layouts[binding.group]
+        check_resource(rules, layout._slots[binding.binding], resource, layout._where(binding.binding))
+        return resource
+
+    def apply(self, recorder: Binder, values: Mapping[str, Any]) -> None:
+        """Set every bind group on a pass that has the pipeline set."""
+        recording = recorder._recording
+        if recording.thread != get_ident():
+            recorder._check_open("binding")
+        if len(values) != self._count:
+            self.check_names(values, complete=True)
+        for index, plan in self._plans:
+            key: tuple[int, ...] = (index,)
+            offsets: tuple[int, ...] = ()
+            for name, pack in plan:
+                if name not in values:
+                    self.check_names(values, complete=True)
+                value = values[name]
+                if pack is not None:
+                    offset = 0
+                    if (value.__class__ is dict and "buffer" not in value) or not is_reference(value):
+                        value, offset = recording.stage(pack(value))
+                    offsets += (offset,)
+                key += (id(value),)
+            cached = self._cache.get(key)
+            group = (
+                cached[0]
+                if cached is not None and cached[0]._signature is not None
+                else self._group(recorder, key, plan, values)
+            )
+            if recorder._accepted.get(group._signature) is not index:
+                recorder._ready = False
+            recorder._use_group(index, group, offsets)
+
+    def _rules(self) -> Rules:
+        return Rules(self._device._core, f"to {self._name}", {}, "binding")
+
+    def _resource(self, rules: Rules, binding: Binding, value: Any) -> Any:
+        """`value` if it is a resource; otherwise a new buffer that holds a copy of it."""
+        type, name = binding.type, binding.name
+        if isinstance(type, Opaque) or is_reference(value):
+            if self._checks_content and isinstance(value, Buffer) and not isinstance(type, Opaque) and value.size:
+                check_buffer(binding, value, 0, value.size, rules.doing)
+            return value
+        cure = (
+            f"got {brief(value)}, and the shader's writes to a copy would be lost; "
+            "pass dev.buffer(array), and read() it"
+        )
+        rules.need(binding.access == "read", f"a buffer for {binding.declaration}", cure)
+        if is_bytes(value):
+            memory, content = upload_bytes(value, rules.doing)
+        else:
+            content = layout_for(type, value, rules.doing, name)
+            memory = content.pack(value, rules.doing, name)
+        memory = padded(memory)
+        buffer = Buffer(self._device, {"label": name, "size": memory.size, "usage": f.STORAGE | f.UNIFORM})
+        buffer._content, buffer._declared = content, True
+        self._device.queue._write(buffer, 0, memory, None)
+        return buffer
+
+    def _group(self, recorder: Binder, key: tuple[int, ...], plan: Any, values: Mapping[str, Any]) -> BindGroup:
+        rules, chunks = self._rules(), {id(chunk): chunk for chunk, _ in recorder._recording.chunks}
+        entries, watched = [], []
+        for (name, _), identity in zip(plan, key[1:], strict=True):
+            binding, value = self.used[name], chunks.get(identity, values[name])
+            resource = value if identity in chunks else self._resource(rules, binding, value)
+            if isinstance(value, Handle):
+                watched.append(value)
+                resource = value._alias()  # so that the cache does not keep the caller's handle alive
+            if identity in chunks:
+                resource = {"buffer": resource, "size": getattr(binding.type, "size", None)}
+            elif isinstance(resource, Buffer) and binding.kind == "uniform" and resource.size:
+                resource = {"buffer": resource, "size": min(resource.size, getattr(binding.type, "size", 0) + 3 & -4)}
+            entries.append({"binding": binding.binding, "resource": resource})
+        group = BindGroup(self._device, {"layout": self._layouts[key[0]], "entries": entries}, rules)
+        if len(watched) == len(plan):
+            cache = self._cache
+            if len(cache) >= _CACHED_GROUPS:
+                cache.clear()
+            cache[key] = group, [weakref.ref(handle, lambda _: cache.pop(key, None)) for handle in watched]
+        return group

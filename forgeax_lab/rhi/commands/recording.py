@@ -1,0 +1,197 @@
+"""A command list on its way from an encoder to the queue."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from threading import get_ident
+from typing import TYPE_CHECKING, Any
+
+from ...spec import commands as op
+from ...spec import flags as f
+from ...spec.commands import Command
+from ...spec.errors import RhiError
+from ..base.handle import Handle, Resource
+from ..pipelines.faults import Report
+from ..pipelines.hidden import Extended, revealed
+from ..resources.buffer import Buffer
+
+if TYPE_CHECKING:
+    from ..device.device import Device
+
+CHUNK_BYTES = 1 << 18
+_KEPT_CHUNKS = 16
+_NUMBERS_ONLY = frozenset((op.DISPATCH, op.DRAW, op.DRAW_INDEXED, op.SET_PIPELINE))
+
+
+class Transaction:
+    """Changes to handles that a submit would make. They take effect only if the whole submit is accepted."""
+
+    def __init__(self) -> None:
+        self._changes: dict[tuple[int, str], tuple[Handle, Any]] = {}
+        self.notes: dict[int, Any] = {}
+
+    def get(self, handle: Handle, name: str) -> Any:
+        change = self._changes.get((handle._serial, name))
+        return getattr(handle, name) if change is None else change[1]
+
+    def set(self, handle: Handle, name: str, value: Any) -> None:
+        self._changes[handle._serial, name] = handle, value
+
+    def commit(self) -> None:
+        for (_, name), (handle, value) in self._changes.items():
+            setattr(handle, name, value)
+
+
+def handles_in(value: Any) -> Iterator[Handle]:
+    if isinstance(value, Handle):
+        yield value
+    elif isinstance(value, (tuple, dict)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from handles_in(item)
+
+
+class Recording:
+    """Commands, what they do to queries and structures, and the values that they carry."""
+
+    def __init__(self, device: "Device") -> None:
+        self.device = device
+        self.core = core = device._core
+        self.commands: list[Command] = []
+        self.effects: list[Callable[[Transaction], None]] = []
+        self.raw: Any = None
+        self.state = "open"  # then finished, then submitted or discarded
+        self.thread = get_ident()  # two threads could interleave their pipelines, bindings and dispatches
+        self.length = 0
+        self.destroyed_count = core.destroyed_count
+        self.chunk_bytes = CHUNK_BYTES  # one that is kept for long takes smaller chunks, of its own
+        self.checked = 0  # how often a pipeline with checks was set
+        self.reports: dict[Report, None] = {}
+        self._has_hidden_parts = False
+        self.uses_rays = False
+        self.ray_version = -1
+        self.chunks: list[tuple[Buffer, bytearray]] = []
+        self._reached: dict[int, Resource] = {}
+        self._handles: set[Handle] = set()
+        self._scanned = 0
+
+    def stage(self, data: bytes) -> tuple[Buffer, int]:
+        """Give `data` its own slot in a uniform buffer, and return the buffer and the slot's offset."""
+        chunks, size = self.chunks, len(data) + 255 & -256
+        slot = data.ljust(size, b"\0")
+        if chunks:
+            chunk, memory = chunks[-1]
+            if (offset := len(memory)) + size <= chunk._size:
+                memory += slot
+                return chunk, offset
+        try:
+            chunk = (self.core.free_chunks if self.chunk_bytes == CHUNK_BYTES else []).pop()
+        except IndexError:
+            size = max(self.chunk_bytes, size)
+            chunk = Buffer(self.device, {"label": "values (internal)", "size": size, "usage": f.UNIFORM})
+        chunks.append((chunk, bytearray(slot)))
+        return chunk, 0
+
+    def extended(self, command: Command, report: Report | None) -> Extended:
+        """`command`, ready for a hidden part that may write to `report`."""
+        self._has_hidden_parts = True
+        if report is not None:
+            self.reports[report] = None
+        return Extended(command)
+
+    def reached(self) -> dict[int, Resource]:
+        """Every resource that the commands reach, by serial number. Each command is looked at only once."""
+        found: set[Handle] = set()
+        for command in self.commands[self._scanned :]:
+            if command[0] is op.SET_BIND_GROUP:
+                found.add(command[2])
+            elif command[0] not in _NUMBERS_ONLY:
+                found.update(handles_in(command))
+        self._scanned = len(self.commands)
+        self._reached.update((r._serial, r) for handle in found - self._handles for r in handle._resources)
+        self._handles |= found
+        return self._reached
+
+    def writes(self, resource: Resource) -> bool:
+        """Whether a command would write to this buffer."""
+        if resource._serial not in self.reached():
+            return False
+        places = {
+            op.CLEAR_BUFFER: 1,
+            op.COPY_BUFFER_TO_BUFFER: 3,
+            op.COPY_TEXTURE_TO_BUFFER: 2,
+            op.RESOLVE_QUERY_SET: 4,
+        }
+        targets = (handle for c in self.commands if c[0] in places for handle in handles_in(c[places[c[0]]]))
+        bound = any(resource._serial in getattr(handle, "_written", ()) for handle in self._handles)
+        return bound or any(target._serial == resource._serial for target in targets)
+
+    def destroyed(self) -> Resource | None:
+        """A resource that the commands reach and that has been destroyed since it was checked."""
+        if self.destroyed_count == self.core.destroyed_count:
+            return None
+        return next((resource for resource in self.reached().values() if resource._destroyed), None)
+
+    def expanded(self) -> Sequence[Command]:
+        """The commands as the backend takes them, with the values that they carry uploaded."""
+        commands = self.commands
+        if self.uses_rays:
+            commands = self.core.rays.expand(self)
+            self.ray_version = self.core.rays.version
+            self.reached()
+            for handle in self._handles:
+                if refresh := getattr(handle, "_refresh", None):
+                    refresh()
+        for chunk, memory in self.chunks:
+            self.core.backend.write_buffer(chunk._id, 0, memory)
+        return revealed(commands) if self._has_hidden_parts else commands
+
+    def lower(self) -> None:
+        """Make the backend's command buffer. If a resource is gone there is none, and the submit says why."""
+        if self.destroyed() is None:
+            commands = self.expanded()
+            try:
+                encode = self.core.encode
+                self.raw = self.core.backend.encode(commands) if encode is None else encode(self, commands)
+            except RhiError as error:
+                if error.code in ("webgpu-runtime-error", "feature-not-enabled"):
+                    self._blame(commands, error)
+                raise
+
+    def _blame(self, commands: Sequence[Command], error: RhiError) -> None:
+        """The backend reports a bad command only at the end. Find the shortest prefix that it still refuses."""
+
+        def is_refused(last: int) -> bool:
+            prefix, closers = list(commands[: last + 1]), []
+            for code, *_ in prefix:
+                if code in _CLOSERS:
+                    closers.append((_CLOSERS[code],))
+                elif code in _CLOSERS.values():
+                    closers.pop()
+            try:
+                self.core.backend.encode(prefix + closers[::-1])
+            except RhiError:
+                return True
+            return False
+
+        index = bisect_left(range(len(commands)), True, key=is_refused)
+        if index < len(commands):
+            code, *arguments = commands[index]
+            names = ", ".join(handle.title for handle in handles_in(tuple(arguments)))
+            error.doing += f": command {index}, {code}" + (f" with {names}" if names else "")
+            error.detail.update(command_index=index, command=code)
+
+    def retire(self, state: str) -> None:
+        """Let go of everything. The queue orders later writes after this work, so its slots are free at once."""
+        self.state, self.length, self.raw = state, len(self.commands), None
+        self.core.unsubmitted.discard(self)
+        self.commands.clear()
+        self.effects.clear()
+        self.reports.clear()
+        if self.chunks:
+            free = self.core.free_chunks
+            free += [chunk for chunk, _ in self.chunks[: max(0, _KEPT_CHUNKS - len(free))]]
+            self.chunks.clear()
+        if self._scanned:
+            self._reached, self._handles, self._scanned = {}, set(), 0
+
+
+_CLOSERS = {**op.PASS_ENDS, op.PUSH_DEBUG_GROUP: op.POP_DEBUG_GROUP, op.BEGIN_OCCLUSION_QUERY: op.END_OCCLUSION_QUERY}

@@ -1,0 +1,1 @@
+"""Adapters, devices and sessions."""

@@ -1,0 +1,1 @@
+"""Shaders, layouts, bind groups and pipelines, with the checks that run on the device."""

@@ -1,0 +1,1 @@
+"""What owns memory: buffers, textures, query sets and acceleration structures."""
