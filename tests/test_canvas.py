@@ -3,8 +3,7 @@ import io
 import ipywidgets
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from PIL import Image, ImageSequence
 
 import forgeax_lab as fx

@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 import forgeax_lab as fx
+from forgeax_lab.lab.vertices import mesh_buffers
 
 from .support.checks import raises
 from .support.shaders import FILL, POINTS, TEXTURED, TRIANGLE
@@ -70,9 +71,9 @@ def test_a_mesh_uploads_once(dev):
         fx.Mesh.cube(),
     )
     cube.render(mesh)
-    first = dev._meshes[mesh]
+    first = mesh_buffers(dev, mesh, 0)
     cube.render(mesh, samples=4)
-    assert dev._meshes[mesh] is first
+    assert mesh_buffers(dev, mesh, 0) is first
 
 
 def test_a_missing_vertex_input(dev):

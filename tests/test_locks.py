@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 import forgeax_lab as fx
-from forgeax_lab.display.canvas import canvas as canvas_module
-from forgeax_lab.display.canvas import live, painter
+from forgeax_lab.display.canvas import canvas as canvas_module, live, painter
 from forgeax_lab.rhi.base import locks
 from forgeax_lab.rhi.commands import readback
 
@@ -196,8 +195,8 @@ import os, signal, threading, time, forgeax_lab as fx
 from tests.support.checks import assert_computes
 from tests.support.shaders import BUSY
 from tests.support.watching import until, watch
-from forgeax_lab.rhi import core
-core.STUCK_SECONDS, dev, submitted = 0.3, fx.device(), threading.Event()
+from forgeax_lab.rhi.extension import Runtime
+Runtime.STUCK_SECONDS, dev, submitted = 0.3, fx.device(), threading.Event()
 x, busy, canvas = dev.zeros(64, "u4"), dev.kernel(BUSY, checks=False), fx.Canvas(dev, size=(8, 8))
 canvas.draw(lambda frame: (busy(data=x, steps=2**32 - 1, threads=64), submitted.set(), x.read()))
 watch(canvas)
@@ -224,8 +223,8 @@ STUCK_IN_PYTHON = """
 import os, signal, threading, time, forgeax_lab as fx
 from tests.support.checks import assert_computes
 from tests.support.watching import until, watch
-from forgeax_lab.rhi import core
-core.STUCK_SECONDS, dev, frames = 0.1, fx.device({backend!r}), []
+from forgeax_lab.rhi.extension import Runtime
+Runtime.STUCK_SECONDS, dev, frames = 0.1, fx.device({backend!r}), []
 
 def spin():
     while not awake.is_set():
@@ -245,7 +244,7 @@ for wait in (spin, awake.wait):
     try:
         fx.Canvas(dev)
     except KeyboardInterrupt:
-        until(lambda: canvas.error and dev._core.rescue is None)
+        until(lambda: canvas.error and not dev._core.observers)
     assert "dawdle()" in str(canvas.error) and "in dawdle" in canvas._status, canvas._status
     frames.clear()
     canvas.draw(lambda frame: frames.append(frame.index))

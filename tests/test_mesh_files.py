@@ -5,8 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import trimesh
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import forgeax_lab as fx
 

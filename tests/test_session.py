@@ -163,7 +163,7 @@ def test_surface_failure(gpu, session, step):
     assert [state for state, _ in session.changes] == ["pending", "failed"]
 
 
-@pytest.mark.parametrize("answer", ["give_adapter", "refuse_adapter"])
+@pytest.mark.parametrize("future", ["give_adapter", "refuse_adapter"])
 def test_cancel_during_adapter_acquisition(gpu, session, future):
     session.start().shutdown()
     getattr(gpu, future)()
@@ -248,3 +248,11 @@ def test_a_fault_in_a_start_fails_the_session_and_leaves_no_wait_hanging(monkeyp
     with fx.Session("null").start() as session:
         error = fx.attempt(session.wait, 5).error
         assert (session.state, error.code) == ("failed", "internal-error") and "ZeroDivisionError" in error.hint
+
+
+def test_a_view_of_a_device_is_a_device_with_its_own_queue(dev):
+    view = fx.device(ray_query=False, checks=False)
+    assert view.queue.device is view and not view.queue.device.caps.ray_query and not view.checks
+    assert dev.caps.ray_query and dev.checks and view.pass_timer is dev.pass_timer
+    view.queue.write_buffer(shared := dev.zeros(1, "u4"), 0, [7])
+    assert shared.read().tolist() == [7]

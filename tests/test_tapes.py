@@ -5,8 +5,7 @@ import struct
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import forgeax_lab as fx
 from forgeax_lab.cli import main
@@ -107,7 +106,7 @@ def test_writes_mappings_and_equal_blobs(dev, tmp_path):
         with raises("capture-unavailable"):
             tape.save(tmp_path / "a.tape")
     tape.save(tmp_path / "a.tape")
-    assert (tmp_path / "a.tape").stat().st_size < noise.nbytes and dev._core.capture is None
+    assert (tmp_path / "a.tape").stat().st_size < noise.nbytes and not dev._core.observers
     replay = fx.load_tape(tmp_path / "a.tape").replay()
     assert np.array_equal(replay.read(HOSTILE), final[0]) and np.array_equal(replay.read(tape[b]), final[1])
     assert HOSTILE in Page(replay.tape._repr_html_()).text

@@ -170,6 +170,10 @@ class Backend(ABC):
         """Show a texture in a canvas of the device's own `page`."""
         raise NotImplementedError
 
+    def png(self, texture: Any) -> Future[bytes]:
+        """A canvas's texture as a picture that its `page` made."""
+        raise NotImplementedError
+
     def native(self) -> Any:
         """The wgpu-py device, if there is one."""
         return None

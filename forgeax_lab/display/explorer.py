@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..lab.texture import Texture
+from ..rhi.extension import about, check_live, runtime
 from ..spec.errors import refused
 from ..spec.formats import Format
 from . import pictures
@@ -38,17 +39,17 @@ class TextureExplorer(ipywidgets.VBox):
         on_click: Callable[[int, int], None] | None = None,
         before_drawing: Callable[[], None] = lambda: None,
     ) -> None:
-        texture._check_live(f"exploring {texture.title}")
-        if not texture._core.backend.executes:
+        check_live(texture, f"exploring {texture.title}")
+        if not runtime(texture).backend.executes:
             raise refused(f"exploring {texture.title}", "a backend with pixels", "this one runs nothing")
         self.texture, self._on_click, self._before_drawing = texture, on_click, before_drawing
         self._pressed: tuple[float, float] | None = None
         narrow = {"layout": {"width": "20em"}}
         self.mip = ipywidgets.IntSlider(0, max=texture.mip_level_count - 1, description="mip", **narrow)
         self.layer = ipywidgets.IntSlider(0, max=texture.size[2] - 1, description="layer", **narrow)
-        names = "rgba"[: texture._format.channels] if texture._format.is_color else "r"
+        names = "rgba"[: about(texture).format.channels] if about(texture).format.is_color else "r"
         self.channel = ipywidgets.Dropdown(options=[_ALL, *names], description="channel", **narrow)
-        darkest = -16 if texture._format.scalar == "f32" else -32
+        darkest = -16 if about(texture).format.scalar == "f32" else -32
         self.exposure = ipywidgets.FloatSlider(0, min=darkest, max=12, step=0.25, description="exposure", **narrow)
         self.fit = ipywidgets.Checkbox(False, description="fit the range", **narrow)
         self._scale_chosen = False  # until the user has, the texels decide whether to fit
@@ -60,7 +61,7 @@ class TextureExplorer(ipywidgets.VBox):
         self._pointer: NDArray[np.float64] | None = None
         fit = min(_VIEW[0] / texture.width, _VIEW[1] / texture.height)
         self.canvas = Canvas(
-            texture._device,
+            texture.device,
             (max(round(texture.width * fit), 32), max(round(texture.height * fit), 32)),
             update_mode="ondemand",
         )
@@ -124,12 +125,12 @@ class TextureExplorer(ipywidgets.VBox):
             self._on_click(*(self._place(at.astype(int) + 0.5) * size).astype(int).clip(0, size - 1).tolist())
 
     def _sample(self, window: tuple[int, int, int, int]) -> tuple[NDArray[Any], Format, int]:
-        layer = min(self.layer.value, self.texture._mip_size(self.mip.value)[2] - 1)
+        layer = min(self.layer.value, about(self.texture).mip_size(self.mip.value)[2] - 1)
         return texture_sample(self.texture, self.mip.value, layer, max(self.canvas.size), _PATIENCE, window)
 
     def _draw(self, frame: Frame) -> None:
         self._before_drawing()
-        *size, self.layer.max = np.array(self.texture._mip_size(self.mip.value)) - (0, 0, 1)
+        *size, self.layer.max = np.array(about(self.texture).mip_size(self.mip.value)) - (0, 0, 1)
         x, y = (
             (self._place(np.arange(frame.size[axis])[:, None] + 0.5)[:, axis] * size[axis])
             .astype(int)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..lab.buffer import Buffer
 from ..lab.diff import Diff
 from ..lab.texture import Texture
-from ..rhi.extension import parse
+from ..rhi.extension import about, parse
 from ..spec.errors import invalid
 from . import pictures
 from .arrays import columns, is_image
@@ -157,7 +157,7 @@ def _(
 @plot.register
 def _(texture: Texture, ax: Axes | None = None, mip: int = 0, layer: int = 0, **options: Any) -> Axes:
     texels, format, step = texture_sample(texture, mip, layer, 2048, None)
-    ax, (width, height, _) = axes(ax, (4.8, 4)), texture._mip_size(mip)
+    ax, (width, height, _) = axes(ax, (4.8, 4)), about(texture).mip_size(mip)
     options = {"extent": (0, width, height, 0), **options}
     if texels.shape[-1] == 1:
         ax.figure.colorbar(ax.imshow(texels[..., 0].astype("f8"), **options), ax=ax)

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..images.regions import read_region, region
+from ..images.texels import decode
 from ..lab.buffer import Buffer
-from ..lab.texels import decode
 from ..lab.texture import Texture
-from ..rhi.extension import parse
+from ..rhi.extension import about, bindable, parse, read_rows, runtime
 from ..spec import descriptors as d
 from ..spec.flags import MAP_READ
 from ..spec.formats import Format
@@ -39,13 +40,13 @@ class BufferSample(NamedTuple):
 
 
 def buffer_sample(buffer: Buffer) -> BufferSample:
-    whole = buffer._layout
-    most = _WHOLE_BYTES if buffer._core.backend.page is None else _WHOLE_BYTES_FROM_A_PAGE
+    whole = about(buffer).layout
+    most = _WHOLE_BYTES if runtime(buffer).backend.page is None else _WHOLE_BYTES_FROM_A_PAGE
 
     def first(layout: Layout) -> NDArray[Any]:
         memory = np.empty(layout.nbytes, np.uint8)
         for start in range(0, layout.nbytes, _PIECE_BYTES):
-            buffer._core.reader.read_buffer(buffer, start, memory[start : start + _PIECE_BYTES], _LOOKING, PATIENCE)
+            runtime(buffer).reader.read_buffer(buffer, start, memory[start : start + _PIECE_BYTES], _LOOKING, PATIENCE)
         return _unpacked(layout, memory)
 
     if whole.nbytes <= most or (not whole.outer and whole.nbytes <= _WHOLE_BYTES):
@@ -60,7 +61,7 @@ def buffer_sample(buffer: Buffer) -> BufferSample:
         return BufferSample(values, total, values, f"the first {len(values):,} of {total:,} {noun}")
     length = run.outer[0]
     starts = _spread(count, length, min(_RUNS, _RUNS * _RUN_BYTES // run.nbytes, count // length))
-    memory = buffer._core.reader.read_ranges(buffer, starts * (run.nbytes // length), run.nbytes, _LOOKING)
+    memory = runtime(buffer).reader.read_ranges(buffer, starts * (run.nbytes // length), run.nbytes, _LOOKING)
     spread = _unpacked(Layout(run.element, (len(starts) * length, *run.outer[1:])), memory.reshape(-1))
     return BufferSample(values, total, spread, f"{len(spread):,} of {count:,} {run_noun}, from first to last")
 
@@ -104,26 +105,28 @@ def texture_sample(
 
     `window` is the x, y, width and height of the part to look at.
     """
-    info, _, _ = texture._region(mip, layer, doing := f"looking at {texture.title}", None)
-    format = texture._format.aspect(info["aspect"]) or texture._format
-    x, y, width, height = window or (0, 0, *texture._mip_size(mip)[:2])
+    info, _, _ = region(texture, mip, layer, doing := f"looking at {texture.title}", None)
+    format = about(texture).format.aspect(info["aspect"]) or about(texture).format
+    x, y, width, height = window or (0, 0, *about(texture).mip_size(mip)[:2])
     info["origin"] = parse(d.ORIGIN, (x, y, info["origin"][2]), doing, "the window")
-    whole = (width, height) == texture._mip_size(mip)[:2]
+    whole = (width, height) == about(texture).mip_size(mip)[:2]
     step = math.ceil(max(width, height) / side) if side else 1
     has_bytes = (
-        texture._can_copy
+        about(texture).can_copy
         and texture.sample_count == 1
         and format.block == (1, 1)
         and format.name != "depth24plus"
         and (whole or format.is_color)
     )
     small = step == 1 or width * height * format.block_bytes <= _DIRECT_BYTES
-    if has_bytes and (small or not texture._core.backend.executes or not texture.device.caps.compute):
-        return texture._read(info, (width, height, 1), patience)[0, ::step, ::step], format, step
+    if has_bytes and (small or not runtime(texture).backend.executes or not texture.device.caps.compute):
+        return read_region(info, (width, height, 1), patience)[0, ::step, ::step], format, step
     if has_bytes and format.is_color:  # compiling a shader takes longer than a repr may
-        source = parse(d.TEXEL_TEXTURE, info, doing, "", texture._core)
+        source = parse(d.TEXEL_TEXTURE, info, doing, "", runtime(texture))
         return (
-            decode(texture._core.reader.read_grid(source, format, (width, height), step, doing, patience), format)[0],
+            decode(runtime(texture).reader.read_grid(source, format, (width, height), step, doing, patience), format)[
+                0
+            ],
             format,
             step,
         )
@@ -135,13 +138,13 @@ def _through_a_shader(
     texture: Texture, format: Format, info: dict[str, Any], grid: tuple[int, int], step: int, patience: float | None
 ) -> NDArray[Any]:
     """A shader reads only the texels that are wanted, and decodes any format."""
-    device, scalar, layer = texture._device, format.scalar, info["origin"][2]
+    device, scalar, layer = texture.device, format.scalar, info["origin"][2]
     kind = "multisampled_2d" if texture.sample_count > 1 else texture.dimension
     place = {"1d": "at.x", "3d": "vec3(at, grid.layer)"}.get(kind, "at")
     source = f"@group(0) @binding(0) var source: texture_{kind}<{scalar}>;\n"
     source += f"fn texel(at: vec2u) -> vec4<{scalar}> {{ return textureLoad(source, {place}, 0); }}"
     part = {"base_mip_level": info["mip_level"], "mip_level_count": 1, "base_array_layer": layer * (kind != "3d")}
-    view = texture._bindable().create_view(dimension=texture.dimension, aspect=info["aspect"], **part)
+    view = bindable(texture).create_view(dimension=texture.dimension, aspect=info["aspect"], **part)
     out = device.zeros((*grid[::-1], 4), "u4", label="texture sample (internal)")
     shader = packaged(__package__, "sample")
     device.kernel(shader.changed(shader + source), label="texture sample (internal)")(
@@ -150,7 +153,7 @@ def _through_a_shader(
         grid={"size": grid, "origin": info["origin"][:2], "step": step, "layer": layer},
         threads=grid,
     )
-    texels = out._read_rows(out._layout, 0, np.empty(out.shape, "u4"), patience).view(scalar[0] + "4")[
+    texels = read_rows(out, about(out).layout, 0, np.empty(out.shape, "u4"), patience).view(scalar[0] + "4")[
         ..., : format.channels
     ]
     if format.name.endswith("-srgb"):  # the shader saw linear light

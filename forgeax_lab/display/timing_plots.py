@@ -10,7 +10,7 @@ from ..rhi.extension import parse
 from ..spec.caps import AdapterInfo
 from ..spec.errors import invalid
 from ..timing.compare import Comparison
-from ..timing.frames import FrameTiming
+from ..timing.frames import FrameTiming, spans
 from ..timing.result import Timing
 from ..timing.sweep import Row, Sweep
 from .describe.timings import histogram, ratio_text
@@ -229,7 +229,7 @@ def _(frame: FrameTiming, ax: Axes | None = None) -> Axes:
         raise invalid(DOING, "a frame with a timed pass", f"it is {frame.status}: {frame.reason or 'it has no pass'}")
     (scale, unit), names = time_unit(frame.envelope_ns), list({one.name: None for one in frame.passes})[:_MOST_PASSES]
     ax = axes(ax, (6.4, 1.3 + 0.3 * len(names)))
-    for one, start, ns in frame._timed():
+    for one, start, ns in spans(frame):
         if one.name in names:
             color = PALETTE[one.kind == "render"]
             ax.barh(names.index(one.name), ns / scale, left=start / scale, color=color, edgecolor=color, linewidth=0.5)

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..lab.bindable import BindableView
 from ..lab.device import Device
 from ..lab.encoder import Encoder
+from ..rhi.extension import about, runtime
 from ..spec import flags as f
 from ..spec.caps import AdapterInfo
 from ..spec.errors import RhiError
@@ -75,8 +77,8 @@ class _Probes:
                 if size:
                     self._kernel(encoder=computing, **size)
                 if more:  # the short form would record nothing for a count of zero
-                    computing.set_pipeline(self._kernel)
-                    self._kernel._named.apply(computing, self._kernel._bound)
+                    kernel = BindableView(self._kernel)
+                    kernel.named.use(self._kernel, computing, kernel.bound)
                     more(computing)
 
         return record
@@ -92,7 +94,7 @@ class _Probes:
         resolved = self._blank(2)
         with self._device.encoder() as encoder:
             record(encoder)
-            is_idle = not has_work(encoder._commands, 0)
+            is_idle = not has_work(about(encoder).recording.commands, 0)
         self._device.queue.on_submitted_work_done_sync()
         with self._device.encoder() as encoder:
             encoder.resolve_query_set(self._queries, 0, 2, resolved, 0)
@@ -143,9 +145,9 @@ def diagnose_counters(device: Device) -> Diagnosis:
     """
     rows: list[Probe] = []
     errors: list[RhiError] = [*filter(None, [why_untimed(device)])]
-    device._core.error_listeners.append(errors.append)
+    runtime(device).error_listeners.append(errors.append)
     try:
-        with device._core.reservation:
+        with runtime(device).reservation:
             for name, probe in {}.items() if errors else _Probes(device).all().items():
                 try:
                     rows.extend(probe(name))
@@ -155,7 +157,7 @@ def diagnose_counters(device: Device) -> Diagnosis:
     except RhiError as error:
         errors.append(error)
     finally:
-        device._core.error_listeners.remove(errors.append)
+        runtime(device).error_listeners.remove(errors.append)
     return Diagnosis(
         device.adapter_info, device.caps.timestamp_period_nanoseconds, tuple(rows), tuple(map(str, errors))
     )

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..backends.native import borrowers
-from ..rhi.extension import own
+from ..rhi.extension import about, own, runtime
 from ..spec import flags as f
 from ..spec.errors import brief, invalid, refused, suggest
 from ..spec.presentation import Presentable
@@ -29,7 +29,7 @@ class Pygfx(Attachment):
 
     def __init__(self, device: Any) -> None:
         self._device, self._gfx = device, borrowers.import_pygfx()
-        self._native = device._core.backend.native()
+        self._native = runtime(device).backend.native()
         if self._native is not None and device.caps.float32_filterable:  # which pygfx needs
             borrowers.offer(self._native)
         self._copies: list[tuple[Any, Any]] = []
@@ -51,7 +51,7 @@ class Pygfx(Attachment):
     def buffer(self, buffer: Any) -> Any:
         """A `pygfx.Buffer` of a buffer's rows, which are up to four 32-bit numbers each."""
         doing, gfx = "giving pygfx a buffer", self._gfx
-        layout = own(self._device._core, buffer, "Buffer", doing, "buffer")._layout
+        layout = about(own(runtime(self._device), buffer, "Buffer", doing, "buffer")).layout
         width = layout.shape[1] if len(layout.shape) == 2 else 1
         if (
             not layout.element.is_tight
@@ -73,7 +73,7 @@ class Pygfx(Attachment):
 
     def texture(self, texture: Any) -> Any:
         """A `pygfx.Texture` of a 2d texture, to use as a map."""
-        own(self._device._core, texture, "Texture", "giving pygfx a texture", "texture")
+        own(runtime(self._device), texture, "Texture", "giving pygfx a texture", "texture")
         space = "tex-srgb" if texture.format.endswith("-srgb") else "srgb"
         if self.mode != "shared":
             self._copies.append((made := self._gfx.Texture(texture.read(), dim=2, colorspace=space), texture))
@@ -98,8 +98,8 @@ class Pygfx(Attachment):
                 else gfx.Texture(dim=2, size=self._target.size, format=self._target.format, usage=f.TEXTURE_COPY_SRC)
             )
             self._renderer = gfx.renderers.WgpuRenderer(theirs, pixel_ratio=1)
-        with device._core.lock:
-            device._core.check("rendering with pygfx")
+        with runtime(device).lock:
+            runtime(device).check("rendering with pygfx")
             self.sync()
             self._renderer.render(scene, camera)
         if self.mode != "shared":

@@ -3,10 +3,14 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
-from ..rhi import ExternalTexture
+from ..rhi import Device, ExternalTexture
+from ..rhi.extension import runtime
 from .video import Video
+
+if TYPE_CHECKING:
+    from ..backends.browser.device import BrowserBackend
 
 _MOST_BYTES = 256 << 20
 _INTO_A_FRAME = 1e-3  # seconds; a seek to a frame's very start may round to the one before
@@ -46,25 +50,25 @@ class PageVideo(Video):
         """None where the copy path must serve: for arrays, a large file, or one that the page cannot play."""
         path = Path(source).expanduser() if isinstance(source, (str, os.PathLike)) else None
         if (
-            device._core.backend.page is None
+            runtime(device).backend.page is None
             or path is None
             or not os.access(path, os.R_OK)
             or not path.is_file()
             or not 0 < path.stat().st_size <= _MOST_BYTES
         ):
             return None
-        element, future = device._core.backend.open_video(path.read_bytes())
-        facts = device._core.wait(future, "opening a video")
+        element, future = _page(device).open_video(path.read_bytes())
+        facts = runtime(device).wait(future, "opening a video")
         return cls(device, element, facts, fps, loop) if facts and fps > 0 else None
 
     def at(self, seconds: float) -> Any:
         seconds = min(max(seconds % self.duration if self._loops else seconds, 0), self.duration)
-        with self._device._core.lock:
+        with runtime(self._device).lock:
             if self.frame is None or self.frame.closed or seconds != self.time:
                 if self.frame is not None:
                     self.frame.close()
                 self.frame = PageFrame(
-                    self._device._core.backend.video_frame(self._element, seconds + _INTO_A_FRAME), self._size
+                    _page(self._device).video_frame(self._element, seconds + _INTO_A_FRAME), self._size
                 )
                 self.texture = self._device.import_external_texture(source=self.frame, label="video")
                 self.time, self.index = seconds, int(seconds * self._fps + 1e-6)
@@ -73,3 +77,7 @@ class PageVideo(Video):
     def __iter__(self) -> Iterator[Any]:
         """A page does not tell its frames' times, so this steps by `fps`."""
         return (self.at(number / self._fps) for number in range(max(1, round(self.duration * self._fps))))
+
+
+def _page(device: Device) -> "BrowserBackend":
+    return cast("BrowserBackend", runtime(device).backend)

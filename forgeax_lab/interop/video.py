@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..rhi.extension import runtime
 from ..spec.errors import RhiError, VideoError, brief, invalid
 from ..spec.presentation import Presentable
 from ..wgsl.host.convert import as_pixels
@@ -91,7 +92,7 @@ class Video(Presentable):
         device, (height, width) = self._device, (*image.shape, 0, 0)[:2]
         if max(height, width) > (most := device.limits.max_texture_dimension_2d):
             hint = f"a frame of {width} x {height} cannot be copied into a texture, and this device cannot import it"
-            device._core.report(
+            runtime(device).report(
                 VideoError("video-upload-unsupported", "uploading a video frame", f"at most {most} pixels a side", hint)
             )
         elif self.texture is None or self.texture.is_destroyed or self.texture.size[:2] != (width, height):

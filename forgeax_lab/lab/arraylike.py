@@ -1,7 +1,7 @@
 """How numpy sees a buffer or a texture."""
 
 from numbers import Number
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 class ArrayLike:
     """numpy's functions get what `read` returns."""
 
-    _name: Any
+    if TYPE_CHECKING:
+
+        @property
+        def title(self) -> str: ...
 
     def read(self) -> NDArray[Any]:
         raise NotImplementedError

@@ -1,14 +1,16 @@
 """What kernels and pipelines share: a shader from source, and bindings by name."""
 
 import os
+from collections import deque
 from collections.abc import Mapping
 from copy import deepcopy
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ..rhi import Buffer, Pipeline, ShaderModule
-from ..rhi.extension import NamedBindings, is_reference
+from ..rhi.extension import NamedBindings, about, is_reference, runtime
 from ..spec.errors import RhiError, brief, invalid
+from ..spec.presentation import View
 from ..wgsl.host.convert import is_bytes
 from ..wgsl.host.layout import layout_for
 from ..wgsl.host.values import LiveValue
@@ -29,35 +31,43 @@ def shader_of(device: "Device", source: Any, label: str) -> ShaderModule:
 
 def _ends_in_padding(binding: Binding, value: Any) -> bool:
     if isinstance(value, Buffer):
-        content = value._content
+        content = about(value).content
         return content is not None and value.size - content.end == 2
     if value is None or is_bytes(value) or isinstance(binding.type, Opaque) or is_reference(value):
         return False
     return layout_for(binding.type, value, "binding", binding.name).end % 4 == 2
 
 
+def _recent(device: object) -> deque[object]:
+    return deque(maxlen=32)
+
+
+def keep_compiled(pipeline: Pipeline) -> None:
+    """The last few stay compiled, so that re-running a cell that held on to none still compiles nothing."""
+    runtime(pipeline).kept(_recent).append(about(pipeline).compiled)
+
+
 class Bindable(Pipeline):
     """A pipeline that is called with its bindings by name."""
 
-    _dynamic_uniforms = True
     _options: ClassVar[tuple[str, ...]]  # the call's own keywords, which hide bindings of the same names
 
     def _name_bindings(self) -> None:
-        self._named = NamedBindings(self, self.title)
+        self._named = NamedBindings(self)
         self._bound: dict[str, Any] = {}
         self._hidden = [name for name in self._options if name in self._named.used]
         self._halves = [name for name, binding in self._named.used.items() if has_half_words(binding.type)]
         self._shortened: dict[tuple[str, ...], Self] = {}
-        self._device._recent.append(self._compiled)  # type: ignore[attr-defined]
+        keep_compiled(self)
 
     @property
     def module(self) -> ShaderModule:
-        return self._stages[0].module
+        return about(self).stages[0].module
 
     @property
     def checks(self) -> bool:
         """Whether its loops, and a kernel's indices, are checked as it runs."""
-        return self._checks.on
+        return about(self).checks.on
 
     @property
     def bindings(self) -> Mapping[str, Binding]:
@@ -94,10 +104,17 @@ class Bindable(Pipeline):
         if not (odd := tuple(binding.name for binding, value in given if _ends_in_padding(binding, value))):
             return None
         if odd not in self._shortened:
-            self._shortened[odd] = self._rebuilt(self.module._source.changed(shorter_by_one(self.module._tree, odd)))
+            self._shortened[odd] = self._rebuilt(
+                about(self.module).source.changed(shorter_by_one(about(self.module).tree, odd))
+            )
             self._shortened[odd]._halves, self._shortened[odd]._hidden = [], []
         return self._shortened[odd]
 
     def _hiding(self, name: str) -> RhiError:
         hint = f"{name}= is an option of the call; give the shader's {name!r} with .bind({name}=...) first"
         return invalid(f"calling {self.title}", f"the binding {name!r} to be bound already", hint)
+
+
+class BindableView(View):
+    named: NamedBindings
+    bound: Mapping[str, Any]

@@ -7,9 +7,22 @@ from numpy.typing import NDArray
 
 from .. import rhi
 from ..rhi import CommandEncoder
-from ..rhi.extension import out_of_bounds, own, padded, parse, upload_bytes, usable
-from ..spec import descriptors as d
-from ..spec import flags as f
+from ..rhi.extension import (
+    about,
+    declare,
+    out_of_bounds,
+    own,
+    padded,
+    parse,
+    read,
+    read_rows,
+    runtime,
+    upload,
+    upload_bytes,
+    usable,
+    write,
+)
+from ..spec import descriptors as d, flags as f
 from ..spec.errors import brief, invalid
 from ..spec.presentation import present
 from ..wgsl.host.convert import is_bytes
@@ -30,21 +43,13 @@ class Buffer(rhi.Buffer, ArrayLike):
     """A buffer that reads and writes as a numpy array."""
 
     @property
-    def _layout(self) -> Layout:
-        """What is known of the content. Without that, the buffer is bytes."""
-        content = self._content
-        if content is not None and (self._declared or round_up(content.nbytes, 4) == self._size):
-            return content
-        return layout_of_array(np.dtype("u1"), (self._size,))
-
-    @property
     def dtype(self) -> np.dtype[Any]:
-        return self._layout.dtype
+        return about(self).layout.dtype
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The logical shape, without WGSL's padding."""
-        return self._layout.shape
+        return about(self).layout.shape
 
     def __len__(self) -> int:
         if not self.shape:
@@ -56,7 +61,7 @@ class Buffer(rhi.Buffer, ArrayLike):
 
     def read(self, out: NDArray[Any] | None = None, *, dtype: Any = None) -> NDArray[Any]:
         """Wait for submitted work, and return the values. `out` reuses an array; `dtype` reinterprets the bytes."""
-        layout = self._layout
+        layout = about(self).layout
         if dtype is not None:
             dtype = _dtype(dtype, f"reading {self.title}")
             if not dtype.itemsize or dtype.hasobject or layout.nbytes % dtype.itemsize:
@@ -73,29 +78,23 @@ class Buffer(rhi.Buffer, ArrayLike):
                 f"reading {self.title}", f"a writable {wanted} array of shape {shape} for out", f"got {brief(out)}"
             )
         if out.flags.c_contiguous and (dtype is not None or layout.element.is_tight):
-            self._device._queue._read(self, 0, np.asarray(out).reshape(-1).view(np.uint8))
+            read(self, 0, np.asarray(out).reshape(-1).view(np.uint8))
         elif dtype is not None:
             out[...] = self.read(dtype=dtype)
         else:
-            self._read_rows(layout, 0, out)
+            read_rows(self, layout, 0, out)
         return out
 
     async def read_async(self, *arguments: Any, **options: Any) -> NDArray[Any]:
         """`read`, to `await`."""
         return await in_thread(self.read, *arguments, **options)
 
-    def _read_rows(self, layout: Layout, offset: int, out: NDArray[Any], timeout: float | None = None) -> NDArray[Any]:
-        memory = np.empty(layout.nbytes, np.uint8)
-        self._device._queue._read(self, offset, memory, timeout)
-        layout.unpack(memory, out)
-        return out
-
     def _rows(self, start: int, stop: int, timeout: float | None = None) -> NDArray[Any]:
         """Read only some steps along the first axis."""
-        whole = self._layout
+        whole = about(self).layout
         part = Layout(whole.element, (stop - start, *whole.outer[1:]))
         row = whole.nbytes // max(whole.outer[0], 1)
-        return self._read_rows(part, start * row, np.empty(part.shape, part.dtype), timeout)
+        return read_rows(self, part, start * row, np.empty(part.shape, part.dtype), timeout)
 
     def __getitem__(self, index: Any) -> Any:
         """Index as numpy does. Only the rows that the first index picks are read."""
@@ -103,8 +102,8 @@ class Buffer(rhi.Buffer, ArrayLike):
 
     def write(self, data: Any, offset: int = 0, *, encoder: CommandEncoder | None = None) -> None:
         """Replace the values, or the rows from `offset` on. With `encoder`, do so at that point among its commands."""
-        doing, layout = f"writing to {self.title}", self._layout
-        usable(self._core, self, f.COPY_DST, doing, "it")
+        doing, layout = f"writing to {self.title}", about(self).layout
+        usable(runtime(self), self, f.COPY_DST, doing, "it")
         memory, content = self._bytes_for(data, doing)
         start = parse(d.U64, offset, doing, "offset") * (
             layout.nbytes // max(layout.outer[0], 1) if layout.outer else 1
@@ -118,18 +117,18 @@ class Buffer(rhi.Buffer, ArrayLike):
                 hint = f"these are bytes {start} to {start + memory.size}; write more rows, or leave encoder= out"
                 raise invalid(doing, "rows that begin and end on 4 bytes, among an encoder's commands", hint)
             words = np.empty(round_up(start % 4 + memory.size, 4), np.uint8)  # a device writes only whole ones
-            self._device._queue._read(self, start & -4, words)
+            read(self, start & -4, words)
             words[start % 4 :][: memory.size] = memory
-            start, memory, content = start & -4, words, self._content
+            start, memory, content = start & -4, words, about(self).content
         if encoder is None:
-            self._device._queue._write(self, start if memory.size else 0, memory, content)
+            write(self, start if memory.size else 0, memory, content)
         else:
-            own(self._core, encoder, "CommandEncoder", doing, "encoder")._upload(memory, self, start)
+            upload(own(runtime(self), encoder, "CommandEncoder", doing, "encoder"), memory, self, start)
 
     def _bytes_for(self, data: Any, doing: str) -> tuple[NDArray[np.uint8], Layout | None]:
-        if not self._declared or is_bytes(data):
+        if not about(self).declared or is_bytes(data):
             return upload_bytes(data, doing)
-        layout = self._layout
+        layout = about(self).layout
         if layout.outer and getattr(data, "shape", None) != layout.shape:
             layout = Layout(layout.element, (_row_count(data, layout, doing), *layout.outer[1:]))
         return layout.pack(data, doing), None
@@ -137,11 +136,11 @@ class Buffer(rhi.Buffer, ArrayLike):
     def clear(self, *, encoder: CommandEncoder | None = None) -> None:
         """Fill with zeros."""
         if encoder is not None:
-            own(self._core, encoder, "CommandEncoder", f"clearing {self.title}", "encoder").clear_buffer(self)
+            own(runtime(self), encoder, "CommandEncoder", f"clearing {self.title}", "encoder").clear_buffer(self)
         else:
-            own_encoder = self._device.create_command_encoder()
+            own_encoder = self.device.create_command_encoder()
             own_encoder.clear_buffer(self)
-            self._device.queue.submit([own_encoder.finish()])
+            self.device.queue.submit([own_encoder.finish()])
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Read the values and draw them with matplotlib. Returns the axes."""
@@ -183,9 +182,7 @@ def _wgsl_type(layout: Any, doing: str) -> DataType:
 def _create(device: "Device", nbytes: int, content: Layout | None, label: str, usage: Any) -> Buffer:
     if usage is None:
         usage = _USAGE | (f.BLAS_INPUT if device.caps.ray_query else 0)
-    buffer = Buffer(device, {"label": label, "size": round_up(nbytes, 4), "usage": usage})
-    buffer._content, buffer._declared = content, content is not None
-    return buffer
+    return declare(Buffer(device, {"label": label, "size": round_up(nbytes, 4), "usage": usage}), content)
 
 
 def buffer_of(device: "Device", data: Any, layout: Any, label: str, usage: Any) -> Buffer:
@@ -208,9 +205,9 @@ def buffer_of(device: "Device", data: Any, layout: Any, label: str, usage: Any) 
         content = layout_for(_wgsl_type(layout, doing), data, doing)
         memory = content.pack(data, doing)
     buffer = _create(device, memory.size, content, label, usage)
-    if buffer._usage & f.MAP_WRITE:
+    if buffer.usage & f.MAP_WRITE:
         raise invalid(doing, "a usage without MAP_WRITE", "use create_buffer_with_data for a buffer to map")
-    device._queue._write(buffer, 0, padded(memory), None)
+    write(buffer, 0, padded(memory))
     return buffer
 
 

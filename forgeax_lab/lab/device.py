@@ -1,7 +1,6 @@
 """The lab's device: the RHI's, with the short form on top."""
 
 import weakref
-from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -9,58 +8,52 @@ from typing import Any
 from .. import rhi
 from ..interop.page_video import PageVideo
 from ..interop.video import Video
-from ..mesh.mesh import Mesh
 from ..rays.provider import ComputeRays
-from ..rhi import Adapter, Sampler
-from ..rhi.extension import Core, RayProvider, parse, takes
+from ..rhi import Sampler
+from ..rhi.extension import Checks, Classes, Opened, parse, runtime, takes
 from ..spec import descriptors as d
 from ..spec.enums import AddressMode, FilterMode
+from ..tape.tape import Tape, capturing
 from ..timing.passes import PassTimer
 from .buffer import Buffer, buffer_of, zeros
 from .encoder import Encoder
 from .kernel import Kernel
 from .pipeline import Pipeline
 from .structures import Blas, Tlas, blas_of, tlas_of
-from .tapes import Tape
+from .tapes import default_device
 from .texture import Texture, texture_of
-from .vertices import MeshBuffers, upload_mesh
 from .world import World
 
-_RECENT_PIPELINES = 32
+_CLASSES, _UNCHECKED = Classes(Buffer, Texture, Blas, Tlas, Encoder), Checks()
 open_devices: list["weakref.ref[Device]"] = []  # the newest last
 
 
 class Device(rhi.Device):
     """A GPU to work with. The `create_*` methods are WebGPU's; the others are the short form."""
 
-    _Buffer, _Texture, _Blas, _Tlas, _Encoder = Buffer, Texture, Blas, Tlas, Encoder
+    def __init__(self, opened: Opened, ray_query: bool = True, checks: Checks = _UNCHECKED) -> None:
+        super().__init__(opened, ray_query, _CLASSES, ComputeRays)
+        self._opened, self._default_checks = opened, checks
+        self._views: dict[tuple[bool, Checks], Device] = {}
+        if runtime(self).device is self:
+            open_devices.append(weakref.ref(self, open_devices.remove))
 
-    def __init__(self, adapter: "Adapter[Device]", core: Core, label: str) -> None:
-        super().__init__(adapter, core, label)
-        self._meshes: weakref.WeakKeyDictionary[Mesh, MeshBuffers] = weakref.WeakKeyDictionary()
-        # Keeps the last pipelines compiled, so that re-running a cell that held on to none still compiles nothing.
-        self._recent: deque[Any] = deque(maxlen=_RECENT_PIPELINES)
-        self._pass_timer = PassTimer(self)
-        open_devices.append(weakref.ref(self, open_devices.remove))
+    def _viewed(self, ray_query: bool, checks: Checks) -> "Device":
+        """A device with the same handles, that has other checks or withholds ray queries."""
+        key = ray_query or not self.caps.ray_query, checks
+        if key == (True, self._default_checks):
+            return self
+        return self._views.get(key) or self._views.setdefault(key, Device(self._opened, *key))
 
     @property
     def pass_timer(self) -> PassTimer:
         """Times each pass of a frame. It is off until `enable()`."""
-        return self._pass_timer
+        return runtime(self).kept(PassTimer)
 
     @property
     def checks(self) -> bool:
         """Whether the short form checks shaders' indices and loops, unless a kernel or a pipeline says otherwise."""
-        return self._checks.on
-
-    def _ray_provider(self, compute: bool) -> RayProvider:
-        return ComputeRays(self) if compute and self._core.backend.executes else super()._ray_provider(compute)
-
-    def _mesh_buffers(self, mesh: Mesh, uv_sets: int) -> MeshBuffers:
-        uploaded = self._meshes.get(mesh)
-        if uploaded is None or uploaded.uv_sets < uv_sets:
-            uploaded = self._meshes[mesh] = upload_mesh(self, mesh, uv_sets)
-        return uploaded
+        return self._default_checks.on
 
     def buffer(self, data: Any, layout: Any = None, *, label: str = "", usage: Any = None) -> Buffer:
         """A buffer that holds an array, a list or bytes.
@@ -121,7 +114,7 @@ class Device(rhi.Device):
         With `checks`, which default to the device's, a bad index or an endless loop raises `ShaderFault` at the next
         read. `loop_budget` is the rounds that one thread may spend in loops that do not count.
         """
-        wanted = self._checks.changed(checks, loop_budget, "creating a kernel")
+        wanted = self._default_checks.changed(checks, loop_budget, "creating a kernel")
         return Kernel(self, source, entry_point, constants, label, wanted)
 
     def pipeline(
@@ -145,7 +138,7 @@ class Device(rhi.Device):
 
         `checks` and `loop_budget` are as for `kernel`, and apply to the fragment shader's loops.
         """
-        wanted = self._checks.changed(checks, loop_budget, "creating a pipeline")
+        wanted = self._default_checks.changed(checks, loop_budget, "creating a pipeline")
         state = {"topology": topology, "cull_mode": cull_mode, "front_face": front_face}
         tests = {"depth_compare": depth_compare, "depth_write": depth_write}
         entries = {"vertex": vertex_entry_point, "fragment": fragment_entry_point}
@@ -159,8 +152,8 @@ class Device(rhi.Device):
     def capture(self) -> Iterator[Tape]:
         """For a `with` block: a tape of all that is written and submitted in it."""
         with ExitStack() as stack:
-            with self._core.reservation:  # a canvas ends its frame first, and begins no other during a capture
-                tape = stack.enter_context(Tape._capturing(self))
+            with runtime(self).reservation:  # a canvas ends its frame first, and begins no other during a capture
+                tape = stack.enter_context(capturing(Tape(default_device), self))
             yield tape
 
     def attach(self, library: Any) -> Any:

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from .. import rhi
 from ..rhi import CommandEncoder, RenderPassEncoder
+from ..rhi.extension import about, after_pass, check_open, discard
 from ..spec import commands as op
 from ..spec.errors import brief, invalid
-from .texture import Texture
+from .texture import Texture, is_blank, mark_blank
 
 
 def _view(target: Any) -> Any:
@@ -26,7 +27,7 @@ def _depth_attachment(view: Any, load: str, clear_depth: float | None) -> dict[s
     for aspect in ("depth", "stencil"):
         if aspect in view.format:
             attachment |= {f"{aspect}_load_op": load, f"{aspect}_store_op": "store"}
-    keeps = clear_depth is None and view.texture._has_depth_drawn
+    keeps = clear_depth is None and not is_blank(view.texture)
     return attachment if keeps else attachment | {"depth_load_op": "clear"}
 
 
@@ -35,37 +36,37 @@ def _with_stale_mips(target: Any) -> Texture | None:
     texture = getattr(target, "texture", target)
     if not isinstance(texture, Texture) or not texture._renews_mips:
         return None
-    texture._renews_mips = texture is target or not target._mips.start
+    texture._renews_mips = texture is target or not about(target).mips.start
     return texture if texture._renews_mips else None
 
 
 def _far_depths(commands: Iterable[op.Command]) -> Iterator[float]:
     for code, *arguments in commands:
-        if code is op.SET_PIPELINE and arguments[0]._far is not None:
-            yield arguments[0]._far
+        if code is op.SET_PIPELINE and (far := about(cast(rhi.RenderPipeline, arguments[0])).far) is not None:
+            yield far
         for bundle in arguments[0] if code is op.EXECUTE_BUNDLES else ():
-            yield from _far_depths(bundle._recording.commands)
+            yield from _far_depths(about(bundle).recording.commands)
 
 
 class Encoder(CommandEncoder):
     """A command encoder. In a `with` block it submits on exit, and discards its commands on an exception."""
 
     def __enter__(self) -> Self:
-        self._check_open("entering a with block")
+        check_open(self, "entering a with block")
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if self._recording.state == "open":
+        if (recording := about(self).recording).state == "open":
             try:
                 if error is None:
                     self.submit()
             finally:
-                if self._recording.state != "submitted":
-                    self._discard()
+                if recording.state != "submitted":
+                    discard(self)
 
     def submit(self) -> None:
         """Finish the recording and submit it."""
-        self._device._queue.submit([self.finish()])
+        self.device.queue.submit([self.finish()])
 
     def render_pass(
         self,
@@ -95,17 +96,17 @@ class Encoder(CommandEncoder):
         chooses = depth is not None and clear_depth is None
         stale = [texture for one in (*targets, resolve) if (texture := _with_stale_mips(one))]
         if chooses or stale:
-            drawing._then = partial(self._complete, len(self._commands) - 1, chooses, stale)
+            after_pass(drawing, partial(self._complete, len(about(self).recording.commands) - 1, chooses, stale))
         return drawing
 
     def _complete(self, begin: int, chooses_depth: bool, stale: list[Texture]) -> None:
         """Do what had to wait for the end of the pass that began at this command."""
-        commands = self._commands
+        commands = about(self).recording.commands
         if chooses_depth and (depth := commands[begin][1]["depth_stencil_attachment"])["depth_load_op"] == "clear":
             far = next(_far_depths(map(commands.__getitem__, range(begin, len(commands)))), None)
             if far is not None:
                 depth["depth_clear_value"] = far
-            elif (texture := depth["view"].texture).mip_level_count == texture.size[2] == 1:
-                texture._has_depth_drawn = False  # so the next pass chooses
+            else:
+                mark_blank(depth["view"].texture)  # so the next pass chooses
         for texture in stale:
             texture.generate_mipmaps(encoder=self)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rhi.extension import PIECE_BYTES
+from ..rhi.extension import PIECE_BYTES, about, runtime
 from ..spec import flags as f
 from ..wgsl.host.layout import Layout
 
@@ -17,14 +17,14 @@ _BYTES_A_COPY = 8192  # reading this many more bytes takes about as long as aski
 
 def _scattered(buffer: "Buffer", rows: NDArray[np.intp]) -> NDArray[Any]:
     """These rows, which rise."""
-    whole = buffer._layout
+    whole = about(buffer).layout
     width = whole.nbytes // whole.outer[0]
     if width > PIECE_BYTES // 4:
         return np.concatenate([buffer._rows(row, row + 1) for row in rows.tolist()])
-    if (rows[-1] - rows[0]) * width <= len(rows) * _BYTES_A_COPY or buffer._usage & f.MAP_READ:
+    if (rows[-1] - rows[0]) * width <= len(rows) * _BYTES_A_COPY or buffer.usage & f.MAP_READ:
         return buffer._rows(int(rows[0]), int(rows[-1]) + 1)[rows - rows[0]]
     part = Layout(whole.element, (len(rows), *whole.outer[1:]))
-    memory = buffer._core.reader.read_ranges(buffer, rows * width, width, "reading a buffer")
+    memory = runtime(buffer).reader.read_ranges(buffer, rows * width, width, "reading a buffer")
     part.unpack(memory.reshape(-1), out := np.empty(part.shape, part.dtype))
     return out
 
@@ -32,7 +32,7 @@ def _scattered(buffer: "Buffer", rows: NDArray[np.intp]) -> NDArray[Any]:
 def index_buffer(buffer: "Buffer", index: Any) -> Any:
     first, *rest = index if isinstance(index, tuple) and index else (index,)
     if (
-        not buffer._layout.outer
+        not about(buffer).layout.outer
         or isinstance(first, bool)
         or not isinstance(first, (slice, int, np.integer, list, np.ndarray))
     ):
@@ -44,7 +44,7 @@ def index_buffer(buffer: "Buffer", index: Any) -> Any:
     if isinstance(first, slice):
         rows = range(count)[first]
         low, high = (min(rows[0], rows[-1]), max(rows[0], rows[-1]) + 1) if rows else (0, 0)
-        if abs(rows.step) * buffer._layout.nbytes <= _BYTES_A_COPY * count or not rows:
+        if abs(rows.step) * about(buffer).layout.nbytes <= _BYTES_A_COPY * count or not rows:
             return buffer._rows(low, high)[:: rows.step, *rest]
         return _scattered(buffer, np.arange(low, high, abs(rows.step)))[:: np.sign(rows.step), *rest]
     chosen = np.asarray(first)

@@ -1,11 +1,10 @@
 """A compute shader that is called like a function."""
 
 from functools import cached_property
-from sys import _getframe
 from typing import TYPE_CHECKING, Any, Self
 
-from ..rhi import Buffer, CommandEncoder, ComputePipeline
-from ..rhi.extension import Checks, own, parse
+from ..rhi import Buffer, ComputePipeline
+from ..rhi.extension import Checks, Options, about, compiled, parse
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
 from ..wgsl.link import Source
@@ -20,22 +19,23 @@ if TYPE_CHECKING:
 class Kernel(Bindable, ComputePipeline):
     """A compute pipeline. Call it with the shader's bindings by name, and a size."""
 
-    _device: "Device"
+    device: "Device"
     _options = ("threads", "workgroups", "indirect", "encoder")
 
     def __init__(
         self, device: "Device", source: Any, entry_point: str | None, constants: Any, label: str, checks: Checks
     ) -> None:
         stage = {"module": shader_of(device, source, label), "entry_point": entry_point, "constants": constants}
-        ComputePipeline.__init__(self, device, {"label": label, "layout": "auto", "compute": stage}, checks)
-        self._descriptor["label"] = label or self._stages[0].entry.name
-        self._finish()
+        ComputePipeline.__init__(
+            self, device, {"label": label, "layout": "auto", "compute": stage}, Options(checks, named=True)
+        )
+        compiled(self)
         self._name_bindings()
         self._last_size: tuple[Any, tuple[int, ...]] = (None, ())
 
     def _rebuilt(self, source: Source) -> Self:
-        stage = self._stages[0]
-        return type(self)(self._device, source, stage.entry.name, stage.constants, self.label, self._checks)
+        stage = about(self).stages[0]
+        return type(self)(self.device, source, stage.entry.name, stage.constants, self.label, about(self).checks)
 
     def __call__(
         self,
@@ -70,30 +70,9 @@ class Kernel(Bindable, ComputePipeline):
             bindings = {**self._bound, **bindings}
         if self._halves and (other := self._for_lengths(bindings)):
             return other._with(bindings)(threads=threads, workgroups=workgroups, indirect=indirect, encoder=encoder)
-        recorder = CommandEncoder(self._device, {}) if encoder is None else encoder
-        if isinstance(recorder, CommandEncoder) and recorder._core is self._core:
-            compute = recorder._shared_pass()
-        else:
-            kind = "CommandEncoder" if isinstance(recorder, CommandEncoder) else "ComputePassEncoder"
-            compute = own(self._core, recorder, kind, f"calling {self.title}", "encoder (an encoder or a pass)")
-        try:
-            if compute._pipeline is not self or (
-                (report := compute._report)  # a fault names the line of its own call
-                and ((caller := _getframe(1)).f_lasti != report.instruction or caller.f_code is not report.code)
-            ):
-                compute.set_pipeline(self)
-            self._named.apply(compute, bindings)
-            if counts:
-                x, y, z = counts
-                (compute.dispatch_workgroups if x | y | z <= compute._most else compute._dispatch_any)(x, y, z)
-            else:
-                compute.dispatch_workgroups_indirect(*(indirect if isinstance(indirect, tuple) else (indirect,)))
-            if encoder is None:
-                self._device._queue.submit([recorder.finish()])
-        except BaseException:
-            if encoder is None:
-                recorder._discard()
-            raise
+        self._named.dispatch(
+            self, encoder, bindings, counts or (indirect if isinstance(indirect, tuple) else (indirect,))
+        )
 
     def _counts(self, threads: Any, workgroups: Any, indirect: Any) -> tuple[int, ...]:
         """The workgroups to dispatch, or nothing for an indirect call."""
@@ -116,7 +95,7 @@ class Kernel(Bindable, ComputePipeline):
             wanted = (parse(d.U32, size, doing, given[0]), 1, 1)
         if threads is None:
             return wanted
-        group = self._workgroup_size
+        group = self.workgroup_size
         if group is None:
             raise invalid(
                 doing, "workgroups= for this shader", "its @workgroup_size cannot be worked out from the source"
@@ -128,10 +107,10 @@ class Kernel(Bindable, ComputePipeline):
                 f"id.{axis} < {n}u" for axis, n, more in zip("xyz", wanted, ran, strict=True) if more != n
             )
             outside = inside.replace("<", ">=").replace("&&", "||")
-            module = self.module._tree
+            module = about(self.module).tree
             cure = (
                 f"put the writes, but no barrier, inside\nif ({inside}) {{ ... }}"
-                if has_barrier(module.reached(module.entry_points[self._stages[0].entry.name]))
+                if has_barrier(module.reached(module.entry_points[about(self).stages[0].entry.name]))
                 else f"begin the shader with\nif ({outside}) {{ return; }}"
             )
             hint = (
@@ -146,5 +125,7 @@ class Kernel(Bindable, ComputePipeline):
     @cached_property
     def _unguarded_line(self) -> int | None:
         module = self.module
-        write = None if module._source.own else unguarded_write(module._tree, self._stages[0].entry.name)
+        write = (
+            None if about(module).source.own else unguarded_write(about(module).tree, about(self).stages[0].entry.name)
+        )
         return write.span.line if write else None

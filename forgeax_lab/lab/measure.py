@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..rhi.extension import discard, runtime
 from ..spec.errors import RhiError, brief, invalid
 from ..spec.records import load_record
-from ..timing import compare as comparing
-from ..timing import export
-from ..timing import measure as measuring
+from ..timing import compare as comparing, export, measure as measuring
 from ..timing.compare import Comparison
 from ..timing.errors import DOING, bad_options, check_positive
 from ..timing.frames import FrameTiming
@@ -41,7 +40,7 @@ def device_of(case: Case, given: Any) -> Device:
                 raise
             return next(device for device in error.detail.devices if device is not guess)
         finally:
-            encoder._discard()
+            discard(encoder)
     return guess
 
 
@@ -73,7 +72,7 @@ def measure(
         case.items if items is None else items,
     )
     device = device_of(case, device)
-    with device._core.reservation:  # a live canvas waits, so that its frames are not in the samples
+    with runtime(device).reservation:  # a live canvas waits, so that its frames are not in the samples
         return measuring.measure(device, case, str(label), options)
 
 
@@ -113,7 +112,7 @@ def compare(
         check_positive("confidence", confidence, 1),
     )
     device = device_of(next(iter(cases.values())), device)
-    with device._core.reservation:
+    with runtime(device).reservation:
         return comparing.compare(device, cases, confidence, options)
 
 

@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from ..rhi import CommandEncoder
+from ..rhi.extension import about, possible_usage, runtime
 from ..spec import flags as f
 from ..wgsl.link import packaged
 
@@ -14,11 +15,12 @@ _NEEDED = f.TEXTURE_BINDING | f.RENDER_ATTACHMENT
 
 
 def obstacle(texture: "Texture") -> str | None:
-    if texture._core.backend.compatibility and texture.dimension == "2d" and texture.size[2] > 1:
+    format = about(texture).format
+    if runtime(texture).backend.compatibility and texture.dimension == "2d" and texture.size[2] > 1:
         return "OpenGL cannot sample one layer of several; write each level yourself"
-    if texture._core.backend.compatibility and texture._format.dtype == "f4":
+    if runtime(texture).backend.compatibility and not possible_usage(format, False) & f.RENDER_ATTACHMENT:
         return f"OpenGL cannot render to {texture.format}; use {texture.format.replace('32', '16')}"
-    if texture._format.scalar == "f32" and texture._format.is_color and texture._usage & _NEEDED == _NEEDED:
+    if format.scalar == "f32" and format.is_color and texture.usage & _NEEDED == _NEEDED:
         return None
     return f"it is {texture.dimension} {texture.format}, for {f.flag_names(texture.usage)}; write each level yourself"
 
@@ -26,7 +28,7 @@ def obstacle(texture: "Texture") -> str | None:
 def generate(texture: "Texture", encoder: CommandEncoder, layers: range) -> None:
     """A volume is done whole."""
     is_volume, entry = texture.dimension == "3d", f"mean_{texture.dimension}"
-    shrink = texture._device.pipeline(packaged(__package__, "mipmap"), fragment_entry_point=entry, label="mipmaps")
+    shrink = texture.device.pipeline(packaged(__package__, "mipmap"), fragment_entry_point=entry, label="mipmaps")
     for layer in [0] if is_volume else layers:
         part = {"dimension": texture.dimension, "base_array_layer": layer, "mip_level_count": 1}
         views = [texture.create_view(base_mip_level=mip, **part) for mip in range(texture.mip_level_count)]

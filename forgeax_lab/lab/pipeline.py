@@ -1,5 +1,6 @@
 """A render pipeline that takes its formats from the pass and its vertex layout from the data."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -7,14 +8,29 @@ import numpy as np
 from .. import rhi
 from ..mesh.mesh import Mesh
 from ..rhi import Buffer, Texture
-from ..rhi.extension import Checks, Drawer, Rules, Targets, blit, choose_entry, layer_view, own, parse
+from ..rhi.extension import (
+    Checks,
+    Drawer,
+    Options,
+    Rules,
+    Targets,
+    about,
+    bindable,
+    blit,
+    choose_entry,
+    compiled,
+    layer_view,
+    own,
+    parse,
+    runtime,
+)
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS
 from ..wgsl.host.convert import convert
 from ..wgsl.link import Source
-from .bindable import Bindable, shader_of
-from .vertices import Stream, packed_stream, stream_of, uv_sets_wanted, vertex_layouts
+from .bindable import Bindable, BindableView, keep_compiled, shader_of
+from .vertices import Stream, mesh_buffers, packed_stream, stream_of, uv_sets_wanted, vertex_layouts
 
 if TYPE_CHECKING:
     from .device import Device
@@ -27,14 +43,10 @@ _BLENDS = {
 }
 
 
-class _Variant(rhi.RenderPipeline):
-    _dynamic_uniforms = True
-
-
 class Pipeline(Bindable, rhi.RenderPipeline):
     """A render pipeline. It compiles a variant for each kind of pass and vertex data that it meets."""
 
-    _device: "Device"
+    device: "Device"
     _options = ("vertices", "instances", "indices", "indirect")
 
     def __init__(
@@ -49,7 +61,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         checks: Checks,
     ) -> None:
         module = shader_of(device, source, label)
-        rules = Rules(device._core, "a pipeline", {"label": label})
+        rules = Rules(runtime(device), "a pipeline", {"label": label})
         stages = {entry.stage for entry in module.entry_points.values()}
         self._entries = {
             stage: choose_entry(rules, module, stage, name and rules.parse(d.TEXT, name, f"{stage}_entry_point"))
@@ -71,15 +83,15 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         formats = tuple(_default_format(outputs.get(location)) for location in range(max(outputs, default=-1) + 1))
         writes_depth = not formats or any("frag_depth" in entry.builtins for entry in self._entries.values())
         targets = Targets(formats, "depth32float" if writes_depth else None, 1)
-        rhi.RenderPipeline.__init__(self, device, self._describe(targets, self._packed, None)[0], checks)
-        self._asked = checks  # a variant with a depth test may not be able to have them
-        self._finish()
+        self._asked = Options(checks, named=True)  # a variant with a depth test may not be able to have them
+        rhi.RenderPipeline.__init__(self, device, self._describe(targets, self._packed, None)[0], self._asked)
+        compiled(self)
         self._name_bindings()
 
     def _rebuilt(self, source: Source) -> Self:
         entries = {stage: entry.name for stage, entry in self._entries.items()}
         return type(self)(
-            self._device, source, self._label, self._constants, self._blend, entries, self._state, self._asked
+            self.device, source, self._label, self._constants, self._blend, entries, self._state, self._asked.checks
         )
 
     def _describe(
@@ -99,8 +111,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
                 for location, format in enumerate(targets.colors)
             ]
         primitive = {key: self._state[key] for key in ("topology", "cull_mode", "front_face")}
-        if str(primitive["topology"]).endswith("strip"):
-            primitive["strip_index_format"] = index_format
+        primitive["strip_index_format"] = index_format
         descriptor = {
             "label": self._label,
             "layout": "auto",
@@ -119,8 +130,8 @@ class Pipeline(Bindable, rhi.RenderPipeline):
     def _variant(self, *key: Any) -> tuple[rhi.RenderPipeline, list[int]]:
         if key not in self._variants:
             descriptor, used = self._describe(*key)
-            self._variants[key] = _Variant(self._device, descriptor, self._asked)._finish(), used
-            self._device._recent.append(self._variants[key][0]._compiled)
+            self._variants[key] = compiled(rhi.RenderPipeline(self.device, descriptor, self._asked)), used
+            keep_compiled(self._variants[key][0])
         return self._variants[key]
 
     def _for_targets(self, targets: Targets) -> rhi.RenderPipeline:
@@ -144,14 +155,8 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         `indices` is a buffer or an array, and `indirect` a buffer of draw arguments.
         """
         doing = f"drawing with {self.title}"
-        if not isinstance(render_pass, Drawer) or render_pass._core is not self._core:
-            own(
-                self._core,
-                render_pass,
-                getattr(render_pass, "_kind", "") if isinstance(render_pass, Drawer) else "RenderPassEncoder",
-                doing,
-                "the first argument",
-            )
+        kind = about(render_pass).kind if isinstance(render_pass, Drawer) else "RenderPassEncoder"
+        own(runtime(self), render_pass, kind, doing, "the first argument")
         if self._hidden:
             raise self._hiding(self._hidden[0])
         if self._halves and (other := self._for_lengths(given := {**self._bound, **bindings})):
@@ -161,7 +166,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         buffers: list[Buffer] = []
         count = None
         if isinstance(mesh, Mesh):
-            uploaded = self._device._mesh_buffers(mesh, self._uv_sets)
+            uploaded = mesh_buffers(self.device, mesh, self._uv_sets)
             streams, buffers, count = [*uploaded.streams], [*uploaded.buffers], len(mesh.positions)
             if indices is None and self._state["topology"] == "line-list" and uploaded.lines is not None:
                 indices = uploaded.lines
@@ -181,32 +186,29 @@ class Pipeline(Bindable, rhi.RenderPipeline):
                 counts[step_mode] = parse(d.U32, data, doing, "vertices" if step_mode == "vertex" else "instances")
                 limit = counts[step_mode] if step_mode == "vertex" else limit
             elif data is not None:
-                buffer = data if isinstance(data, Buffer) else self._device.buffer(data, label=f"{step_mode} data")
-                if buffer._content is None or not buffer._content.outer:
+                buffer = data if isinstance(data, Buffer) else self.device.buffer(data, label=f"{step_mode} data")
+                if (content := about(buffer).content) is None or not content.outer:
                     raise invalid(
                         doing, "rows of typed data", f"{buffer.title} is untyped; make it with dev.buffer(array)"
                     )
-                streams.append(stream_of(buffer._content, step_mode))
+                streams.append(stream_of(content, step_mode))
                 buffers.append(buffer)
-                counts[step_mode] = buffer._content.outer[0]
+                counts[step_mode] = content.outer[0]
         index_format = None
         if indices is not None:
             if not isinstance(indices, Buffer):
-                indices = self._device.buffer(convert(indices, np.dtype("u4"), doing, "indices"), label="indices")
-            index_format, count = indices._as_indices()
+                indices = self.device.buffer(convert(indices, np.dtype("u4"), doing, "indices"), label="indices")
+            index_format, count = about(indices).as_indices()
             counts["vertex"] = count if limit is None else limit
         if counts["vertex"] is None and indirect is None:
             raise invalid(doing, "a mesh, vertices=, indices= or indirect=", "got none; a triangle is vertices=3")
-        variant, used = self._variant(render_pass._targets, tuple(streams), index_format if self._is_strip else None)
+        strip_format = index_format if self._state["topology"].endswith("strip") else None
+        variant, used = self._variant(about(render_pass).targets, tuple(streams), strip_format)
         bindings = {**self._bound, **bindings}
         if 0 in counts.values():
             self._named.check_names(bindings, complete=True)
             return
-        if render_pass._pipeline is not variant or (
-            render_pass._report and render_pass._report is not variant._report()
-        ):
-            render_pass.set_pipeline(variant)
-        self._named.apply(render_pass, bindings)
+        self._named.use(variant, render_pass, bindings)
         for slot, number in enumerate(used):
             render_pass.set_vertex_buffer(slot, buffers[number])
         if index_format:
@@ -235,24 +237,23 @@ class Pipeline(Bindable, rhi.RenderPipeline):
 
         A mesh gets a depth buffer unless `depth=False`; `depth` may also be a texture. The rest is as for `draw`.
         """
-        doing, device = f"rendering with {self.title}", self._device
+        doing, device = f"rendering with {self.title}", self.device
         for name in ("size", "target", "format", "clear", "depth", "clear_depth", "samples"):
             if name in self._named.used and name not in self._bound:
                 raise self._hiding(name)
         if target is None:
-            size, format = (256, 256) if size is None else size, format or next(iter(self._targets.colors), None)
+            size, format = (256, 256) if size is None else size, format or next(iter(about(self).targets.colors), None)
             target = device.texture(size=size, format=format, label=self.label)
         elif size is not None or format is not None:
             raise invalid(doing, "either target=, or size= and format=", "got both")
-        own(self._core, target, "Texture" if isinstance(target, Texture) else "TextureView", doing, "target")
+        own(runtime(self), target, "Texture" if isinstance(target, Texture) else "TextureView", doing, "target")
         extent = {"size": target.size[:2], "samples": samples}
-        if depth is True or (depth is None and (isinstance(mesh, Mesh) or self._targets.depth)):
+        if depth is True or (depth is None and (isinstance(mesh, Mesh) or about(self).targets.depth)):
             depth = device.texture(format="depth32float", label="depth", **extent)
         many = device.texture(format=target.format, label="samples", **extent) if samples != 1 else None
         if many and clear is None:
-            is_view = not isinstance(target, Texture)
-            texture, mip, layer = (target.texture, target._mips[0], target._layers[0]) if is_view else (target, 0, 0)
-            blit(layer_view(texture._bindable(), mip, layer), many.create_view())
+            view = target.create_view() if isinstance(target, Texture) else target
+            blit(layer_view(bindable(view.texture), about(view).mips[0], about(view).layers[0]), many.create_view())
         with device.encoder() as encoder:
             attachments = {
                 "clear": clear,
@@ -263,6 +264,10 @@ class Pipeline(Bindable, rhi.RenderPipeline):
             with encoder.render_pass(many or target, **attachments) as drawing:
                 self.draw(drawing, mesh, **arguments)
         return target
+
+
+class PipelineView(BindableView):
+    variants: Mapping[Any, tuple[rhi.RenderPipeline, list[int]]]
 
 
 def _default_format(output: Any) -> str:

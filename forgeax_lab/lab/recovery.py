@@ -1,7 +1,7 @@
 """Find out whether a new device can work, while a lost one's shader still runs."""
 
 from ..rhi import Device
-from ..rhi.extension import STUCK_SECONDS
+from ..rhi.extension import Runtime, runtime
 from ..wgsl.link import packaged
 
 _RESTART = (
@@ -26,7 +26,7 @@ def check_can_work(device: Device) -> None:
         draw.draw(3)
     device.queue.submit([encoder.finish()])
     try:
-        device.queue.on_submitted_work_done().sync_wait(STUCK_SECONDS)
+        device.queue.on_submitted_work_done().sync_wait(Runtime.STUCK_SECONDS)
     except TimeoutError:
-        device._core.lose("unknown", _RESTART)
-        device._core.check("opening a new device")
+        runtime(device).lose("unknown", _RESTART)
+        runtime(device).check("opening a new device")

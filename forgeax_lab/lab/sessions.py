@@ -7,7 +7,7 @@ from .. import rhi
 from ..backends.base import Provider
 from ..backends.providers import AUTOMATIC, NAMED, provider_for
 from ..rhi import Adapter, Promise
-from ..rhi.extension import Checks, abandoned, find_adapter, parse, takes
+from ..rhi.extension import Checks, abandoned, find_adapter, parse, renew, runtime, takes
 from ..spec import descriptors as d
 from ..spec.errors import RhiError
 from ..spec.presentation import present
@@ -68,12 +68,12 @@ def device(
     ray_query = parse(d.BOOL, ray_query, "getting a device", "ray_query")
     session = default_session(backend)
     if session.state == "ready":
-        session.device._core.settle()
-    is_new = session.state not in ("ready", "pending") and session._renew(_everyday)
+        runtime(session.device).settle()
+    is_new = session.state not in ("ready", "pending") and renew(session, _everyday)
     ready = session.wait()
     if is_new and not all(work.done for work in abandoned):
         check_can_work(ready)
-    ready._checks = _WATCHFUL
+    ready._default_checks = _WATCHFUL
     return ready._viewed(ray_query, wanted)
 
 

@@ -12,7 +12,7 @@ from ..rays.inputs import Rays
 from ..rays.statistics import TreeStatistics, statistics
 from ..rays.trace import gather, trace_all, trace_into
 from ..rhi import Buffer, CommandEncoder
-from ..rhi.extension import check_instances, own
+from ..rhi.extension import about, check_instances, need_ray_query, own, runtime
 from ..spec.errors import invalid
 from ..spec.precision import deformation, origin_for
 from ..spec.presentation import present
@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 
 
 def _build(structure: "Blas | Tlas", entry: dict[str, Any], encoder: CommandEncoder | None) -> None:
-    device = structure._device
+    device = structure.device
     recorder = device.create_command_encoder() if encoder is None else encoder
     entries = ([entry], []) if isinstance(structure, Blas) else ([], [entry])
     own(
-        device._core, recorder, "CommandEncoder", f"building {structure.title}", "encoder"
+        runtime(device), recorder, "CommandEncoder", f"building {structure.title}", "encoder"
     ).build_acceleration_structures(*entries)
     if encoder is None:
         device.queue.submit([recorder.finish()])
@@ -47,7 +47,7 @@ class _Tree:
 class Blas(_Tree, rhi.Blas):
     """A tree of boxes over triangles."""
 
-    _device: "Device"
+    device: "Device"
     _inputs: tuple[dict[str, Any], ...] = ()
     _faces: tuple[NDArray[np.uint32] | None, ...] = ()  # of each geometry, unless a buffer gave them
 
@@ -66,7 +66,7 @@ class Blas(_Tree, rhi.Blas):
         self._inputs = inputs
 
     def _faces_of(self, number: int, doing: str) -> NDArray[np.uint32] | None:
-        geometry = self._descriptor["geometries"][number]
+        geometry = about(self).descriptor["geometries"][number]
         return self._faces[number] if geometry["index"] else faces_in_order(geometry["vertex_count"], doing)
 
     def _new_vertices(self, given: Any, doing: str) -> list[Buffer | NDArray[Any]]:
@@ -86,16 +86,16 @@ class Blas(_Tree, rhi.Blas):
         if isinstance(vertices, Buffer) and origin.any():
             hint = f"float32 cannot hold its coordinates, near {origin.tolist()}, and a buffer has no more"
             raise invalid(doing, "an array of vertices, as at creation", hint)
-        given, count = _vertices(self._device, _less(vertices, origin), doing)
-        if count != (expected := self._descriptor["geometries"][number]["vertex_count"]):
+        given, count = _vertices(self.device, _less(vertices, origin), doing)
+        if count != (expected := about(self).descriptor["geometries"][number]["vertex_count"]):
             raise invalid(doing, f"{expected} vertices, as at creation", f"got {count}")
         if not isinstance(vertices, Buffer) and (error := deformation(vertices, self._faces_of(number, doing), origin)):
             hint = f"these are so far away that they round by up to {error:.2g}; make a new BLAS with dev.blas"
             raise invalid(doing, f"vertices near its origin, {origin.tolist()}", hint)
         return {**self._inputs[number], **given}
 
-    def _free(self) -> None:
-        super()._free()
+    def destroy(self) -> None:
+        super().destroy()
         self._inputs = self._faces = ()
 
 
@@ -104,7 +104,7 @@ class Tlas(_Tree, rhi.Tlas):
 
     def update(self, instances: Any = None, *, encoder: CommandEncoder | None = None) -> None:
         """Build again, with new instances or with the present ones."""
-        if instances is None and (old := self._instances) is not None:
+        if instances is None and (old := about(self).instances) is not None:
             blases = [old.blases[index] for index in old.which]
             instances = {
                 "blas": blases,
@@ -197,7 +197,7 @@ def _less(vertices: Any, origin: NDArray[np.float64]) -> Any:
 def _vertices(device: "Device", vertices: Any, doing: str) -> tuple[dict[str, Any], int]:
     """A build entry's vertex fields, and the number of vertices."""
     buffer = vertices if isinstance(vertices, Buffer) else device.buffer(vertices, label="BLAS vertices")
-    content = buffer._content
+    content = about(buffer).content
     first = content.rows().leaves[0] if content and content.outer else None
     if content is None or first is None or first.offset or first.dtype != np.float32 or first.shape not in ((3,), (4,)):
         raise invalid(
@@ -217,7 +217,7 @@ def _known_faces(device: "Device", vertices: Any, faces: Any, doing: str) -> NDA
 
 def blas_of(device: "Device", vertices: Any, faces: Any, opaque: bool, encoder: Any, options: dict[str, Any]) -> Blas:
     doing = "creating a BLAS"
-    device._need_ray_query(doing, "a BLAS")
+    need_ray_query(device, doing, "a BLAS")
     parts: list[tuple[Any, Any]] = [(mesh.positions, mesh.faces) for mesh in _meshes(vertices, doing)]
     if parts and faces is not None:
         raise invalid(doing, "a mesh, or vertices and faces", "got a mesh and faces")
@@ -235,7 +235,7 @@ def blas_of(device: "Device", vertices: Any, faces: Any, opaque: bool, encoder: 
         if indices is not None:
             if not isinstance(indices, Buffer):
                 indices = device.buffer(rows, label="BLAS indices")
-            format, corners = indices._as_indices()
+            format, corners = about(indices).as_indices()
             size["index"], entry["index"] = {"format": format, "count": corners}, {"buffer": indices}
         sizes.append(size)
         inputs.append(entry)
@@ -249,8 +249,8 @@ def blas_of(device: "Device", vertices: Any, faces: Any, opaque: bool, encoder: 
 
 def tlas_of(device: "Device", instances: Any, max_instances: int | None, encoder: Any, options: dict[str, Any]) -> Tlas:
     doing = "creating a TLAS"
-    device._need_ray_query(doing, "a TLAS")
-    checked = check_instances(device._core, instances, doing, "instances")
+    need_ray_query(device, doing, "a TLAS")
+    checked = check_instances(runtime(device), instances, doing, "instances")
     tlas = Tlas(
         device, {"max_instances": max(len(checked.which), 1) if max_instances is None else max_instances, **options}
     )

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ..rhi.extension import runtime
 from ..spec.errors import RhiError, brief
 from ..timing.errors import bad_options
 from ..timing.measure import Options, measure
@@ -70,7 +71,7 @@ def run_point(make: Callable[..., Any], point: Mapping[str, Any], where: Any, op
     recorded = {name: recorded_value(value) for name, value in point.items()}
     try:
         device = where if isinstance(where, Device) else sessions.device(where)
-        with device._core.reservation:
+        with runtime(device).reservation:
             label = ", ".join(f"{name}={value}" for name, value in recorded.items())
             return Row(
                 recorded,

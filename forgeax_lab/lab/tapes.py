@@ -2,22 +2,19 @@
 
 import os
 
+from ..rhi import Device
 from ..rhi.extension import parse
 from ..spec import descriptors as d
-from ..tape import tape
 from ..tape.file import MAX_BYTES
+from ..tape.tape import Tape, load
 
 
-class Tape(tape.Tape):
-    __doc__ = tape.Tape.__doc__
+def default_device() -> Device:
+    from .sessions import device
 
-    @staticmethod
-    def _default_device() -> tape.Device:
-        from .sessions import device
-
-        return device()
+    return device()
 
 
 def load_tape(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Tape:
     """Read a tape, with no GPU. One whose resources or blobs exceed `max_bytes` is refused."""
-    return Tape._load(path, parse(d.U64, max_bytes, "reading a tape", "max_bytes"))
+    return load(path, parse(d.U64, max_bytes, "reading a tape", "max_bytes"), default_device)

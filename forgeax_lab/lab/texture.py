@@ -7,15 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import rhi
-from ..rhi.extension import compatibility, copies, drawn_copy, full_mip_count, layer_view, own, parse
-from ..spec import descriptors as d
-from ..spec import flags as f
-from ..spec.enums import TextureAspect, TextureDimension, TextureFormat
+from ..images import texels
+from ..images.regions import read_region, region
+from ..rhi.extension import (
+    about,
+    full_mip_count,
+    own,
+    parse,
+    possible_usage,
+    row_bytes,
+    runtime,
+)
+from ..spec import descriptors as d, flags as f
+from ..spec.enums import TextureDimension, TextureFormat
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS, Format
 from ..spec.presentation import present
 from ..wgsl.host.convert import is_bytes
-from . import mipmaps, texels
+from . import mipmaps
 from .arraylike import ArrayLike
 from .awaiting import in_thread
 
@@ -27,41 +36,33 @@ if TYPE_CHECKING:
 class Texture(rhi.Texture, ArrayLike):
     """A texture that reads and writes as a (height, width, channels) array, with layers first if it has several."""
 
-    _device: "Device"
+    device: "Device"
     _renews_mips = False  # whether its smaller levels follow level 0
+    _blank_at = -1  # the count of its `gpu_writes` at which it is known to hold no depth worth keeping
 
     def __copy__(self) -> Self:
         copy = super().__copy__()
-        copy._renews_mips, copy._has_depth_drawn = self._renews_mips, self._has_depth_drawn
+        copy._renews_mips = self._renews_mips
+        copy._blank_at = about(copy).gpu_writes if is_blank(self) else -1
         return copy
 
     def read(self, mip: int = 0, layer: int | None = None, *, aspect: str | None = None) -> NDArray[Any]:
         """Wait for submitted work, and return one mip level: all its layers, or one."""
-        info, size, layered = self._region(mip, layer, f"reading {self.title}", aspect)
-        image = self._read(info, size)
+        info, size, layered = region(self, mip, layer, f"reading {self.title}", aspect)
+        image = read_region(info, size)
         return image if layered else image[0]
 
     async def read_async(self, *arguments: Any, **options: Any) -> NDArray[Any]:
         """`read`, to `await`."""
         return await in_thread(self.read, *arguments, **options)
 
-    def _read(self, info: dict[str, Any], size: tuple[int, int, int], timeout: float | None = None) -> NDArray[Any]:
-        doing = f"reading {self.title}"
-        self._check_live(doing)
-        if not self._can_copy:
-            view = layer_view(self, info["mip_level"], 0)
-            return drawn_copy(self._device, view, view.size, self.format)._read({**info, "mip_level": 0}, size, timeout)  # type: ignore[attr-defined]
-        source = d.fields(d.TEXEL_TEXTURE, **{**info, "texture": self})
-        format = copies.check_linear(source, size, False, doing, "it")
-        return texels.decode(self._core.reader.read_texture(source, format, size, doing, timeout), format)
-
     def __getitem__(self, index: Any) -> Any:
         """Index the image as numpy does. Integers and slices read only the box around what they pick."""
-        info, size, layered = self._region(0, None, f"reading {self.title}", None)
+        info, size, layered = region(self, 0, None, f"reading {self.title}", None)
         given, axes = index if isinstance(index, tuple) else (index,), 2 + layered
         picks = [*given[:axes], *[slice(None)] * (axes - len(given))]
         plain = all(isinstance(pick, (slice, int, np.integer)) and not isinstance(pick, bool) for pick in picks)
-        if not plain or not self._format.is_color or self._format.block != (1, 1):
+        if not plain or not about(self).format.is_color or about(self).format.block != (1, 1):
             return self.read()[index]
         spans = [range(side)[pick] for side, pick in zip(size[::-1], [0, *picks][-3:], strict=True)]
         ends = np.array(
@@ -70,7 +71,7 @@ class Texture(rhi.Texture, ArrayLike):
                 for span in spans
             ]
         )[::-1]
-        box = self._read({**info, "origin": tuple(ends[:, 0].tolist())}, tuple((ends[:, 1] - ends[:, 0] + 1).tolist()))
+        box = read_region({**info, "origin": tuple(ends[:, 0].tolist())}, tuple((ends[:, 1] - ends[:, 0] + 1).tolist()))
         return box[
             *(
                 0 if isinstance(span, int) else slice(None if span else 0, None if span else 0, span.step)
@@ -84,9 +85,9 @@ class Texture(rhi.Texture, ArrayLike):
 
         With `mipmaps=True` the smaller levels follow level 0, until one of them is written.
         """
-        doing, format = f"writing to {self.title}", self._format
-        info, size, _ = self._region(mip, layer, doing, None)
-        row = copies.row_bytes(format, size[0])
+        doing, format = f"writing to {self.title}", about(self).format
+        info, size, _ = region(self, mip, layer, doing, None)
+        row = row_bytes(format, size[0])
         if is_bytes(image):
             if (given := memoryview(image).nbytes) != (needed := row * size[1] // format.block[1] * size[2]):
                 raise invalid(doing, f"{needed} bytes for {size} texels of {format.name}", f"got {given}")
@@ -96,28 +97,12 @@ class Texture(rhi.Texture, ArrayLike):
                 wanted = (*size[::-1], format.channels)[size[2] == 1 :]
                 raise invalid(doing, f"an image of shape {wanted}: height comes before width", f"got {image.shape}")
             image = texels.encode(image, format, doing)
-        self._device.queue.write_texture(info, image, {"bytes_per_row": row}, size)
+        self.device.queue.write_texture(info, image, {"bytes_per_row": row}, size)
         if info["mip_level"]:
             self._renews_mips = False
         elif self._renews_mips:
-            with self._device.encoder() as encoder:
+            with self.device.encoder() as encoder:
                 mipmaps.generate(self, encoder, range(info["origin"][2], info["origin"][2] + size[2]))
-
-    def _region(self, mip: int, layer: int | None, doing: str, aspect: str | None) -> tuple[dict[str, Any], Any, bool]:
-        mip = parse(d.U32, mip, doing, "mip")
-        if mip >= self.mip_level_count:
-            raise invalid(doing, f"a mip below {self.mip_level_count}", f"got {mip}")
-        width, height, layers = self._stored_size(mip)
-        size = (width, height, layers if layer is None else 1)
-        if aspect is None:
-            aspect = "depth-only" if self._format.has_depth else "all"
-        else:
-            aspect = parse(TextureAspect, aspect, doing, "aspect")
-        origin = (0, 0, 0 if layer is None else parse(d.U32, layer, doing, "layer"))
-        if origin[2] >= layers:
-            raise invalid(doing, f"a layer below {layers}", f"got {layer}")
-        layered = layer is None and (layers > 1 or self.dimension == "3d")
-        return {"texture": self, "mip_level": mip, "origin": origin, "aspect": aspect}, size, layered
 
     def generate_mipmaps(self, *, encoder: "Encoder | None" = None) -> None:
         """Fill each smaller level from level 0, as after a kernel or a copy wrote it.
@@ -128,8 +113,8 @@ class Texture(rhi.Texture, ArrayLike):
         if hint := mipmaps.obstacle(self):
             raise invalid(doing, "a texture of colours that can be sampled and rendered to", hint)
         if encoder is not None:
-            own(self._core, encoder, "CommandEncoder", doing, "encoder")
-        with self._device.encoder() if encoder is None else nullcontext(encoder) as recorder:
+            own(runtime(self), encoder, "CommandEncoder", doing, "encoder")
+        with self.device.encoder() if encoder is None else nullcontext(encoder) as recorder:
             mipmaps.generate(self, recorder, range(self.size[2]))
 
     def show(self, mip: int = 0, layer: int = 0) -> None:
@@ -143,6 +128,16 @@ class Texture(rhi.Texture, ArrayLike):
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Draw the picture on matplotlib axes, and return them."""
         return present("plot", self, ax=ax, **options)
+
+
+def is_blank(texture: rhi.Texture) -> bool:
+    return isinstance(texture, Texture) and texture._blank_at == about(texture).gpu_writes
+
+
+def mark_blank(texture: rhi.Texture) -> None:
+    """Have the next pass of the short form clear its depth, unless other levels or layers may hold some."""
+    if isinstance(texture, Texture) and texture.mip_level_count == texture.size[2] == 1:
+        texture._blank_at = about(texture).gpu_writes
 
 
 def _default_usage(format: Format, features: frozenset[str], samples: int) -> int:
@@ -166,11 +161,11 @@ def texture_of(device: "Device", data: Any, size: Any, format: Any, has_mips: An
     levels = full_mip_count(size, options["dimension"]) if parse(d.BOOL, has_mips, doing, "mipmaps") else 1
     if options["usage"] is None:
         usage = _default_usage(chosen, device.features, options["sample_count"])
-        if device._core.backend.compatibility:
-            usage &= compatibility.possible_usage(chosen, options["sample_count"] != 1)
+        if runtime(device).backend.compatibility:
+            usage &= possible_usage(chosen, options["sample_count"] != 1)
         options["usage"] = usage & ~f.RENDER_ATTACHMENT if options["dimension"] == "1d" else usage
     texture = Texture(device, {"size": size, "format": chosen.name, "mip_level_count": levels, **options})
-    texture._has_depth_drawn = levels > 1 or size[2] > 1
+    mark_blank(texture)
     texture._renews_mips = levels > 1 and not mipmaps.obstacle(texture)
     if data is not None:
         texture.write(data)

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..mesh.mesh import Mesh
 from ..mesh.vertex_layout import ATTRIBUTE_FORMATS, ATTRIBUTE_NAMES, UV_SETS, derive_vertex_buffer_layout
 from ..rhi import Buffer
+from ..rhi.extension import about, runtime
 from ..spec.errors import invalid, suggest
 from ..spec.formats import VERTEX_FORMATS
 from ..spec.precision import deformation
@@ -60,7 +62,7 @@ def _check_shape_survives(mesh: Mesh) -> None:
         raise invalid("drawing a mesh", "positions near the origin", hint)
 
 
-def upload_mesh(device: "Device", mesh: Mesh, uv_sets: int) -> MeshBuffers:
+def _upload(device: "Device", mesh: Mesh, uv_sets: int) -> MeshBuffers:
     """The standard attributes as one interleaved stream, and any others as a second."""
     _check_shape_survives(mesh)
     with np.errstate(over="ignore"):
@@ -79,7 +81,7 @@ def upload_mesh(device: "Device", mesh: Mesh, uv_sets: int) -> MeshBuffers:
         for name, array in extras.items():
             records[name] = array
         buffers.append(device.buffer(records, label="mesh attributes"))
-        streams.append(stream_of(buffers[-1]._layout, "vertex"))
+        streams.append(stream_of(about(buffers[-1]).layout, "vertex"))
     lines = device.buffer(mesh.lines, label="mesh lines") if len(mesh.lines) else None
     return MeshBuffers(tuple(streams), tuple(buffers), device.buffer(mesh.faces, label="mesh indices"), lines, uv_sets)
 
@@ -138,3 +140,15 @@ def packed_stream(inputs: Sequence[Varying]) -> Stream:
         fields.append((wanted.name, f"{kind}32" + (f"x{wanted.count}" if wanted.count > 1 else ""), offset))
         offset += 4 * wanted.count
     return Stream(offset, "vertex", tuple(fields))
+
+
+def _uploads(device: object) -> WeakKeyDictionary[Mesh, MeshBuffers]:
+    return WeakKeyDictionary()
+
+
+def mesh_buffers(device: "Device", mesh: Mesh, uv_sets: int) -> MeshBuffers:
+    """Each device keeps a mesh's buffers for as long as the mesh lives."""
+    uploads = runtime(device).kept(_uploads)
+    if (uploaded := uploads.get(mesh)) is None or uploaded.uv_sets < uv_sets:
+        uploaded = uploads[mesh] = _upload(device, mesh, uv_sets)
+    return uploaded

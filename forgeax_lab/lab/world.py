@@ -18,7 +18,7 @@ from ..rhi.extension import affine, inverses_of, parse
 from ..spec import descriptors as d
 from ..spec.errors import RhiError, brief, invalid
 from ..spec.precision import in_use, origin_for, split, used_bounds
-from ..spec.presentation import Presentable
+from ..spec.presentation import Presentable, View
 from ..wgsl.host.convert import convert
 from ..wgsl.link import Source
 from .kernel import Kernel
@@ -123,7 +123,7 @@ class World(Presentable):
         blases = [self.device.blas(mesh, label="world mesh") for mesh in self._distinct]
         starts = np.cumsum([0, *(blas.triangle_count for blas in blases)])
         instances = {"blas": [blases[number] for number in self._which], "custom_index": starts[self._which]}
-        normals = np.concatenate([units(mesh._areas(), 0) for mesh in self._distinct])
+        normals = np.concatenate([units(face_areas(*mesh.positions[mesh.faces.T]), 0) for mesh in self._distinct])
         return {
             "world_tlas": self.device.tlas({**instances, "transform": self.transforms}, label="world"),
             "world_normals": self.device.buffer(normals, "array<vec3f>", label="world normals"),
@@ -178,3 +178,7 @@ class World(Presentable):
             found.append(hits.read())
         rows = np.concatenate(found or [self.device.zeros(1, layout=layout).read()[:0]])
         return WorldHits(rows.reshape(rays.shape), self.traversal, self.caveat)
+
+
+class WorldView(View):
+    boxes: NDArray[np.float64]  # each object's lowest and highest corner

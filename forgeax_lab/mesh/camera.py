@@ -65,14 +65,16 @@ class OrbitCamera:
         self.target = tuple(((low + high) / 2).tolist())
         self.distance = float(np.linalg.norm(high - low)) / 2 / math.sin(narrowest) or 1.0
 
-    def _drag(self, dx: float, dy: float, pan: bool) -> None:
-        """Follow the pointer, which moved by these shares of the canvas's height."""
-        if pan:
-            right, up = self.view[:2, :3] * 2 * self.distance * math.tan(self.fov_y / 2)
-            self.target = tuple((np.asarray(self.target) - dx * right + dy * up).tolist())
-        else:
-            self.yaw -= dx * math.pi
-            self.pitch = min(max(self.pitch + dy * math.pi, -_STEEPEST), _STEEPEST)
 
-    def _zoom(self, scrolled: float) -> None:
-        self.distance = min(max(self.distance * math.exp(min(max(scrolled / 1000, -1), 1)), 1e-20), 1e20)
+def drag(camera: OrbitCamera, dx: float, dy: float, pan: bool) -> None:
+    """Follow the pointer, which moved by these shares of the canvas's height."""
+    if pan:
+        right, up = camera.view[:2, :3] * 2 * camera.distance * math.tan(camera.fov_y / 2)
+        camera.target = tuple((np.asarray(camera.target) - dx * right + dy * up).tolist())
+    else:
+        camera.yaw -= dx * math.pi
+        camera.pitch = min(max(camera.pitch + dy * math.pi, -_STEEPEST), _STEEPEST)
+
+
+def zoom(camera: OrbitCamera, scrolled: float) -> None:
+    camera.distance = min(max(camera.distance * math.exp(min(max(scrolled / 1000, -1), 1)), 1e-20), 1e20)

@@ -12,7 +12,7 @@ from ..rhi.extension import parse
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
 from ..spec.precision import is_far, lies_far, used_bounds
-from ..spec.presentation import Presentable
+from ..spec.presentation import Presentable, View
 from ..wgsl.host.convert import as_array, convert, gpu_dtype
 from . import joining, shapes
 from .normals import are_sound, averaged, distinct, face_areas
@@ -142,9 +142,6 @@ class Mesh(Presentable):
         """The two vertices of each line segment in the mesh's file."""
         return self._lines
 
-    def _areas(self) -> NDArray[np.float64]:
-        return face_areas(*self._positions[self._faces.T])
-
     @cached_property
     def normals(self) -> NDArray[np.float32]:
         """The given normals, or else area-weighted ones that are smooth wherever vertices coincide."""
@@ -152,7 +149,7 @@ class Mesh(Presentable):
 
     def _smooth_normals(self) -> NDArray[np.float32]:
         points, welded = distinct(self._positions)
-        return _frozen(averaged(self._areas(), welded[self._faces], len(points))[welded])
+        return _frozen(averaged(face_areas(*self._positions[self._faces.T]), welded[self._faces], len(points))[welded])
 
     @property
     def attributes(self) -> Mapping[str, NDArray[Any]]:
@@ -286,3 +283,7 @@ def _segments(value: Any) -> int:
     if not 3 <= (count := parse(d.U32, value, "making a mesh", "segments")) <= 8192:
         raise invalid("making a mesh", "from 3 to 8192 segments", f"got {count}")
     return int(count)
+
+
+class MeshView(View):
+    given: Mapping[str, NDArray[Any]]  # the attributes that were not computed

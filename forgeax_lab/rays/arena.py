@@ -7,9 +7,8 @@ from collections import deque
 from typing import Any
 
 from ..rhi import Buffer, Device
-from ..rhi.extension import Recording
-from ..spec import commands as op
-from ..spec import flags as f
+from ..rhi.extension import Replayable, runtime, unlist
+from ..spec import commands as op, flags as f
 from ..spec.errors import RhiError
 from .format import ALIGN, CELL, MAX_CELLS, Plan
 
@@ -28,7 +27,8 @@ class Place:
         self.arena, self.header, self.plan = arena, header, plan
         self.items = header + plan.items
         self.order: Buffer | None = None  # for refits
-        self.build: tuple[Any, Recording] | None = None  # the dispatches of the last build, and what they depend on
+        self.is_sorted = False  # whether a build that was submitted has filled `order`
+        self.build: tuple[Any, Replayable] | None = None  # the dispatches of the last build, and what they depend on
 
 
 class Arena:
@@ -44,7 +44,7 @@ class Arena:
     def _new_buffer(self, cells: int) -> Buffer:
         usage = f.STORAGE | f.UNIFORM | f.COPY_SRC | f.COPY_DST
         buffer = Buffer(self._device, {"label": "ray arena (internal)", "size": cells * CELL, "usage": usage})
-        self._device._core.allocations.discard(buffer._allocation)  # the structures in it are listed instead
+        unlist(buffer)  # the structures in it are listed instead
         self.version = next(_versions)
         return buffer
 
@@ -80,6 +80,6 @@ class Arena:
         old = self.buffer
         if cells * CELL > old.size:
             new = self._new_buffer(min(self._limit, max(cells, old.size // CELL * 3 // 2 // ALIGN * ALIGN)))
-            core = self._device._core
+            core = runtime(self._device)
             core.backend.submit([core.backend.encode([(op.COPY_BUFFER_TO_BUFFER, old, 0, new, 0, old.size)])])
             self.buffer = new

@@ -1,5 +1,6 @@
 """Record the dispatches that build one BLAS or TLAS."""
 
+import weakref
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..rhi import Blas, Buffer, CommandEncoder, Device, Tlas
-from ..rhi.extension import Geometry, Instances
+from ..rhi.extension import Geometry, Instances, Replayable, about, after_submit, serial_of, unrestricted, upload
 from ..spec import flags as f
 from ..spec.precision import split
 from . import format
@@ -20,7 +21,6 @@ _SORT_ON_CPU, _SORT_ON_GPU = (16, 32), (64, 4)
 _ROUNDS = {"fast-build": 0, "fast-trace": 16}
 _WORTH_ROTATING = 64
 _KEPT_SCRATCH_ITEMS = 1 << 17
-_KEPT_VALUE_BYTES = 1 << 14
 Record = Callable[[CommandEncoder, dict[str, Buffer]], None]
 
 
@@ -43,13 +43,13 @@ class _Scratch:
             )
             for name, size in sizes.items()
         }
-        self.serial = self.buffers["totals"]._serial
+        self.serial = serial_of(self.buffers["totals"])
 
 
 def _window(buffer: Buffer, offset: int, size: int) -> tuple[dict[str, Any], int]:
     """A storage binding that covers a range of a build's input, and where the range starts within it."""
     skipped = offset % 256
-    return {"buffer": buffer._internal(), "offset": offset - skipped, "size": skipped + size + 3 & -4}, skipped
+    return {"buffer": unrestricted(buffer), "offset": offset - skipped, "size": skipped + size + 3 & -4}, skipped
 
 
 class Builder:
@@ -59,33 +59,26 @@ class Builder:
         self._kernels = Kernels(device, "build", MERGED=self._merged)
 
     def blas(self, encoder: CommandEncoder, blas: Blas, geometries: Sequence[Geometry]) -> None:
-        inputs = tuple(getattr(field, "_serial", field) for geometry in geometries for field in geometry)
+        inputs = tuple(
+            serial_of(field) if isinstance(field, Buffer) else field for geometry in geometries for field in geometry
+        )
         self._build(encoder, blas, blas.triangle_count, inputs, partial(self._triangles, blas, geometries))
 
     def _build(self, encoder: CommandEncoder, structure: Blas | Tlas, count: int, inputs: Any, record: Record) -> None:
         """Append a build's dispatches. A structure that is built again keeps them, since recording takes longest."""
-        place: Place = structure._place
+        place: Place = about(structure).place
         scratch = self._scratch(place.arena, count, keep=structure.is_built)
-        key = count, inputs, place.arena.version, scratch.serial, structure._is_sorted
-        if place.build is not None and place.build[0] == key:
-            recording = place.build[1]
-        else:
-            own_encoder = CommandEncoder(self._device, {})
-            recording = own_encoder._recording
-            self._device._core.unsubmitted.discard(recording)
-            if structure.is_built:
-                recording.chunk_bytes = _KEPT_VALUE_BYTES
-            else:
-                recording.chunks = encoder._recording.chunks
-            own_encoder.clear_buffer(scratch.buffers["totals"])
-            record(own_encoder, {"arena": place.arena.buffer, **scratch.buffers})
-            own_encoder._check_open("building")  # ends its pass
-            encoder._recording.effects += recording.effects
-            recording.effects = []
-            if structure.is_built:
-                recording.expanded()  # uploads its values, once
-                place.build = key, recording
-        encoder._commands += recording.commands
+        key = count, inputs, place.arena.version, scratch.serial, place.is_sorted
+
+        def steps(encoder: CommandEncoder) -> None:
+            encoder.clear_buffer(scratch.buffers["totals"])
+            record(encoder, {"arena": place.arena.buffer, **scratch.buffers})
+
+        if not structure.is_built:
+            return steps(encoder)
+        if place.build is None or place.build[0] != key:
+            place.build = key, Replayable(self._device, steps)
+        place.build[1].append_to(encoder)
 
     def _scratch(self, arena: Arena, count: int, keep: bool) -> _Scratch:
         """A small one is always kept, and a large one once some structure has been built a second time."""
@@ -100,7 +93,7 @@ class Builder:
     def _triangles(
         self, blas: Blas, geometries: Sequence[Geometry], encoder: CommandEncoder, buffers: dict[str, Buffer]
     ) -> None:
-        place: Place = blas._place
+        place: Place = about(blas).place
         first = 0
         for number, geometry in enumerate(geometries):
             length = (geometry.vertex_count - 1) * geometry.vertex_stride + 12
@@ -126,17 +119,19 @@ class Builder:
         self._tree(encoder, blas, _values(place, first, format.TRIANGLE_LEAF), buffers)
 
     def tlas(self, encoder: CommandEncoder, tlas: Tlas, instances: Instances) -> None:
-        place: Place = tlas._place
+        place: Place = about(tlas).place
         count = len(instances.which)
         records = np.zeros((count, format.INSTANCE, 4), np.float32)
         words = records.view(np.uint32)[:, 0]
-        words[:, 0] = np.array([blas._place.header + format.HEADER for blas in instances.blases], "u4")[instances.which]
+        words[:, 0] = np.array([about(blas).place.header + format.HEADER for blas in instances.blases], "u4")[
+            instances.which
+        ]
         words[:, 1] = instances.masks << 24 | instances.custom_indices
         words[:, 2] = np.arange(count)
         records[:, 1:4, :3] = instances.inverses
         records[:, 1:4, 3], records[:, 7, :3] = split(instances.anchors)
         records[:, 4:7] = instances.transforms
-        encoder._upload(records.reshape(-1).view(np.uint8), place.arena.buffer, place.items * format.CELL)
+        upload(encoder, records.reshape(-1).view(np.uint8), place.arena.buffer, place.items * format.CELL)
 
         def record(encoder: CommandEncoder, buffers: dict[str, Buffer]) -> None:
             values = _values(place, count, format.INSTANCE_LEAF)
@@ -165,15 +160,15 @@ class Builder:
         self, encoder: CommandEncoder, structure: Blas | Tlas, values: dict[str, int], buffers: dict[str, Buffer]
     ) -> Buffer:
         """The sorted keys of the first build, from which a refit gets the same binary tree with new boxes."""
-        place, size = structure._place, 8 * values["count"]
+        place, size = about(structure).place, 8 * values["count"]
         if place.order is None:
             place.order = Buffer(
                 self._device, {"label": "refit order (internal)", "size": size, "usage": f.STORAGE | f.COPY_DST}
             )
-        if not structure._is_sorted:
+        if not place.is_sorted:
             source = self._sort(encoder, values, buffers)
             encoder.copy_buffer_to_buffer(buffers["keys"], source * size, place.order, 0, size)
-            encoder._recording.effects.append(lambda changes: changes.set(structure, "_is_sorted", True))
+            after_submit(encoder, partial(_note_sorted, weakref.ref(place)))
         return place.order
 
     def _tree(
@@ -181,7 +176,7 @@ class Builder:
     ) -> None:
         count, level = values["count"], 0
         rounds = _ROUNDS[structure.preference] if count >= _WORTH_ROTATING else 0
-        if structure.update_mode == "refit" and count == structure._place.plan.capacity:
+        if structure.update_mode == "refit" and count == about(structure).place.plan.capacity:
             buffers, rounds = {**buffers, "keys": self._kept_order(encoder, structure, values, buffers)}, 0
         else:
             values = {**values, "source": self._sort(encoder, values, buffers)}
@@ -194,6 +189,12 @@ class Builder:
             self._kernels.run(encoder, "rotate", nodes, build={**values, "step": step}, **buffers)
         self._kernels.run(encoder, "pack", nodes, build=values, **buffers)
         self._kernels.run(encoder, "link", nodes, build=values, **buffers)
+
+
+def _note_sorted(reference: "weakref.ref[Place]") -> None:
+    """The reference is weak because the place keeps the sequence that has this call."""
+    if place := reference():
+        place.is_sorted = True
 
 
 def _values(place: Place, count: int, leaf_kind: int) -> dict[str, int]:

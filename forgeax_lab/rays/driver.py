@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi import Blas
-from ..rhi.extension import Transaction
+from ..rhi.extension import about, check_built
 from ..spec.errors import RhiError, invalid
 from ..spec.precision import origin_of
 from . import format
@@ -139,15 +139,15 @@ driver_for = cache(Driver)
 
 def _geometries(blas: Blas) -> list[Geometry]:
     """The triangles as the device built them, whatever has become of their buffers since."""
-    cells = read_cells(blas, blas._place.plan.items, format.TRIANGLE * blas.triangle_count, None)
+    cells = read_cells(blas, about(blas).place.plan.items, format.TRIANGLE * blas.triangle_count, None)
     vertices = cells[:, :3].view(np.float32).copy()
-    return [(part, None) for part in np.split(vertices, 3 * np.cumsum(blas._counts)[:-1])]
+    return [(part, None) for part in np.split(vertices, 3 * np.cumsum(about(blas).counts)[:-1])]
 
 
 def re_execute(rays: Rays) -> Hits:
     tlas = rays.tlas
-    tlas._check_current(Transaction())
-    driver, instances = driver_for(tlas._device.adapter_info.device), tlas._instances
+    check_built(tlas, submitted=True)
+    driver, instances = driver_for(tlas.device.adapter_info.device), about(tlas).instances
     rows = np.zeros(rays.count, HIT_DTYPE)
     rows[...] = (np.inf, -1, -1, -1, -1, 0, 0)
     if instances is not None and len(instances.which):

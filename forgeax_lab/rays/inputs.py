@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi import Buffer, Device, Tlas
-from ..rhi.extension import parse, usable
-from ..spec import descriptors as d
-from ..spec import flags as f
+from ..rhi.extension import about, check_built, check_live, parse, runtime, usable, write
+from ..spec import descriptors as d, flags as f
 from ..spec.errors import RhiError, invalid
 from ..spec.precision import split
 from ..wgsl.host.convert import as_array, convert
@@ -39,7 +38,7 @@ def _input(device: Device, name: str, value: Any, width: tuple[int, ...], precis
     if value.__class__ is float and not width and value in _WHOLE_RANGE:
         return _WHOLE_RANGE[value]
     if isinstance(value, Buffer):
-        content = usable(device._core, value, f.STORAGE, DOING, name)._content
+        content = about(usable(runtime(device), value, f.STORAGE, DOING, name)).content
         if content is None or content.dtype != np.float32 or content.element.leaves[0].is_matrix:
             hint = (
                 f"{value.title} holds {content.dtype if content else 'untyped bytes'}; make it with dev.buffer(array)"
@@ -89,7 +88,7 @@ class RayArrays:
     """With `precise`, origins that are given as float64 stay so."""
 
     def __init__(self, device: Device, origins: Any, directions: Any, t_min: Any, t_max: Any, precise: bool) -> None:
-        if not device._core.backend.executes:
+        if not runtime(device).backend.executes:
             raise RhiError("feature-not-enabled", DOING, "a device that runs shaders", "this backend only keeps books")
         self.device = device
         given = zip(_WIDTHS.items(), (origins, directions, t_min, t_max), strict=True)
@@ -123,16 +122,15 @@ class Rays(RayArrays):
         self, tlas: Tlas, origins: Any, directions: Any, t_min: Any, t_max: Any, mask: int, any_hit: bool
     ) -> None:
         self.tlas = tlas
-        tlas._check_live(DOING)
-        self.provider = cast(ComputeRays, tlas._core.rays)
-        super().__init__(tlas._device, origins, directions, t_min, t_max, tlas._is_far)
+        check_live(tlas, DOING)
+        self.provider = cast(ComputeRays, runtime(tlas).rays)
+        super().__init__(tlas.device, origins, directions, t_min, t_max, about(tlas).is_far)
         starts = self._inputs["origins"].data
         self.is_split = not isinstance(starts, Buffer) and starts.dtype == np.float64
         self.mask, self.any_hit = parse(d.U32, mask, DOING, "mask"), parse(d.BOOL, any_hit, DOING, "any_hit")
         if self.mask > 255:
             raise invalid(DOING, "a mask from 0 to 255", f"got {mask}")
-        if not tlas._recorded:
-            raise tlas._unbuilt()
+        check_built(tlas)
         self._uploads: dict[str, Buffer] = {}
 
     def bindings(self, first: int, end: int, reuse: bool) -> dict[str, Any]:
@@ -154,7 +152,7 @@ class Rays(RayArrays):
                 memory = np.ascontiguousarray(_floats(self.array(name, first, end))).reshape(-1).view(np.uint8)
                 if not reuse or name not in self._uploads or self._uploads[name].size < memory.size:
                     self._uploads[name] = scratch(self.device, name, memory.size)
-                self.device.queue._write(self._uploads[name], 0, memory, None)
+                write(self._uploads[name], 0, memory)
                 found[name] = self._uploads[name]
         return found
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..rhi import CommandEncoder, ComputePipeline, Device
-from ..rhi.extension import NamedBindings
+from ..rhi.extension import NamedBindings, Options, compiled
 from ..wgsl.link import Source, packaged
 
 
@@ -11,9 +11,7 @@ def shader_source(name: str) -> Source:
     return packaged(__package__, f"shaders/{name}")
 
 
-class _Pipeline(ComputePipeline):
-    _dynamic_uniforms = True
-    _checks_content = False
+_OPTIONS = Options(named=True, checks_content=False)
 
 
 class Kernels:
@@ -23,22 +21,17 @@ class Kernels:
         self._device, self._name, self._constants = device, name, constants
         self._compiled: dict[str, tuple[ComputePipeline, NamedBindings]] = {}
 
-    def run(self, encoder: CommandEncoder, entry: str, threads: int, **bindings: Any) -> None:
-        """Record a dispatch. One that is too wide for an axis is folded onto a second."""
+    def run(self, encoder: CommandEncoder | None, entry: str, threads: int, **bindings: Any) -> None:
+        """Record a dispatch, or with no encoder submit it. One that is too wide for an axis is folded onto a second."""
         if entry not in self._compiled:
             module = self._device.create_shader_module(code=shader_source(self._name), label=f"{self._name} (internal)")
             stage = {"module": module, "entry_point": entry, "constants": self._constants}
-            pipeline: ComputePipeline = _Pipeline(
-                self._device, {"label": f"{entry} (internal)", "layout": "auto", "compute": stage}
-            )._finish()
-            self._compiled[entry] = pipeline, NamedBindings(pipeline, pipeline.title)
+            descriptor = {"label": f"{entry} (internal)", "layout": "auto", "compute": stage}
+            pipeline = compiled(ComputePipeline(self._device, descriptor, _OPTIONS))
+            self._compiled[entry] = pipeline, NamedBindings(pipeline)
         pipeline, named = self._compiled[entry]
         assert pipeline.workgroup_size is not None
         groups = -(-threads // pipeline.workgroup_size[0])
         if groups:
-            compute = encoder._shared_pass()
-            if compute._pipeline is not pipeline:
-                compute.set_pipeline(pipeline)
-            named.apply(compute, bindings)
             rows = -(-groups // self._device.limits.max_compute_workgroups_per_dimension)
-            compute.dispatch_workgroups(-(-groups // rows), rows)
+            named.dispatch(pipeline, encoder, bindings, (-(-groups // rows), rows, 1))

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi import Blas, Buffer, CommandEncoder, Device, Tlas
-from ..rhi.extension import RayProvider, Recording
-from ..spec import commands as op
-from ..spec import flags as f
+from ..rhi.extension import RayProvider, Recording, about, runtime, substituted, write
+from ..spec import commands as op, flags as f
 from ..spec.caps import RayQueryCaps
 from ..spec.commands import Command
 from ..spec.descriptors import Fields
@@ -57,7 +56,7 @@ class ComputeRays(RayProvider):
         buffer = Buffer(
             self._device, {"label": "ray constant (internal)", "size": len(data), "usage": f.STORAGE | f.UNIFORM}
         )
-        self._device.queue._write(buffer, 0, np.frombuffer(data, np.uint8), None)
+        write(buffer, 0, np.frombuffer(data, np.uint8))
         return buffer
 
     def allocate(self, structure: Blas | Tlas, doing: str) -> tuple[Any, int]:
@@ -76,8 +75,8 @@ class ComputeRays(RayProvider):
         return (lowering.LowerRays(group),)
 
     def triangles(self, blas: Blas) -> NDArray[np.float32]:
-        cells, place = np.empty((blas.triangle_count, format.TRIANGLE, 4), np.float32), blas._place
-        self._device._core.reader.read_buffer(
+        cells, place = np.empty((blas.triangle_count, format.TRIANGLE, 4), np.float32), about(blas).place
+        runtime(self._device).reader.read_buffer(
             place.arena.buffer, place.items * format.CELL, cells.reshape(-1).view(np.uint8), f"reading {blas.title}"
         )
         return cells[..., :3].copy()
@@ -102,24 +101,17 @@ class ComputeRays(RayProvider):
     def bind(self, resources: dict[int, Any]) -> dict[int, Any]:
         buffer = self._arena().buffer
         headers = {
-            binding: {"buffer": buffer, "offset": tlas._place.header * format.CELL, "size": format.CELL}
+            binding: {"buffer": buffer, "offset": about(tlas).place.header * format.CELL, "size": format.CELL}
             for binding, tlas in resources.items()
             if isinstance(tlas, Tlas)
         }
         return {**resources, **headers, lowering.ARENA_BINDING: buffer}
 
     def expand(self, recording: Recording) -> list[Command]:
-        if not any(command[0] is op.BUILD_ACCELERATION_STRUCTURES for command in recording.commands):
-            return recording.commands
-        encoder = CommandEncoder(self._device, {})
-        encoder._recording.chunks, encoder._recording.effects = recording.chunks, recording.effects
-        self._device._core.unsubmitted.discard(encoder._recording)
-        for command in recording.commands:
-            if command[0] is not op.BUILD_ACCELERATION_STRUCTURES:
-                encoder._commands.append(command)
-                continue
-            for blas, geometries in command[1]:
-                self._builder.blas(encoder, blas, geometries)
-            for tlas, instances in command[2]:
-                self._builder.tlas(encoder, tlas, instances)
-        return encoder._commands
+        return substituted(recording, op.BUILD_ACCELERATION_STRUCTURES, self._build)
+
+    def _build(self, encoder: CommandEncoder, command: Command) -> None:
+        for blas, geometries in command[1]:
+            self._builder.blas(encoder, blas, geometries)
+        for tlas, instances in command[2]:
+            self._builder.tlas(encoder, tlas, instances)

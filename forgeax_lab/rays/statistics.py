@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi import Blas, Tlas
+from ..rhi.extension import about, check_live, runtime
 from ..spec.errors import invalid
 from ..spec.presentation import Presentable
 from . import format
@@ -42,14 +43,14 @@ class TreeStatistics(Presentable, Summary):
 
 def read_cells(structure: Blas | Tlas, start: int, cells: int, timeout: float | None) -> NDArray[np.uint32]:
     doing = f"inspecting {structure.title}"
-    structure._check_live(doing)
-    if not structure.is_built or not isinstance(place := structure._place, Place):
+    check_live(structure, doing)
+    if not structure.is_built or not isinstance(place := about(structure).place, Place):
         raise invalid(
             doing, "a structure that a device has built", "submit its build first, on a backend that runs shaders"
         )
     out = np.empty((cells, 4), np.uint32)
     offset = (place.header + start) * format.CELL
-    structure._core.reader.read_buffer(place.arena.buffer, offset, out.reshape(-1).view(np.uint8), doing, timeout)
+    runtime(structure).reader.read_buffer(place.arena.buffer, offset, out.reshape(-1).view(np.uint8), doing, timeout)
     return out
 
 
@@ -69,10 +70,10 @@ def summary(structure: Blas | Tlas, timeout: float | None = None) -> Summary:
 
 def _narrowed(tlas: Tlas, bounds: NDArray[Any], timeout: float | None) -> NDArray[Any]:
     """Far from the origin, the device widens a TLAS's box by metres. Its BLASes' own boxes say more."""
-    instances = tlas._instances
+    instances = about(tlas).instances
     if instances is None or not instances.is_far or len(instances.blases) > _MOST_READ:
         return bounds
-    if tuple(0 if blas.is_destroyed else blas._build for blas in instances.blases) != tlas._blas_builds:
+    if tuple(0 if blas.is_destroyed else about(blas).build for blas in instances.blases) != about(tlas).blas_builds:
         return bounds
     boxes = [summary(blas, timeout).bounds for blas in instances.blases]
     placed = np.array([np.full((2, 3), np.nan) if box is None else box for box in boxes])[instances.which]
@@ -92,7 +93,7 @@ def statistics(structure: Blas | Tlas, timeout: float | None = None) -> TreeStat
     nodes = read_cells(structure, format.HEADER, format.NODE * max(head.items - 1, 1), timeout).reshape(
         -1, format.NODE, 4
     )
-    root = structure._place.header + format.HEADER
+    root = about(structure).place.header + format.HEADER
     levels = [] if head.bounds is None else [head.bounds[None]]
     open_nodes, depths, count, area = np.zeros(len(levels), np.int64), [0], 0, sum(map(_area, levels))
     sizes = np.zeros(5, np.int64)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi import Buffer, CommandEncoder
-from ..rhi.extension import own, usable
+from ..rhi.extension import about, own, runtime, usable, write
 from ..spec import flags as f
 from ..spec.errors import RhiError, invalid
 from .hits import HIT_DTYPE, AllHits
@@ -18,21 +18,18 @@ _ROW = HIT_DTYPE.itemsize
 
 
 def _run(rays: Rays, entry: str, count: int, bindings: dict[str, Any], encoder: CommandEncoder | None = None) -> None:
-    recorder = encoder or CommandEncoder(rays.device, {})
-    rays.provider.tracers[rays.any_hit, rays.is_split].run(recorder, entry, count, **bindings)
-    if encoder is None:
-        rays.device.queue.submit([recorder.finish()])
+    rays.provider.tracers[rays.any_hit, rays.is_split].run(encoder, entry, count, **bindings)
 
 
 def _read(buffer: Buffer, out: NDArray[Any]) -> NDArray[Any]:
-    buffer._core.reader.read_buffer(buffer, 0, out.view(np.uint8), DOING)
+    runtime(buffer).reader.read_buffer(buffer, 0, out.view(np.uint8), DOING)
     return out
 
 
 def trace_into(rays: Rays, out: Buffer, encoder: CommandEncoder | None) -> Buffer:
-    core = rays.device._core
+    core = runtime(rays.device)
     usable(core, out, f.STORAGE, DOING, "out")
-    if out.size != rays.count * _ROW or (out._declared and out._content and out._content.dtype != HIT_DTYPE):
+    if out.size != rays.count * _ROW or (about(out).declared and about(out).layout.dtype != HIT_DTYPE):
         raise invalid(
             DOING, f"{rays.count} rows of Hits.dtype for out", f"make it with dev.zeros({rays.shape}, fx.Hits.dtype)"
         )
@@ -67,7 +64,7 @@ def trace_all(rays: Rays) -> AllHits:
     counted, starts = scratch(device, "counts", 4 * size), scratch(device, "starts", 4 * size + 4)
 
     def run(bindings: dict[str, Any], places: NDArray[Any]) -> Buffer:
-        device.queue._write(starts, 0, places.astype(np.uint32).view(np.uint8), None)
+        write(starts, 0, places.astype(np.uint32).view(np.uint8))
         hits = scratch(device, "hits", max(int(places[-1]), 1) * _ROW)
         _run(rays, "every_hit", len(places) - 1, {**bindings, "hits": hits, "counts": counted, "starts": starts})
         return hits

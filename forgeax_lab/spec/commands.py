@@ -1,42 +1,88 @@
-"""The command list. A command is a tuple: an opcode, then checked arguments, as each comment gives them."""
+"""The table of commands. A command is a tuple: an opcode, then checked arguments in the order given here.
 
-from typing import Any
+An opcode is the name of the WebGPU method that records the command. Opcodes are only ever these strings, so the hot
+path compares them with `is`.
+"""
+
+from typing import Any, NamedTuple
 
 Command = tuple[Any, ...]
 
-BEGIN_COMPUTE_PASS = "begin_compute_pass"  # descriptor
-END_COMPUTE_PASS = "end_compute_pass"
-BEGIN_RENDER_PASS = "begin_render_pass"  # descriptor
-END_RENDER_PASS = "end_render_pass"
-SET_PIPELINE = "set_pipeline"  # pipeline
-SET_BIND_GROUP = "set_bind_group"  # index, group, dynamic offsets
-DISPATCH = "dispatch_workgroups"  # x, y, z
-DISPATCH_INDIRECT = "dispatch_workgroups_indirect"  # buffer, offset
-SET_VERTEX_BUFFER = "set_vertex_buffer"  # slot, buffer, offset, size
-SET_INDEX_BUFFER = "set_index_buffer"  # buffer, format, offset, size
-DRAW = "draw"  # vertex count, instance count, first vertex, first instance
-DRAW_INDEXED = "draw_indexed"  # index count, instance count, first index, base vertex, first instance
-DRAW_INDIRECT = "draw_indirect"  # buffer, offset
-DRAW_INDEXED_INDIRECT = "draw_indexed_indirect"  # buffer, offset
-SET_VIEWPORT = "set_viewport"  # x, y, width, height, min depth, max depth
-SET_SCISSOR_RECT = "set_scissor_rect"  # x, y, width, height
-SET_BLEND_CONSTANT = "set_blend_constant"  # (r, g, b, a)
-SET_STENCIL_REFERENCE = "set_stencil_reference"  # reference
-BEGIN_OCCLUSION_QUERY = "begin_occlusion_query"  # index
-END_OCCLUSION_QUERY = "end_occlusion_query"
-EXECUTE_BUNDLES = "execute_bundles"  # bundles
-PUSH_DEBUG_GROUP = "push_debug_group"  # label
-POP_DEBUG_GROUP = "pop_debug_group"
-INSERT_DEBUG_MARKER = "insert_debug_marker"  # label
-CLEAR_BUFFER = "clear_buffer"  # buffer, offset, size
-COPY_BUFFER_TO_BUFFER = "copy_buffer_to_buffer"  # source, offset, destination, offset, size
-COPY_BUFFER_TO_TEXTURE = "copy_buffer_to_texture"  # source, destination, size
-COPY_TEXTURE_TO_BUFFER = "copy_texture_to_buffer"  # source, destination, size
-COPY_TEXTURE_TO_TEXTURE = "copy_texture_to_texture"  # source, destination, size
-RESOLVE_QUERY_SET = "resolve_query_set"  # query set, first, count, destination, offset
+
+class Kind(NamedTuple):
+    """The places in a command of what it `writes` and `reads` outside a pass, if anything."""
+
+    arguments: tuple[str, ...]
+    writes: int | None
+    reads: int | None
+
+
+KINDS: dict[str, Kind] = {}
+
+
+def _command(code: str, arguments: str = "", writes: str = "", reads: str = "") -> str:
+    names = tuple(arguments.split())
+    KINDS[code] = Kind(names, *(names.index(name) + 1 if name else None for name in (writes, reads)))
+    return code
+
+
+def _copy(code: str, arguments: str = "source destination copy_size") -> str:
+    return _command(code, arguments, writes="destination", reads="source")
+
+
+BEGIN_COMPUTE_PASS = _command("begin_compute_pass", "descriptor")
+END_COMPUTE_PASS = _command("end_compute_pass")
+BEGIN_RENDER_PASS = _command("begin_render_pass", "descriptor")
+END_RENDER_PASS = _command("end_render_pass")
+SET_PIPELINE = _command("set_pipeline", "pipeline")
+SET_BIND_GROUP = _command("set_bind_group", "index bind_group dynamic_offsets_data")
+DISPATCH = _command("dispatch_workgroups", "workgroup_count_x workgroup_count_y workgroup_count_z")
+DISPATCH_INDIRECT = _command("dispatch_workgroups_indirect", "indirect_buffer indirect_offset")
+SET_VERTEX_BUFFER = _command("set_vertex_buffer", "slot buffer offset size")
+SET_INDEX_BUFFER = _command("set_index_buffer", "buffer index_format offset size")
+DRAW = _command("draw", "vertex_count instance_count first_vertex first_instance")
+DRAW_INDEXED = _command("draw_indexed", "index_count instance_count first_index base_vertex first_instance")
+DRAW_INDIRECT = _command("draw_indirect", "indirect_buffer indirect_offset")
+DRAW_INDEXED_INDIRECT = _command("draw_indexed_indirect", "indirect_buffer indirect_offset")
+SET_VIEWPORT = _command("set_viewport", "x y width height min_depth max_depth")
+SET_SCISSOR_RECT = _command("set_scissor_rect", "x y width height")
+SET_BLEND_CONSTANT = _command("set_blend_constant", "color")
+SET_STENCIL_REFERENCE = _command("set_stencil_reference", "reference")
+BEGIN_OCCLUSION_QUERY = _command("begin_occlusion_query", "query_index")
+END_OCCLUSION_QUERY = _command("end_occlusion_query")
+EXECUTE_BUNDLES = _command("execute_bundles", "bundles")
+PUSH_DEBUG_GROUP = _command("push_debug_group", "group_label")
+POP_DEBUG_GROUP = _command("pop_debug_group")
+INSERT_DEBUG_MARKER = _command("insert_debug_marker", "marker_label")
+CLEAR_BUFFER = _command("clear_buffer", "buffer offset size", writes="buffer")
+COPY_BUFFER_TO_BUFFER = _copy("copy_buffer_to_buffer", "source source_offset destination destination_offset size")
+COPY_BUFFER_TO_TEXTURE = _copy("copy_buffer_to_texture")
+COPY_TEXTURE_TO_BUFFER = _copy("copy_texture_to_buffer")
+COPY_TEXTURE_TO_TEXTURE = _copy("copy_texture_to_texture")
+RESOLVE_QUERY_SET = _command(
+    "resolve_query_set", "query_set first_query query_count destination destination_offset", writes="destination"
+)
 # The RHI expands this one into compute passes; a backend that runs work never sees it.
-BUILD_ACCELERATION_STRUCTURES = "build_acceleration_structures"  # BLAS builds, TLAS builds
+BUILD_ACCELERATION_STRUCTURES = _command("build_acceleration_structures", "blas_entries tlas_entries")
+# The queue's own, which only a tape lists.
+WRITE_BUFFER = _command("write_buffer", "buffer buffer_offset data", writes="buffer")
+WRITE_TEXTURE = _command("write_texture", "destination data data_layout size", writes="destination")
 
 PASS_ENDS = {BEGIN_COMPUTE_PASS: END_COMPUTE_PASS, BEGIN_RENDER_PASS: END_RENDER_PASS}
 DRAWS = (DRAW, DRAW_INDEXED, DRAW_INDIRECT, DRAW_INDEXED_INDIRECT)
 DISPATCHES = (DISPATCH, DISPATCH_INDIRECT)
+ONLY_NUMBERS = frozenset((DISPATCH, DRAW, DRAW_INDEXED))
+
+
+def _resource(command: Command, place: int | None) -> Any:
+    given = place and command[place]
+    return given.get("texture") or given["buffer"] if isinstance(given, dict) else given
+
+
+def written_by(command: Command) -> Any:
+    """The buffer or texture that a command outside a pass writes, or None."""
+    return _resource(command, KINDS[command[0]].writes)
+
+
+def read_by(command: Command) -> Any:
+    return _resource(command, KINDS[command[0]].reads)

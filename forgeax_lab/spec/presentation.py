@@ -1,6 +1,7 @@
 """The one way up to `display`: objects hand themselves over when something asks to see them."""
 
 from importlib import import_module
+from operator import attrgetter
 from typing import Any
 
 
@@ -22,3 +23,14 @@ class Presentable:
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         return dict(present("bundle", self))
+
+
+class View:
+    """What another package may read of an object. Each field gives its private attribute of that name, as it is now."""
+
+    def __init__(self, subject: object) -> None:
+        self._subject = subject
+
+    def __init_subclass__(cls) -> None:
+        for name in cls.__annotations__:
+            setattr(cls, name, property(attrgetter(f"_subject._{name}")))

@@ -4,12 +4,25 @@ In the index, {"$": n} is the n-th object, and an object refers only to those be
 encoder's method, and its arguments.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..rhi import Buffer, Device, Handle, Pipeline, Texture
-from ..rhi.extension import NOBODY, BufferRange, Geometry, Instances, Recording, drawn_copy, owned_by
+from ..rhi import Buffer, Device, Handle, Pipeline, Resource, Texture
+from ..rhi.extension import (
+    NOBODY,
+    BufferRange,
+    Geometry,
+    Instances,
+    Observer,
+    Recording,
+    about,
+    drawn_copy,
+    owned_by,
+    runtime,
+    serial_of,
+)
 from ..spec import commands as op
 from ..spec.commands import Command
 from ..spec.descriptors import Fields
@@ -18,17 +31,15 @@ from ..spec.records import to_data
 from . import contents
 from .file import Blobs
 
-_ONLY_NUMBERS = frozenset((op.DISPATCH, op.DRAW, op.DRAW_INDEXED))
 INSTANCE = np.dtype([("blas", "<u4"), ("custom_index", "<u4"), ("mask", "<u4"), ("transform", "<f8", (3, 4))])
 
 
-class Capture:
-    """The device calls `submitting` and the `writing` methods just before it acts, with its lock held."""
-
+class Capture(Observer):
     def __init__(self, device: Device) -> None:
-        self._device, self._core, self.blobs = device, device._core, Blobs()
+        self._device, self._core, self.blobs = device, runtime(device), Blobs()
         self.references: dict[int, dict[str, int]] = {}  # by the handles' serial numbers
         self._objects: list[dict[str, Any]] = []
+        self._is_looking = False  # taking a snapshot is no part of the tape
         self._events: list[Any] = []
         self._missing: dict[str, None] = {}
         self._overwritten: set[int] = set()  # those whose first contents nothing can show, and no work needs
@@ -41,16 +52,18 @@ class Capture:
             "missing": list(self._missing),
         }
 
-    def writing_buffer(self, buffer: Buffer, offset: int, data: Any) -> None:
-        self._events.append(["write_buffer", self._plain(buffer), offset, self.blobs.add(data)])
+    def writing_buffer(self, buffer: Buffer, offset: int, data: Any, mapped: bool = False) -> None:
+        if not self._is_looking and (not mapped or serial_of(buffer) in self.references):
+            self._events.append([op.WRITE_BUFFER, self._plain(buffer), offset, self.blobs.add(data)])
 
     def writing_texture(self, place: Fields, data: Any, layout: Fields, size: Any) -> None:
-        self._events.append(["write_texture", self._plain(place), self.blobs.add(data), dict(layout), size])
+        if not self._is_looking:
+            self._events.append([op.WRITE_TEXTURE, self._plain(place), self.blobs.add(data), dict(layout), size])
 
-    def submitting(self, recordings: list[Recording]) -> None:
-        for recording in recordings:
+    def submitting(self, recordings: Sequence[Recording]) -> None:
+        for recording in () if self._is_looking else recordings:
             for chunk, memory in recording.chunks:
-                self._overwritten.add(chunk._serial)
+                self._overwritten.add(serial_of(chunk))
                 self.writing_buffer(chunk, 0, memory)
             self._events.append(["submit", self._commands(recording.commands)])
 
@@ -58,12 +71,12 @@ class Capture:
         made: list[Any] = []
         known, append = self.references, made.append
         for command in commands:
-            if (code := command[0]) in _ONLY_NUMBERS:
+            if (code := command[0]) in op.ONLY_NUMBERS:
                 append(command)
             elif code is op.SET_BIND_GROUP:
-                append((code, command[1], known.get(command[2]._serial) or self._plain(command[2]), command[3]))
+                append((code, command[1], known.get(serial_of(command[2])) or self._plain(command[2]), command[3]))
             elif code is op.BUILD_ACCELERATION_STRUCTURES:
-                self._overwritten.update(structure._serial for structure, _ in (*command[1], *command[2]))
+                self._overwritten.update(serial_of(structure) for structure, _ in (*command[1], *command[2]))
                 blases = [
                     {"blas": self._plain(blas), "geometries": list(map(self._geometry, given))}
                     for blas, given in command[1]
@@ -78,7 +91,9 @@ class Capture:
                         ],
                     )
                 )
-            elif code is op.RESOLVE_QUERY_SET and (command[1].type == "timestamp" or command[1]._serial not in known):
+            elif code is op.RESOLVE_QUERY_SET and (
+                command[1].type == "timestamp" or serial_of(command[1]) not in known
+            ):
                 self._missing[f"the {command[1].type} queries that were resolved into {command[4].title}"] = None
             elif code in op.PASS_ENDS:
                 self._note_cleared(command[1])
@@ -95,7 +110,7 @@ class Capture:
             texture, loads = attachment["view"].texture, {attachment[key] for key in attachment if "load_op" in key}
             read_only = attachment.get("depth_read_only") or attachment.get("stencil_read_only")
             if texture.sample_count > 1 and loads == {"clear"} and not read_only:
-                self._overwritten.add(texture._serial)
+                self._overwritten.add(serial_of(texture))
 
     def _geometry(self, given: Geometry) -> dict[str, Any]:
         index = given.indices and {"buffer": given.indices, "first_index": given.index_offset // given.index_bytes}
@@ -121,7 +136,7 @@ class Capture:
 
     def _plain(self, value: Any) -> Any:
         if isinstance(value, Handle):
-            return self.references.get(value._serial) or self._add(value)
+            return self.references.get(serial_of(value)) or self._add(value)
         if isinstance(value, BufferRange):
             value = value._asdict()
         if isinstance(value, dict):
@@ -129,37 +144,37 @@ class Capture:
         return [self._plain(item) for item in value] if isinstance(value, (tuple, list)) else value
 
     def _add(self, handle: Any) -> dict[str, int]:
-        self._core.capture = None  # taking a snapshot is no part of the tape
+        was_looking, self._is_looking = self._is_looking, True
         try:
-            if handle._kind == "ExternalTexture":  # it is kept as a picture
+            if about(handle).kind == "ExternalTexture":  # it is kept as a picture
                 reference = self._plain(
                     drawn_copy(self._device, handle, handle.size, "rgba8unorm").create_view(label=handle.label)
                 )
             else:
                 with owned_by(NOBODY):
                     entry = {
-                        "kind": handle._kind,
+                        "kind": about(handle).kind,
                         "descriptor": self._plain(_descriptor(handle)),
                         **self._extras(handle),
                     }
                 self._objects.append(entry)
                 reference = {"$": len(self._objects) - 1}
         finally:
-            self._core.capture = self
-        self.references[handle._serial] = reference
+            self._is_looking = was_looking
+        self.references[serial_of(handle)] = reference
         return reference
 
     def _extras(self, handle: Any) -> dict[str, Any]:
-        if handle._kind == "TextureView":
+        if about(handle).kind == "TextureView":
             return {"texture": self._plain(handle.texture)}
-        if isinstance(handle, Pipeline) and handle._checks.on:
-            return {"loop_budget": handle._checks.loop_budget}
-        if handle._kind == "RenderBundle":
-            return {"commands": self._commands(handle._recording.commands)}
-        if getattr(handle, "_shared", False):
+        if isinstance(handle, Pipeline) and about(handle).checks.on:
+            return {"loop_budget": about(handle).checks.loop_budget}
+        if about(handle).kind == "RenderBundle":
+            return {"commands": self._commands(about(handle).recording.commands)}
+        if isinstance(handle, Resource) and about(handle).shared:
             self._missing[f"what another library does to {handle.title}"] = None
-        extras = _content(handle) if handle._kind == "Buffer" else {}
-        if handle._kind in ("Buffer", "Texture", "Blas", "Tlas") and handle._serial not in self._overwritten:
+        extras = _content(handle) if about(handle).kind == "Buffer" else {}
+        if about(handle).kind in ("Buffer", "Texture", "Blas", "Tlas") and serial_of(handle) not in self._overwritten:
             try:
                 extras["start"] = self._snapshot(handle)
             except RhiError as error:
@@ -172,9 +187,9 @@ class Capture:
     def _snapshot(self, handle: Any) -> Any:
         if not self._core.backend.executes:
             self._missing["the first contents of every resource: the backend runs nothing"] = None
-        if handle._kind == "Tlas":
-            return handle._instances and self._instances(handle._instances)
-        if handle._kind == "Blas":
+        if about(handle).kind == "Tlas":
+            return about(handle).instances and self._instances(about(handle).instances)
+        if about(handle).kind == "Blas":
             return (
                 [[self.blobs.add(array.tobytes()) for array in arrays] for arrays in contents.geometry_of(handle)]
                 if handle.is_built
@@ -184,7 +199,7 @@ class Capture:
             return None
         if isinstance(handle, Texture):
             return [[mip, aspect, contents.read_part(handle, mip, aspect)] for mip, aspect in contents.parts(handle)]
-        memory = np.empty(handle._size + 3 & -4, np.uint8)
+        memory = np.empty(handle.size + 3 & -4, np.uint8)
         self._core.reader.read_buffer(handle, 0, memory, "taking a snapshot")
         return memory
 
@@ -206,15 +221,15 @@ def name_snapshots(objects: list[dict[str, Any]], blobs: Blobs) -> None:
 
 def _content(buffer: Buffer) -> dict[str, Any]:
     """What the bytes mean, if numpy can say it. A padded layout is found again from the shader that binds it."""
-    layout = buffer._content
-    if layout is None or not layout.element.is_tight or layout.nbytes + 3 & -4 != buffer._size + 3 & -4:
+    layout = about(buffer).content
+    if layout is None or not layout.element.is_tight or layout.nbytes + 3 & -4 != buffer.size + 3 & -4:
         return {}
     return {"dtype": np.lib.format.dtype_to_descr(np.lib.format.drop_metadata(layout.dtype)), "shape": layout.shape}
 
 
 def _descriptor(handle: Any) -> dict[str, Any]:
-    given = dict(handle._descriptor)
-    match handle._kind:
+    given = dict(about(handle).descriptor)
+    match about(handle).kind:
         case "Buffer" | "ShaderModule":
             return {
                 key: value for key, value in given.items() if key not in ("mapped_at_creation", "compilation_hints")
@@ -222,13 +237,15 @@ def _descriptor(handle: Any) -> dict[str, Any]:
         case "BindGroup":
             return {
                 **given,
-                "entries": [{"binding": number, "resource": bound} for number, bound in handle._bound.items()],
+                "entries": [{"binding": number, "resource": bound} for number, bound in about(handle).bound.items()],
             }
         case "PipelineLayout":
-            return {**given, "bind_group_layouts": handle._groups}
+            return {**given, "bind_group_layouts": about(handle).groups}
         case "ComputePipeline" | "RenderPipeline":
-            stages = {s.entry.stage: {**given[s.entry.stage], "entry_point": s.entry.name} for s in handle._stages}
-            return {**given, **stages, "layout": handle._layout}
+            stages = {
+                s.entry.stage: {**given[s.entry.stage], "entry_point": s.entry.name} for s in about(handle).stages
+            }
+            return {**given, **stages, "layout": about(handle).layout}
         case "RenderBundle":
-            return {**handle._formats, "label": handle.label}
+            return {**about(handle).formats, "label": handle.label}
     return given

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi import Blas, Texture
-from ..rhi.extension import blit, drawn_copy, layer_view, row_bytes
+from ..rhi.extension import about, bindable, blit, drawn_copy, layer_view, row_bytes, runtime
 from ..spec import flags as f
 from ..spec.formats import FORMATS, Format
 
@@ -16,7 +16,7 @@ Part = tuple[int, str]  # a mip and an aspect
 
 
 def parts(texture: Texture) -> Iterator[Part]:
-    format = texture._format
+    format = about(texture).format
     aspects = ["all"] if format.is_color else ["depth-only"] * format.has_depth + ["stencil-only"] * format.has_stencil
     return ((mip, aspect) for mip in range(texture.mip_level_count) for aspect in aspects)
 
@@ -24,24 +24,24 @@ def parts(texture: Texture) -> Iterator[Part]:
 def _extent(texture: Texture, mip: int, aspect: str) -> tuple[Format, tuple[int, int, int], dict[str, int]]:
     """Depth is kept as float32, whatever its format."""
     format = FORMATS[{"depth-only": "r32float", "stencil-only": "stencil8"}.get(aspect, texture.format)]
-    size = texture._stored_size(mip)
+    size = about(texture).stored_size(mip)
     return format, size, {"bytes_per_row": row_bytes(format, size[0]), "rows_per_image": size[1] // format.block[1]}
 
 
 def read_part(texture: Texture, mip: int, aspect: str) -> NDArray[np.uint8]:
-    device, (format, size, layout) = texture._device, _extent(texture, mip, aspect)
-    if aspect != "depth-only" and texture._can_copy:
+    device, (format, size, layout) = texture.device, _extent(texture, mip, aspect)
+    if aspect != "depth-only" and about(texture).can_copy:
         return np.frombuffer(
             device.queue.read_texture({"texture": texture, "mip_level": mip, "aspect": aspect}, layout, size), np.uint8
         )
-    views = (layer_view(texture._bindable(), mip, layer, aspect) for layer in range(size[2]))
+    views = (layer_view(bindable(texture), mip, layer, aspect) for layer in range(size[2]))
     drawn = "r32uint" if aspect == "depth-only" else format.name  # OpenGL cannot render to r32float
     return np.concatenate([read_part(drawn_copy(device, view, size, drawn), 0, "all") for view in views])
 
 
 def write_part(texture: Texture, mip: int, aspect: str, data: bytes | None) -> None:
     """None stands for zeros."""
-    device, (format, size, layout) = texture._device, _extent(texture, mip, aspect)
+    device, (format, size, layout) = texture.device, _extent(texture, mip, aspect)
     floats = (
         device.create_texture(size=size, format=format.name, usage=f.TEXTURE_BINDING | f.TEXTURE_COPY_DST)
         if aspect == "depth-only"
@@ -61,7 +61,7 @@ def write_part(texture: Texture, mip: int, aspect: str, data: bytes | None) -> N
 
 def clear(texture: Texture) -> None:
     """Zero a texture with passes, which is the one way for several samples, and on OpenGL for a stencil."""
-    is_color, encoder = texture._format.is_color, texture._device.create_command_encoder()
+    is_color, encoder = about(texture).format.is_color, texture.device.create_command_encoder()
     operations: dict[str, Any] = {} if is_color else {"depth_clear_value": 0}
     for aspect in [""] if is_color else ["depth_", "stencil_"]:
         operations |= {f"{aspect}load_op": "clear", f"{aspect}store_op": "store"}
@@ -70,13 +70,13 @@ def clear(texture: Texture) -> None:
         encoder.begin_render_pass(
             color_attachments=[attachment] * is_color, depth_stencil_attachment=None if is_color else attachment
         ).end()
-    texture._device.queue.submit([encoder.finish()])
+    texture.device.queue.submit([encoder.finish()])
 
 
 def geometry_of(blas: Blas) -> Iterator[list[NDArray[Any]]]:
     """Vertices, and indices where it has them, that build each geometry as it stands. Its own may be long gone."""
-    triangles = np.split(blas._core.rays.triangles(blas), np.cumsum(blas._counts)[:-1])
-    for sizes, corners in zip(blas._descriptor["geometries"], triangles, strict=True):
+    triangles = np.split(runtime(blas).rays.triangles(blas), np.cumsum(about(blas).counts)[:-1])
+    for sizes, corners in zip(about(blas).descriptor["geometries"], triangles, strict=True):
         if sizes["index"] is None:
             yield [corners]
             continue

@@ -32,7 +32,7 @@ KINDS = (
 )
 RESOURCES = ("Buffer", "Texture", "Blas", "Tlas")
 MAX_OBJECTS, MAX_COMMANDS, MAX_DEPTH = 500_000, 1_000_000, 12
-_OPCODES = {value: value for name, value in vars(op).items() if name.isupper() and isinstance(value, str)}
+_OPCODES = {code: code for code in op.KINDS.keys() - {op.WRITE_BUFFER, op.WRITE_TEXTURE}}
 _WORKS = frozenset((*op.DRAWS, *op.DISPATCHES))
 _BY_SLOT = (op.SET_BIND_GROUP, op.SET_VERTEX_BUFFER)
 _OF_BUNDLES = (op.SET_PIPELINE, op.SET_INDEX_BUFFER, *_BY_SLOT)

@@ -8,9 +8,19 @@ from typing import Any
 import numpy as np
 
 from ..rhi import ComputePipeline, Device, RenderPipeline
-from ..rhi.extension import Checks, owned_by
-from ..spec import commands as op
-from ..spec import flags as f
+from ..rhi.extension import (
+    Checks,
+    Options,
+    about,
+    compiled,
+    discard,
+    dispatch_any,
+    owned_by,
+    runtime,
+    serial_of,
+    unwind,
+)
+from ..spec import commands as op, flags as f
 from ..spec.errors import RhiError, TapeError
 from ..wgsl.link import Source
 from . import contents
@@ -54,7 +64,7 @@ class Player:
         self._index, self._blobs, self._device, self._rehearsal = index, blobs, device, rehearsal
         self.handles: list[Any] = []
         self.owner = object()  # of its shaders' faults, so that no read raises them
-        weakref.finalize(self, device._core.faults.forget, self.owner)
+        weakref.finalize(self, runtime(device).faults.forget, self.owner)
         self._where, self._fresh = "starting", True
         self._calls: dict[int, tuple[Any, ...]] = {}
         with self._blaming():
@@ -67,7 +77,7 @@ class Player:
     @contextmanager
     def _blaming(self) -> Iterator[None]:
         try:
-            with self._device._core.reservation, owned_by(self.owner):
+            with runtime(self._device).reservation, owned_by(self.owner):
                 yield
         except RhiError as error:
             if isinstance(error, TapeError) or error.code == "device-lost":
@@ -97,7 +107,7 @@ class Player:
             return recorder.finish()
         if entry.kind in _PIPELINES:
             checks = Checks().changed(None, entry.extras.get("loop_budget"), "reading its checks")
-            return _PIPELINES[entry.kind](self._device, descriptor, checks)._finish()
+            return compiled(_PIPELINES[entry.kind](self._device, descriptor, Options(checks)))
         if entry.kind == "ShaderModule" and isinstance(descriptor["code"], str):
             descriptor["code"] = Source(descriptor["code"], stored=not entry.extras.get("edited"))
         elif entry.kind == "Buffer":
@@ -146,7 +156,7 @@ class Player:
             self._device.queue.write_buffer(handle, 0, self._blobs[start])
         elif entry.kind == "Buffer":
             (encoder := self._device.create_command_encoder()).clear_buffer(handle)
-        elif entry.kind == "Texture" and (handle.sample_count > 1 or not (start or handle._format.is_color)):
+        elif entry.kind == "Texture" and (handle.sample_count > 1 or not (start or about(handle).format.is_color)):
             contents.clear(handle)
         elif entry.kind == "Texture":
             for mip, aspect, name in start or [(*part, None) for part in contents.parts(handle)]:
@@ -156,12 +166,14 @@ class Player:
             self._device.queue.submit([encoder.finish()])
 
     def _find_changing(self) -> list[Entry]:
-        written = {serial for handle in self.handles if handle._kind == "BindGroup" for serial in handle._written}
+        written = {
+            serial for handle in self.handles if about(handle).kind == "BindGroup" for serial in about(handle).written
+        }
         builds = any(entry.kind == "Blas" for entry in self._index.first_written)
         return [
             entry
             for entry, handle in zip(self._index.objects, self.handles, strict=True)
-            if entry in self._index.first_written or handle._serial in written or (builds and entry.kind == "Tlas")
+            if entry in self._index.first_written or serial_of(handle) in written or (builds and entry.kind == "Tlas")
         ]
 
     def rewind(self) -> None:
@@ -184,14 +196,16 @@ class Player:
                         ],
                     )
                 self._calls[id(command)] = arguments
-            getattr(recorder, "_dispatch_any" if command[0] == op.DISPATCH else command[0])(*arguments)
+            dispatch_any(recorder, *arguments) if command[0] == op.DISPATCH else getattr(recorder, command[0])(
+                *arguments
+            )
 
     def _pass(self, encoder: Any, one: Pass, commands: Any, **ops: str) -> None:
         self._where = one.label
         opened = getattr(encoder, one.begin[0])(**_with_ops(self._live(one.begin[1]), **ops))
         self._record(opened, commands)
         if ops:
-            opened._unwind()
+            unwind(opened)
         opened.end()
 
     def _write(self, name: str, *arguments: Any) -> None:
@@ -206,18 +220,17 @@ class Player:
         encoder = self._device.create_command_encoder()
         try:
             yield encoder
-            while encoder._debug_depth:
-                encoder.pop_debug_group()
+            unwind(encoder)
             self._device.queue.submit([encoder.finish()])
         except BaseException:
-            encoder._discard()
+            discard(encoder)
             raise
 
     def play(self, last: Work | Step | None = None) -> None:
         """Play from the start, to the end or up to and with one step."""
         if last is self._index.steps[0]:
             return None
-        final = last._item if isinstance(last, Step) else None
+        final = last.item if isinstance(last, Step) else None
         with self._blaming():
             for event in self._index.events:
                 if isinstance(event, tuple):

@@ -1,5 +1,6 @@
 """A tape on a device, and the questions that can be put to it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -7,11 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..images.regions import read_region, region
 from ..rhi import Device
-from ..rhi.extension import owned_by, parse, rehearsal_device
+from ..rhi.extension import about, declare, owned_by, parse, read_rows, rehearsal_device, runtime, unrestricted
 from ..spec import descriptors as d
 from ..spec.errors import RhiError, ShaderFault, TapeError, brief, invalid
-from ..spec.presentation import Presentable
+from ..spec.presentation import Presentable, View
 from ..timing.errors import why_untimed
 from ..timing.frames import FrameTiming
 from ..timing.passes import PassTimer
@@ -61,7 +63,7 @@ class Replay(Presentable):
     """
 
     def __init__(self, tape: "Tape", device: Device) -> None:
-        device._core.check("replaying a tape")
+        runtime(device).check("replaying a tape")
         self.tape, self.device = tape, device
         Player(tape._index, tape._blobs, rehearsal_device(device), rehearsal=True).play()
         self._player = Player(tape._index, tape._blobs, device)
@@ -72,7 +74,7 @@ class Replay(Presentable):
     def seek(self, work: Any) -> None:
         """Play from the start up to and with this work or step, or with None to the end."""
         last = self.tape._step(work)
-        with self.device._core.reservation:
+        with runtime(self.device).reservation:
             if self._at is not last:
                 self._at = None
                 self._player.rewind()
@@ -83,7 +85,7 @@ class Replay(Presentable):
     def faults(self) -> list[ShaderFault]:
         """What the shaders that were captured with checks have reported in this replay. No read raises these."""
         with owned_by(self._player.owner):
-            collection = self.device._core.faults.fetch("replaying a tape")
+            collection = runtime(self.device).faults.fetch("replaying a tape")
         for fault in collection.found if collection else ():
             self._faults.setdefault((fault.code, fault.line, fault.detail.source), fault)
         return list(self._faults.values())
@@ -127,13 +129,11 @@ class Replay(Presentable):
         handle = self._player.handles[entry.id]
         if entry.kind != "Buffer":
             return handle
-        typed = handle._internal()
-        typed._content = self._layout(entry, handle.size)
-        return typed
+        return declare(unrestricted(handle), self._layout(entry, handle.size))
 
     def _read(self, entry: Entry, mip: int = 0) -> NDArray[Any]:
         handle = self._typed(entry)
-        if not self.device._core.backend.executes:
+        if not runtime(self.device).backend.executes:
             raise _unreadable(entry.title, "this backend runs nothing")
         if entry.kind not in ("Buffer", "Texture") or getattr(handle, "sample_count", 1) > 1:
             raise _unreadable(
@@ -142,35 +142,35 @@ class Replay(Presentable):
             )
         if entry.kind == "Buffer":
             return handle.read()
-        if not handle._format.has_depth:
+        if not about(handle).format.has_depth:
             return handle.read(mip)
-        handle._region(mip, None, f"reading {entry.title}", None)
-        width, height, layers = handle._mip_size(mip)
+        region(handle, mip, None, f"reading {entry.title}", None)
+        width, height, layers = about(handle).mip_size(mip)
         return (
             contents.read_part(handle, mip, "depth-only").view("f4").reshape((layers, height, width, 1)[layers == 1 :])
         )
 
     def read(self, resource: Any = None, after: Any = None, *, mip: int = 0) -> NDArray[Any]:
         """A buffer's or a texture's values, by default those of the tape's output."""
-        with self.device._core.reservation:
+        with runtime(self.device).reservation:
             return self._read(self._reach(resource, after), mip)
 
     def values(self, work: Any) -> dict[str, NDArray[Any]]:
         """The uniforms of a work, by name."""
-        with self.device._core.reservation:
+        with runtime(self.device).reservation:
             self.seek(work := self.tape._work(work))
             found = {}
             for binding, bound, offset, _ in work._bound():
                 if binding.kind == "uniform" and not isinstance(binding.type, Opaque):
                     layout = _as_bound(binding.type, 0)
-                    found[binding.name] = self._player.handles[bound.id]._read_rows(
-                        layout, offset, np.empty(layout.shape, layout.dtype)
+                    found[binding.name] = read_rows(
+                        self._player.handles[bound.id], layout, offset, np.empty(layout.shape, layout.dtype)
                     )
             return found
 
     def vertices(self, work: Any) -> dict[str, NDArray[Any]]:
         """A draw's vertex buffers as records of its shader's inputs, and its indices, named as in `work.bindings`."""
-        with self.device._core.reservation:
+        with runtime(self.device).reservation:
             self.seek(work := self.tape._work(work))
             return {name: self._rows(stream, 0, len(stream)) for name, stream in streams(work).items()}
 
@@ -191,23 +191,23 @@ class Replay(Presentable):
         """
         entry, doing, changes = self.tape._as_drawn(self._entry(texture)), "following a pixel", []
         handle = self._player.handles[entry.id]
-        if entry.kind != "Texture" or handle.sample_count > 1 or not self.device._core.backend.executes:
+        if entry.kind != "Texture" or handle.sample_count > 1 or not runtime(self.device).backend.executes:
             raise _unreadable(entry.title, "a pixel's history needs such a texture, on a backend that runs shaders")
-        info, size, layered = handle._region(mip, layer, doing, None)
+        info, size, layered = region(handle, mip, layer, doing, None)
         x, y = (parse(d.U32, value, doing, name) for name, value in (("x", x), ("y", y)))
         if x >= size[0] or y >= size[1]:
             raise invalid(doing, f"a pixel within {size[0]} x {size[1]}", f"got ({x}, {y})")
 
         def pixel() -> NDArray[Any]:
             first = info["origin"][2]
-            if handle._format.is_color and handle._format.block == (1, 1):
-                column = handle._read({**info, "origin": (x, y, first)}, (1, 1, size[2]))[:, 0, 0]
+            if about(handle).format.is_color and about(handle).format.block == (1, 1):
+                column = read_region({**info, "origin": (x, y, first)}, (1, 1, size[2]))[:, 0, 0]
             else:
                 image = self._read(entry, mip)
                 column = image.reshape(-1, *image.shape[-3:])[first : first + size[2], y, x].copy()
             return column if layered else column[0]
 
-        with self.device._core.reservation:
+        with runtime(self.device).reservation:
             before = None
             for step in self._steps():
                 if any(entry in work.outputs for work in (step.works if isinstance(step, Pass) else [step])):
@@ -225,7 +225,7 @@ class Replay(Presentable):
         if not isinstance(other, Replay) or other is self or other.tape._data["events"] != self.tape._data["events"]:
             raise invalid(doing, "another replay of this tape, or of an edited one", f"got {brief(other)}")
         atol = parse(d.REAL, atol, doing, "atol")
-        with self.device._core.reservation:
+        with runtime(self.device).reservation:
             for step, _ in zip_longest(self._steps(), other._steps()):
                 for entry, mip in step._written if isinstance(step, Work) else ():
                     if entry.descriptor.get("sample_count", 1) == 1:
@@ -239,7 +239,7 @@ class Replay(Presentable):
         if error := why_untimed(self.device):
             raise error
         timer = PassTimer(self.device).enable(max_passes=2048)
-        with self.device._core.reservation:
+        with runtime(self.device).reservation:
             self._at = None
             self._player.rewind()
             with timer.frame() as receipt:
@@ -247,6 +247,11 @@ class Replay(Presentable):
             self._at, frame = self.tape.steps[-1], receipt.wait()
         timer.disable()
         return frame
+
+
+class ReplayView(View):
+    at: Work | Step | None
+    typed: Callable[[Entry], Any]
 
 
 def _listed(descr: Any) -> Any:

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Any, Self
 
 from ..rhi import Device, Handle
+from ..rhi.extension import runtime, serial_of
 from ..spec.caps import AdapterInfo
 from ..spec.errors import RhiError, TapeError, brief, invalid, suggest
-from ..spec.presentation import Presentable, present
+from ..spec.presentation import Presentable, View, present
 from ..spec.records import from_data
 from . import file
 from .capture import Capture, name_snapshots
@@ -29,43 +30,12 @@ class Tape(Presentable):
     handle itself.
     """
 
-    _default_device: Callable[[], Device]
-
     def __init__(
-        self, data: dict[str, Any] | None = None, blobs: file.Blobs | None = None, max_bytes: int = 1 << 62
+        self, default_device: Callable[[], Device], data: Any = None, blobs: Any = None, max_bytes: int = 1 << 62
     ) -> None:
-        self._given, self._blobs, self._max_bytes = data, blobs or file.Blobs(), max_bytes
+        self._default_device, self._given, self._max_bytes = default_device, data, max_bytes
+        self._blobs: file.Blobs = blobs or file.Blobs()
         self._references: dict[int, dict[str, int]] = {}
-
-    @classmethod
-    @contextmanager
-    def _capturing(cls, device: Device) -> Iterator[Self]:
-        core, tape, doing = device._core, cls(), "capturing a tape"
-        with core.lock:
-            if core.lost is not None:
-                raise TapeError("capture-unavailable", doing, "a device that is still open", core.lost.message)
-            if core.capture is not None:
-                raise TapeError("capture-busy", doing, "one capture at a time", "this device is capturing already")
-            core.capture = capture = Capture(device)
-        try:
-            yield tape
-        finally:
-            with core.lock:
-                core.capture = None
-            tape._given, tape._blobs, tape._references = capture.index(), capture.blobs, capture.references
-
-    @classmethod
-    def _load(cls, path: Any, max_bytes: int) -> Self:
-        try:
-            tape = cls(*file.read(path, max_bytes), max_bytes)
-            tape._check()
-            return tape
-        except (*MALFORMED, RhiError) as cause:
-            error = (
-                cause if isinstance(cause, TapeError) else file.bad_tape(f"its index is malformed: {repr(cause)[:200]}")
-            )
-            error.doing = f"reading {str(path)!r}"
-            raise error from None
 
     def _check(self) -> None:
         """Ask now for all that can be asked with no GPU, so that none of it fails later."""
@@ -150,8 +120,8 @@ class Tape(Presentable):
 
     def __getitem__(self, resource: Any) -> Entry:
         doing = "looking up a resource in a tape"
-        if isinstance(resource, Handle) and resource._serial in self._references:
-            resource = self._references[resource._serial]["$"]
+        if isinstance(resource, Handle) and serial_of(resource) in self._references:
+            resource = self._references[serial_of(resource)]["$"]
         if (
             isinstance(resource, Entry)
             and resource.id < len(self.objects)
@@ -209,7 +179,7 @@ class Tape(Presentable):
             raise invalid("editing a tape", f"WGSL for one of {', '.join(shaders)}", f"got {brief(code)} for {stage}")
         objects = list(self._data["objects"])
         objects[module.id] = {**objects[module.id], "descriptor": {**module.descriptor, "code": code}, "edited": True}
-        edited = type(self)({**self._data, "objects": objects}, self._blobs, self._max_bytes)
+        edited = type(self)(self._default_device, {**self._data, "objects": objects}, self._blobs, self._max_bytes)
         edited._references = self._references
         return edited
 
@@ -217,8 +187,44 @@ class Tape(Presentable):
         """Play it on a device, by default `fx.device()`. The result can be asked about any point in it."""
         if device is not None and not isinstance(device, Device):
             raise invalid("replaying a tape", "a device", f"got {brief(device)}")
-        return Replay(self, device or type(self)._default_device())
+        return Replay(self, device or self._default_device())
 
     def inspect(self, device: Device | None = None) -> Any:
         """A widget to step through it."""
         return present("inspect", self.replay(device))
+
+
+class TapeView(View):
+    given: Any  # None while it is captured
+    blobs: file.Blobs
+    index: Index
+    step: Callable[[Any], Work | Step]
+    as_drawn: Callable[[Entry], Entry]
+
+
+@contextmanager
+def capturing(tape: Tape, device: Device) -> Iterator[Tape]:
+    core, doing = runtime(device), "capturing a tape"
+    with core.lock:
+        if core.lost is not None:
+            raise TapeError("capture-unavailable", doing, "a device that is still open", core.lost.message)
+        if core.observers_of(Capture):
+            raise TapeError("capture-busy", doing, "one capture at a time", "this device is capturing already")
+        core.observers.append(capture := Capture(device))
+    try:
+        yield tape
+    finally:
+        with core.lock:
+            core.observers.remove(capture)
+        tape._given, tape._blobs, tape._references = capture.index(), capture.blobs, capture.references
+
+
+def load(path: str | os.PathLike[str], max_bytes: int, default_device: Callable[[], Device]) -> Tape:
+    try:
+        tape = Tape(default_device, *file.read(path, max_bytes), max_bytes)
+        tape._check()
+        return tape
+    except (*MALFORMED, RhiError) as cause:
+        error = cause if isinstance(cause, TapeError) else file.bad_tape(f"its index is malformed: {repr(cause)[:200]}")
+        error.doing = f"reading {str(path)!r}"
+        raise error from None

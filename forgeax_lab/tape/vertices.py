@@ -48,7 +48,7 @@ class Stream:
     def read(self, handle: Buffer, start: int, stop: int) -> NDArray[Any]:
         count = max(0, min(stop, len(self)) - start)
         size = count and (count - 1) * self.stride + self._width
-        memory = handle._device.queue.read_buffer(handle, self.offset + start * self.stride * bool(count), size)
+        memory = handle.device.queue.read_buffer(handle, self.offset + start * self.stride * bool(count), size)
         rows = np.ndarray((count, self._width), np.uint8, memory, strides=(self.stride, 1))
         columns = {
             name: _decoded(rows[:, offset : offset + VERTEX_FORMATS[format].size].copy(), format)

@@ -6,15 +6,12 @@ empty pass's timestamps at zero, as Metal does. There it runs one thread, which 
 
 from collections.abc import Sequence
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..rhi import Device, QuerySet
-from ..rhi.extension import Core, Staging
-from ..spec import commands as op
-from ..spec import descriptors as d
-from ..spec import flags as f
+from ..rhi.extension import Staging, runtime
+from ..spec import commands as op, descriptors as d, flags as f
 from ..spec.commands import Command
 from ..spec.descriptors import fields
 from ..wgsl.link import packaged
@@ -25,7 +22,6 @@ _PLAIN_PASS = op.BEGIN_COMPUTE_PASS, fields(d.COMPUTE_PASS)
 _ENDS = frozenset(op.PASS_ENDS.values())
 _COUNTS = {op.DISPATCH: 3, op.DRAW: 2, op.DRAW_INDEXED: 2}  # how many of the arguments must be above zero
 _WORKS = frozenset((*op.DISPATCHES, *op.DRAWS, op.EXECUTE_BUNDLES))
-_probed: WeakKeyDictionary[Core, bool] = WeakKeyDictionary()
 
 
 def stamped(begin: Command, queries: QuerySet, **indices: int) -> Command:
@@ -47,21 +43,17 @@ def has_work(commands: Sequence[Command], begin: int) -> bool:
 
 def _stamps_empty_passes(device: Device) -> bool:
     """It is tried once for each device, behind any capture and any timed frame."""
-    core = device._core
-    if core not in _probed:
-        queries, staging = device.create_query_set(type="timestamp", count=2), Staging(core, 16)
-        resolved = device.create_buffer(size=16, usage=f.QUERY_RESOLVE)
-        commands = [
-            stamped(_PLAIN_PASS, queries, beginning_of_pass_write_index=0, end_of_pass_write_index=1),
-            (op.END_COMPUTE_PASS,),
-            (op.RESOLVE_QUERY_SET, queries, 0, 2, resolved, 0),
-            (op.COPY_BUFFER_TO_BUFFER, resolved, 0, staging, 0, 16),
-        ]
-        core.wait(core.backend.submit_and_map(core.backend.encode(commands), staging._id, 16), DOING)
-        ticks = np.frombuffer(bytes(core.backend.mapped(staging._id, 0, 16)), np.uint64)
-        core.backend.unmap(staging._id)
-        _probed[core] = not Counter().judge(ticks[None])[0]
-    return _probed[core]
+    core = runtime(device)
+    queries, staging = device.create_query_set(type="timestamp", count=2), Staging(core, 16)
+    resolved = device.create_buffer(size=16, usage=f.QUERY_RESOLVE)
+    commands = [
+        stamped(_PLAIN_PASS, queries, beginning_of_pass_write_index=0, end_of_pass_write_index=1),
+        (op.END_COMPUTE_PASS,),
+        (op.RESOLVE_QUERY_SET, queries, 0, 2, resolved, 0),
+        (op.COPY_BUFFER_TO_BUFFER, resolved, 0, staging, 0, 16),
+    ]
+    core.wait(staging.fill(commands, 16), DOING)
+    return not Counter().judge(np.frombuffer(staging.take(16), np.uint64)[None])[0]
 
 
 class Brackets:
@@ -75,7 +67,7 @@ class Brackets:
     @cached_property
     def _marking(self) -> list[Command]:
         device, label = self._device, "timestamp marker (internal)"
-        if _stamps_empty_passes(device):
+        if runtime(device).kept(_stamps_empty_passes):
             return []
         module = device.create_shader_module(code=packaged(__package__, "marker"), label=label)
         pipeline = device.create_compute_pipeline(layout="auto", compute={"module": module}, label=label)
@@ -88,7 +80,7 @@ class Brackets:
 
     def _can_stamp(self, commands: Sequence[Command], at: int) -> bool:
         is_free = commands[at][0] in op.PASS_ENDS and "timestamp_writes" not in commands[at][1]
-        return is_free and (has_work(commands, at) or _stamps_empty_passes(self._device))
+        return is_free and (has_work(commands, at) or runtime(self._device).kept(_stamps_empty_passes))
 
     def around(self, commands: list[Command], start: int, first: int) -> None:
         """Have queries `first` and `first + 1` bracket the commands from index `start` on."""

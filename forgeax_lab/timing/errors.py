@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..rhi import Device
+from ..rhi.extension import runtime
 from ..spec.errors import TimingError, brief
 
 DOING = "measuring GPU time"
@@ -31,7 +32,7 @@ def check_positive(name: str, value: Any, below: float = np.inf) -> float:
 def why_untimed(device: Device) -> TimingError | None:
     if device.caps.timestamp_period_nanoseconds is not None:
         return None
-    if not device._core.backend.executes:
+    if not runtime(device).backend.executes:
         hint = f"the {'stub' if device.caps.stub else 'null'} backend runs nothing, so it has no time to give"
     elif "timestamp-query" in device.features:
         return TimingError("timestamp-period-unavailable", DOING, "the length of a tick", "the driver gives none")

@@ -48,29 +48,23 @@ class FrameTiming(Exportable):
     last_good: "FrameTiming | None" = None
     checks: bool = False  # whether any of its shaders had its checks on
 
-    def _timed(self) -> list[tuple[PassTime, float, float]]:
-        """Each pass that has a time, with its start after the first one's and its length."""
-        timed = [one for one in self.passes if one.ns is not None]
-        origin = min((one.begin or 0 for one in timed), default=0)
-        return [(one, ((one.begin or 0) - origin) * (self.period or 0), one.ns or 0) for one in timed]
-
     @property
     def sum_ns(self) -> float | None:
         """The passes' times added up."""
-        return sum(ns for _, _, ns in timed) if (timed := self._timed()) else None
+        return sum(ns for _, _, ns in timed) if (timed := spans(self)) else None
 
     @property
     def union_ns(self) -> float | None:
         """The time during which at least one pass ran."""
         total = reached = 0.0
-        for start, ns in sorted(span[1:] for span in self._timed()):
+        for start, ns in sorted(span[1:] for span in spans(self)):
             total, reached = total + min(ns, max(0, start + ns - reached)), max(reached, start + ns)
         return None if self.sum_ns is None else total
 
     @property
     def envelope_ns(self) -> float | None:
         """From the first begin to the last end, with the gaps."""
-        return max((start + ns for _, start, ns in self._timed()), default=None)
+        return max((start + ns for _, start, ns in spans(self)), default=None)
 
     @property
     def overlap_ns(self) -> float | None:
@@ -81,6 +75,11 @@ class FrameTiming(Exportable):
         return ({"frame": self.index, **vars(one), **where(self.adapter)} for one in self.passes)
 
     def _spans(self) -> Iterator[Span]:
-        return (
-            (f"{one.kind} passes on {self.adapter.summary}", one.name, start, ns) for one, start, ns in self._timed()
-        )
+        return ((f"{one.kind} passes on {self.adapter.summary}", one.name, start, ns) for one, start, ns in spans(self))
+
+
+def spans(frame: FrameTiming) -> list[tuple[PassTime, float, float]]:
+    """Each pass that has a time, with its start after the first one's and its length."""
+    timed = [one for one in frame.passes if one.ns is not None]
+    origin = min((one.begin or 0 for one in timed), default=0)
+    return [(one, ((one.begin or 0) - origin) * (frame.period or 0), one.ns or 0) for one in timed]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..rhi import Device
+from ..rhi.extension import runtime
 from ..spec.caps import AdapterInfo
 from ..spec.presentation import Presentable
 from .errors import bad_options, check_count, why_untimed
@@ -56,7 +57,7 @@ def observer_cost(
             raise bad_options("a frame whose passes can all be timed", last.reason or "it submitted no pass")
         return float(np.quantile(times, 0.95))
 
-    with device._core.reservation:
+    with runtime(device).reservation:
         run(timers[1], check_count("warmup", warmup, 1))
         runs = [
             [run(timer, check_count("frames", frames, 1)) for timer in timers]

@@ -2,18 +2,19 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Sized
 from typing import Any, Literal, Self
 
 from ..backends.base import Future
 from ..rhi import Device
+from ..rhi.extension import runtime
 from ..spec import commands as op
 from ..spec.errors import RhiError, TimingCode
 from ..spec.limits import MAX_QUERIES
-from ..spec.presentation import Presentable
+from ..spec.presentation import Presentable, View
 from .errors import bad_options, check_count, why_untimed
 from .frames import FrameTiming, PassTime
-from .stamping import Slot, Stamps
+from .stamping import Slot, Stamps, is_timing_a_frame
 from .ticks import FAULTS
 
 
@@ -55,7 +56,7 @@ class Receipt(Presentable):
             raise bad_options("a frame that has ended", "wait for a receipt after its with block")
         while not self.done and self._stamps is not None:
             try:
-                self._timer._device._core.wait(self._timer._next_future(self._stamps), "waiting for a frame's times")
+                runtime(self._timer._device).wait(self._timer._next_future(self._stamps), "waiting for a frame's times")
             except RhiError:
                 self._timer._collect()  # which gives the reason
         self._timer._decode(self.index)
@@ -97,7 +98,7 @@ class PassTimer(Presentable):
 
     def disable(self) -> None:
         """Turn it off and free its queries. Frames that are still in flight lose their times."""
-        with self._device._core.lock:
+        with runtime(self._device).lock:
             self._decode(self._frames)
             for receipt in self._flying:
                 receipt._without_times("unavailable", "timing-session-disposed")
@@ -116,7 +117,7 @@ class PassTimer(Presentable):
         return [receipt._result for receipt in list(self._retained) if receipt._result]
 
     def _begin(self, receipt: Receipt) -> None:
-        core = self._device._core
+        core = runtime(self._device)
         reason: Any = None
         if self._options is None:
             return receipt._without_times("unavailable", "gpu-timing-not-enabled")
@@ -126,7 +127,7 @@ class PassTimer(Presentable):
                 reason = error.code
             elif core.lost is not None:
                 reason = "timing-device-generation-stale"
-            elif core.encode is not None:
+            elif is_timing_a_frame(self._device):
                 reason = "timestamp-owner-conflict"
             elif len(self._flying) >= self._options[1]:
                 reason = "timing-in-flight-exhausted"
@@ -139,7 +140,7 @@ class PassTimer(Presentable):
 
     def _end(self, receipt: Receipt) -> None:
         assert receipt._stamps is not None
-        with self._device._core.lock:
+        with runtime(self._device).lock:
             receipt._stamps.close()
             if self._options is None or receipt._stamps.slot.staging.size != 16 * self._options[0]:
                 return receipt._without_times("unavailable", "timing-session-disposed")
@@ -147,12 +148,12 @@ class PassTimer(Presentable):
 
     def _next_future(self, stamps: Stamps) -> Future[None]:
         """What a frame waits for: frames land in order."""
-        with self._device._core.lock:
+        with runtime(self._device).lock:
             return ((self._flying and self._flying[0]._stamps) or stamps).future
 
     def _collect(self, poll: bool = True) -> None:
         """Free the slots of the frames that have ended. Their ticks are only turned into times when asked for."""
-        core = self._device._core
+        core = runtime(self._device)
         with core.lock:
             if poll and self._flying and core.lost is None:
                 core.backend.poll()
@@ -176,7 +177,7 @@ class PassTimer(Presentable):
 
     def _decode(self, last: int, collect: bool = True) -> None:
         """In order, since each frame's ticks are judged by those before it."""
-        with self._device._core.lock:
+        with runtime(self._device).lock:
             if collect:
                 self._collect()
             for receipt in self._retained:
@@ -219,3 +220,14 @@ class PassTimer(Presentable):
         )
         if status == "complete":
             self._last_good = receipt._result
+
+
+class ReceiptView(View):
+    state: str
+    result: FrameTiming | None
+
+
+class TimerView(View):
+    options: tuple[int, int, int] | None
+    flying: Sized
+    retained: Sized

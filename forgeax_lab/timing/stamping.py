@@ -9,9 +9,8 @@ import numpy as np
 
 from ..backends.base import Future
 from ..rhi import Device
-from ..rhi.extension import Recording, Staging
-from ..spec import commands as op
-from ..spec import flags as f
+from ..rhi.extension import Encode, Observer, Recording, Staging, lower_again, runtime
+from ..spec import commands as op, flags as f
 from ..spec.commands import Command
 from ..spec.errors import RhiError, TimingCode
 from .brackets import Brackets
@@ -27,7 +26,7 @@ class Slot:
         self.brackets, self.counter = Brackets(device, passes, "pass timer (internal)"), Counter()
         self.latest = 0  # no query holds a later tick from an earlier frame
         self.resolved = device.create_buffer(label="pass timer (internal)", size=16 * passes, usage=f.QUERY_RESOLVE)
-        self.staging = Staging(device._core, 16 * passes)
+        self.staging = Staging(runtime(device), 16 * passes)
 
     def resolving(self, first: int, count: int) -> list[Command]:
         return [
@@ -36,9 +35,10 @@ class Slot:
         ]
 
 
-class Stamps:
+class Stamps(Observer):
     def __init__(self, device: Device, slot: Slot) -> None:
-        self.slot, self._core, self._thread = slot, device._core, get_ident()
+        self.slot, self._core, self.thread = slot, runtime(device), get_ident()
+        self._device = device
         self._recordings: dict[Recording, tuple[list[Entry], range]] = {}
         self._used, self._asked_twice, self.counter = 0, False, slot.counter
         self._spans: list[range] = []  # the queries of each recording that was submitted
@@ -48,24 +48,18 @@ class Stamps:
         self.ticks, self.checks = b"", False
 
     def open(self) -> None:
-        self._core.encode = self._encode
-        if self._core.unsubmitted:
-            self._lower_again(list(self._core.unsubmitted))
+        self._core.observers.append(self)
+        lower_again(self._device, self.thread)
 
-    def _lower_again(self, recordings: Sequence[Recording]) -> None:
-        for recording in recordings:
-            if recording.state == "finished" and recording.thread == self._thread:
-                recording.lower()
-
-    def _encode(self, recording: Recording, commands: Sequence[Command]) -> Any:
-        backend, slot, first = self._core.backend, self.slot, self._used
-        if get_ident() != self._thread:
-            return backend.encode(commands)
+    def encoding(self, recording: Recording, encode: Encode, commands: Sequence[Command]) -> Any:
+        slot, first = self.slot, self._used
+        if get_ident() != self.thread:
+            return encode(commands)
         timed, entries, query, start = list[Command](), list[Entry](), first, 0
         for command in commands:
             timed.append(command)
             if (code := command[0]) is op.SET_PIPELINE:
-                entries[-1][1][command[1]._descriptor["label"]] = None
+                entries[-1][1][command[1].label] = None
             elif code in op.PASS_ENDS:
                 start = len(timed) - 1
                 entries.append([(code, command[1]["label"]), {}, query])
@@ -80,9 +74,9 @@ class Stamps:
         if query > first:
             timed += slot.resolving(first, query - first)
         try:
-            raw = backend.encode(timed)
+            raw = encode(timed)
         except RhiError:
-            raw, self.failure = backend.encode(commands), "timestamp-resolve-failed"  # which raises if it was not ours
+            raw, self.failure = encode(commands), "timestamp-resolve-failed"  # which raises if it was not ours
         self._used, self._recordings[recording] = query, (entries, range(first, query))
         return raw
 
@@ -90,7 +84,7 @@ class Stamps:
         """End the frame, and ask for its ticks. What was not submitted loses its timestamps, since the buffer that they
         would be copied to is about to be mapped.
         """
-        self._core.encode = None
+        self._core.observers.remove(self)
         recordings, self._recordings = self._recordings, {}
         for recording, (entries, span) in recordings.items():
             if recording.state == "submitted":
@@ -99,9 +93,10 @@ class Stamps:
                 self.checks |= recording.checked > 0
             elif self._core.lost is None:
                 self.entries += [[*entry[:2], "timestamp-write-unavailable"] for entry in entries]
-                self._lower_again([recording])
+                if recording.state == "finished":
+                    recording.lower()
         if self._used and self._core.lost is None:
-            self.future = self._core.backend.map(self.slot.staging._id, f.MAP_READ, 0, 8 * self._used)
+            self.future = self.slot.staging.map(8 * self._used)
         else:
             self.future.settle()
 
@@ -114,9 +109,8 @@ class Stamps:
         if self.future.error is not None:
             self.failure = "timestamp-readback-failed"
         elif self._used and not (self._asked_twice and self.failure):
-            backend, slot = self._core.backend, self.slot
-            self.ticks = bytes(backend.mapped(slot.staging._id, 0, 8 * self._used))
-            backend.unmap(slot.staging._id)
+            slot = self.slot
+            self.ticks = slot.staging.take(8 * self._used)
             words = memoryview(self.ticks).cast("Q")
             ticks = [tick for span in self._spans for tick in words[span.start : span.stop]]
             if all(slot.latest < tick < UNWRITTEN for tick in ticks) or self._asked_twice or self.failure:
@@ -124,8 +118,8 @@ class Stamps:
                 return True
             self.failure, self._asked_twice = "timestamp-resolve-failed", True  # unless it gets to its end
             with suppress(RhiError):
-                again = backend.encode([one for span in self._spans for one in slot.resolving(span.start, len(span))])
-                self.future, self.failure = backend.submit_and_map(again, slot.staging._id, 8 * self._used), None
+                again = [one for span in self._spans for one in slot.resolving(span.start, len(span))]
+                self.future, self.failure = slot.staging.fill(again, 8 * self._used), None
             return False
         return True
 
@@ -134,3 +128,8 @@ class Stamps:
         return np.frombuffer(self.ticks, np.uint64).reshape(-1, 2)[
             [at // 2 for _, _, at in self.entries if isinstance(at, int)]
         ]
+
+
+def is_timing_a_frame(device: Device) -> bool:
+    """Whether the calling thread is inside a frame of the pass timer."""
+    return any(stamps.thread == get_ident() for stamps in runtime(device).observers_of(Stamps))

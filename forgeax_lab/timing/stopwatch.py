@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi import Device
-from ..rhi.extension import thread_submits
+from ..rhi.extension import about, check_open, discard, note_queries, overwrite, runtime, thread_submits
 from ..spec import flags as f
 from ..spec.errors import brief, refused
 from .brackets import Brackets
@@ -77,10 +77,8 @@ class Stopwatch:
 
     @staticmethod
     def of(device: Device) -> "Stopwatch":
-        device._core.check(DOING)
-        if device._core.sampler is None:
-            device._core.sampler = Stopwatch(device)
-        return device._core.sampler
+        runtime(device).check(DOING)
+        return runtime(device).kept(Stopwatch)
 
     @property
     def resolution_ns(self) -> float:
@@ -93,7 +91,7 @@ class Stopwatch:
         count, seconds = len(order), list[float]()
         # A GPU runs one part while the next is recorded. On a CPU the recording would be in the samples.
         part = count if self.device.caps.software else _PART
-        self.device._core.backend.write_buffer(self._resolved._id, 0, self._blank[: 16 * count])
+        overwrite(self._resolved, self._blank[: 16 * count])
         for first in range(0, count, part):
             self._submit(order[first : first + part], first, seconds)
         ticks = self._read(count)
@@ -101,35 +99,36 @@ class Stopwatch:
 
     def _submit(self, order: Sequence[tuple[Case, int]], first: int, seconds: list[float]) -> None:
         encoder = self.device.create_command_encoder()
-        commands, brackets, submits, clock = encoder._commands, self._brackets, thread_submits(), time.perf_counter
+        recording = about(encoder).recording
+        commands, brackets, submits, clock = recording.commands, self._brackets, thread_submits(), time.perf_counter
         try:
             for sample, (case, repeats) in enumerate(order, first):
                 if case.setup is not None:
                     case.setup(encoder)
-                    encoder._check_open("timing commands")
-                start, checked, began = len(commands), encoder._recording.checked, clock()
+                    check_open(encoder, "timing commands")
+                start, checked, began = len(commands), recording.checked, clock()
                 for _ in range(repeats):
                     case.record(encoder)
                 seconds.append(clock() - began)
-                if encoder._recording.checked > checked:
+                if recording.checked > checked:
                     self.checked.add(id(case))
-                if encoder._recording.state != "open":
+                if recording.state != "open":
                     raise bad_options("work that only records", "it finished the encoder; leave that to measure")
                 if len(commands) == start or thread_submits() != submits:
                     hint = "what runs by itself is not timed, nor in its turn; pass encoder=enc to every call"
                     hint = "it recorded nothing; " * (len(commands) == start) + hint
                     raise bad_options("work that records all its commands into the encoder that it is given", hint)
-                encoder._check_open("timing commands")
+                check_open(encoder, "timing commands")
                 brackets.around(commands, start, 2 * sample)
-            brackets.queries._record_write(encoder._recording, (1 << 2 * len(order)) - 1 << 2 * first)
+            note_queries(brackets.queries, recording, (1 << 2 * len(order)) - 1 << 2 * first)
             self.device.queue.submit([encoder.finish()])
         except BaseException:
-            encoder._discard()
+            discard(encoder)
             raise
 
     def _read(self, count: int) -> NDArray[np.uint64]:
         """Metal resolves a timestamp reliably only once the host has seen its pass end."""
-        core, encoder = self.device._core, self.device.create_command_encoder()
+        core, encoder = runtime(self.device), self.device.create_command_encoder()
         encoder.resolve_query_set(self._brackets.queries, 0, 2 * count, self._resolved, 0)
         core.wait(core.backend.work_done(), DOING)
         self.device.queue.submit([encoder.finish()])

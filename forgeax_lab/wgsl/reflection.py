@@ -104,12 +104,7 @@ class Reflection(Presentable):
     @cached_property
     def structs(self) -> Mapping[str, np.dtype[Any]]:
         """Each struct as a numpy dtype with WGSL's offsets and size. Fields have their logical shapes."""
-        return MappingProxyType({name: padded_dtype(type) for name, type in self._struct_types.items()})
-
-    @cached_property
-    def _struct_types(self) -> dict[str, Struct]:
-        """One that holds a ray query has no layout on the host, and is left out."""
-        return {name: d.type for name, d in self._module.declarations.items() if d.kind == "struct" and d.type}
+        return MappingProxyType({name: padded_dtype(type) for name, type in self._module.structs.items()})
 
     def workgroup_size(self, entry: str, constants: Mapping[str, float]) -> tuple[int, int, int] | None:
         """The workgroup size with these overrides, or None if it cannot be worked out."""

@@ -3,7 +3,7 @@
 import threading
 import traceback
 
-from forgeax_lab.rhi.base import core, locks
+from forgeax_lab.rhi.base import locks, runtime
 
 
 class _Held(threading.local):
@@ -16,7 +16,7 @@ class Referee:
 
     def __init__(self, monkeypatch):
         self.held, self.breaches, self.ranks = _Held(), [], set()
-        wait_for = core.wait_for
+        wait_for = runtime.wait_for
 
         def checked_wait(answer, *arguments):
             if not answer.done:
@@ -24,7 +24,7 @@ class Referee:
             return wait_for(answer, *arguments)
 
         monkeypatch.setattr(locks, "ranked", lambda rank: _Lock(self, rank))
-        monkeypatch.setattr(core, "wait_for", checked_wait)
+        monkeypatch.setattr(runtime, "wait_for", checked_wait)
 
     def breach(self, what):
         self.breaches.append(f"{what}\n{''.join(traceback.format_stack(limit=12))}")

@@ -10,9 +10,7 @@ import forgeax_lab as fx
 from forgeax_lab.backends.base import Backend
 from forgeax_lab.rhi.commands.readback import Staging
 from forgeax_lab.rhi.pipelines.hidden import Internal
-from forgeax_lab.spec import commands as op
-from forgeax_lab.spec import descriptors as d
-from forgeax_lab.spec import flags as f
+from forgeax_lab.spec import commands as op, descriptors as d, flags as f
 
 
 def _timestamps(commands):

@@ -12,7 +12,6 @@ from ...spec.commands import Command
 
 _ids = itertools.count(1)
 _OMITTED = ("compilation_hints", "swizzle")
-_ONLY_NUMBERS = (op.DISPATCH, op.DRAW, op.DRAW_INDEXED)
 
 
 class Remote:
@@ -56,7 +55,7 @@ def descriptor(kind: str, given: Any, needs: list[Remote]) -> dict[str, Any]:
     given = dict(given)
     if kind == "bind_group":
         given["entries"] = [
-            {**e, "resource": {"buffer": e["resource"]}} if getattr(e["resource"], "_kind", "") == "Buffer" else e
+            {**e, "resource": {"buffer": e["resource"]}} if hasattr(e["resource"], "map_state") else e
             for e in given["entries"]
         ]
     elif kind == "render_pipeline" and (depth := given.get("depth_stencil")) and depth["format"].startswith("depth"):
@@ -66,4 +65,6 @@ def descriptor(kind: str, given: Any, needs: list[Remote]) -> dict[str, Any]:
 
 def commands(given: Sequence[Command], needs: list[Remote]) -> list[Any]:
     """Each is the name of a WebGPU method and its arguments."""
-    return [(camel(c[0]), *(c[1:] if c[0] in _ONLY_NUMBERS else [plain(item, needs) for item in c[1:]])) for c in given]
+    return [
+        (camel(c[0]), *(c[1:] if c[0] in op.ONLY_NUMBERS else [plain(item, needs) for item in c[1:]])) for c in given
+    ]

@@ -7,9 +7,10 @@ from ...spec.errors import RhiError
 
 def import_pygfx() -> Any:
     """`import pygfx` raises once wgpu has a default device, so that is set aside meanwhile."""
-    from wgpu.utils.device import helper
+    from .private import default_device, set_default_device
 
-    default, helper._the_device = helper._the_device, None
+    default = default_device()
+    set_default_device(None)
     try:
         import pygfx
     except ImportError:
@@ -17,23 +18,24 @@ def import_pygfx() -> Any:
             "feature-not-enabled", "attaching pygfx", "pygfx to be installed", "pip install 'forgeax-lab[sharing]'"
         ) from None
     finally:
-        helper._the_device = default or helper._the_device
+        set_default_device(default or default_device())
     return pygfx
 
 
 def offer(device: Any) -> None:
     """Make this wgpu's default device, unless there is one."""
-    from wgpu.utils.device import helper
+    from .private import default_device, set_default_device
 
-    helper._the_device = helper._the_device or device
+    set_default_device(default_device() or device)
 
 
 def pygfx_device() -> Any:
     """The device that pygfx has, or will take at its first use."""
     from pygfx.renderers.wgpu import Shared
-    from wgpu.utils.device import helper
 
-    return shared.device if (shared := Shared.get_instance()) else helper._the_device
+    from .private import default_device
+
+    return shared.device if (shared := Shared.get_instance()) else default_device()
 
 
 def backed(resource: Any, raw: Any) -> Any:

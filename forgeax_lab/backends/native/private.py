@@ -7,6 +7,7 @@ from typing import Any
 from wgpu.backends.wgpu_native import _api, _helpers
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 from wgpu.backends.wgpu_native._mappings import enummap
+from wgpu.utils.device import helper
 
 __all__ = ["address", "capture_errors", "captured_error", "enum_values", "ffi", "lib"]
 
@@ -66,6 +67,14 @@ def is_destroyed(texture: Any) -> bool:
 def enum_values(name: str) -> dict[str | None, int]:
     """The C values of one WebGPU enum, with None for its undefined value."""
     return {None: 0} | {key.split(".")[1]: value for key, value in enummap.items() if key.startswith(name + ".")}
+
+
+def default_device() -> Any:
+    return helper._the_device
+
+
+def set_default_device(device: Any) -> None:
+    helper._the_device = device
 
 
 def forget_instance() -> None:

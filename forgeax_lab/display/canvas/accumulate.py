@@ -67,7 +67,7 @@ class Accumulator:
         return self._context._texture(f"canvas tally {count % 2}", format="rg32uint", usage=_USAGE)
 
     def _pipeline(self, entry: str) -> Pipeline:
-        device, made = self._context.get_current_texture()._device, self._pipelines.get(entry)
+        device, made = self._context.get_current_texture().device, self._pipelines.get(entry)
         if made is None or made.device is not device:
             made = self._pipelines[entry] = device.pipeline(
                 packaged(__package__, "accumulate"),
@@ -96,7 +96,7 @@ class Accumulator:
         """Those of the latest mean. They are counted on the GPU when they are first asked for."""
         if self._flaws is None:
             tally = self._tally(self.last)
-            row = tally._device.texture(size=(tally.width, 1), format=tally.format, usage=_USAGE, label="canvas flaws")
+            row = tally.device.texture(size=(tally.width, 1), format=tally.format, usage=_USAGE, label="canvas flaws")
             self._pipeline("total").render(vertices=3, target=row, clear=(0, 0, 0, 0), tally=tally)
             self._flaws = Flaws(*map(int, row.read().sum(axis=(0, 1), dtype="u8")))
         return self._flaws

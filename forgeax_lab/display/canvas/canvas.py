@@ -16,10 +16,11 @@ from ...lab.device import Device
 from ...lab.tapes import Tape
 from ...lab.texture import Texture
 from ...mesh.camera import OrbitCamera
-from ...rhi.extension import Core, locks, owned_by, parse, warn_user
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...rhi.extension import Runtime, locks, owned_by, parse, runtime, warn_user
+from ...spec import descriptors as d, flags as f
 from ...spec.errors import RhiError, ShaderFault, brief, invalid, refused
+from ...tape.capture import Capture
+from ...timing.stamping import is_timing_a_frame
 from ...wgsl.reflection import Binding
 from ..notebook.cells import cells
 from ..notebook.leftovers import registry
@@ -80,7 +81,7 @@ class Canvas(LivePicture):
             usage = f.RENDER_ATTACHMENT | f.TEXTURE_COPY_DST | (0 if srgb else f.STORAGE_BINDING)
             self._context.configure(device=device, format="rgba8unorm-srgb" if srgb else "rgba8unorm", usage=usage)
         limit = parse_limit(accumulate)
-        is_gl = device is not None and device._core.backend.compatibility  # which may not draw into rgba32float
+        is_gl = device is not None and runtime(device).backend.compatibility  # which may not draw into rgba32float
         floats = parse_float_format(hdr, bool(limit) and not is_gl, self._samples)
         self._mean = Accumulator(self._context, limit, floats) if limit or floats else None
         self._floats, self._flaws_at, self._has_warned = floats, 0.0, False
@@ -162,10 +163,10 @@ class Canvas(LivePicture):
 
     @property
     def _lock(self) -> locks.Reservation:
-        return self._unreserved if (core := self._core()) is None else core.reservation
+        return self._unreserved if (core := self._runtime()) is None else core.reservation
 
-    def _core(self) -> Core | None:
-        return None if (configuration := self._context._configuration) is None else configuration["device"]._core
+    def _runtime(self) -> Runtime | None:
+        return None if (configuration := self._context._configuration) is None else runtime(configuration["device"])
 
     def add_event_handler(self, *arguments: Any, order: float = 0) -> Callable[..., Any]:
         """Call a function with each event of the types named after it, as in rendercanvas. It is also a decorator."""
@@ -273,7 +274,7 @@ class Canvas(LivePicture):
         self._viewpoint = self._inputs.viewpoint()  # the function may have moved the camera itself
         self._unseen, self._painted_at, self._used_by_cell = True, None, True
         painter.wake(self)
-        self.device._core.faults.check()
+        runtime(self.device).faults.check()
 
     def _check_scene(self, conclusive: bool = True) -> None:
         """Start the mean again if the scene has changed. Where nothing can tell, any cell counts as a change.
@@ -282,8 +283,10 @@ class Canvas(LivePicture):
         """
         mean, turn = self._mean, cells.turn
         if mean is not None and mean.limit and mean.begin(self._inputs.viewpoint()):
-            core, same = self.device._core, None
-            if core.capture is None and core.encode is None:  # a tape or a timer would take it for a frame
+            core, same = runtime(self.device), None
+            if not (
+                core.observers_of(Capture) or is_timing_a_frame(self.device)
+            ):  # a tape or a timer would take it for a frame
                 same = mean.witness.agrees(mean.target(), lambda clock: self._draw(mean.target(), clock))
             if same is False or (same is None and conclusive and self._checked_in != turn):
                 mean.stale = True
@@ -400,7 +403,7 @@ class Canvas(LivePicture):
         now, index = self._last_clock if again and self._last_clock else (self._time, self._index)
         self._outdated, self._viewpoint, timeline = False, self._inputs.viewpoint(), self._timeline
         with timeline.timer.frame() if timeline else nullcontext() as receipt:
-            self.device._core.check("drawing a canvas")
+            runtime(self.device).check("drawing a canvas")
             timed = True
             if self._takes_frame:
                 mean = self._mean
@@ -431,7 +434,7 @@ class Canvas(LivePicture):
 
     def _count_flaws(self) -> bool:
         """Say under the canvas what is wrong with the mean's samples, if anything is. A tape is spared the counting."""
-        if self._mean is not None and self.device._core.capture is None:
+        if self._mean is not None and not runtime(self.device).observers_of(Capture):
             with owned_by(self._owner):
                 self._note, self._flaws_at = str(self._mean.flaws()), time.monotonic()
         return bool(self._note)
@@ -467,7 +470,7 @@ class Canvas(LivePicture):
 
     def _in_page(self) -> Texture | None:
         configured = self._context._configuration is not None
-        return self._picture() if configured and self._watchers == {self.device._core.backend.page} else None
+        return self._picture() if configured and self._watchers == {runtime(self.device).backend.page} else None
 
     def _caption(self) -> str:
         mean = f"mean of {self.accumulated:,}" if self._mean and self._mean.limit else ""
@@ -564,7 +567,7 @@ class Canvas(LivePicture):
             if not isinstance(error, RhiError):
                 error = refused("drawing a canvas", "the draw function to return", f"it raised {error!r}", error=error)
             try:
-                configuration["device"]._core.report(error, shown=True)
+                runtime(configuration["device"]).report(error, shown=True)
             except Exception as failure:
                 self._status += f"\nAn on_error listener failed too: {failure!r}"
 

@@ -6,8 +6,7 @@ from ...lab.device import Device
 from ...lab.texture import Texture
 from ...rhi import TextureView
 from ...rhi.extension import parse, takes
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...spec import descriptors as d, flags as f
 from ...spec.descriptors import Fields
 from ...spec.errors import brief, invalid, refused
 

@@ -26,7 +26,7 @@ class Frame:
         samples: int,
     ) -> None:
         self.texture = texture
-        self.encoder: Encoder = self.texture._device.encoder("frame")
+        self.encoder: Encoder = self.texture.device.encoder("frame")
         self.size: tuple[int, int] = context.physical_size
         self.pointer, self.keys, self._inputs = inputs.pointer, inputs.keys, inputs
         self._context, self._clock, self._depth, self._samples = context, clock, depth, samples

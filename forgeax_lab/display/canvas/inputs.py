@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...mesh.camera import OrbitCamera
+from ...mesh.camera import OrbitCamera, drag, zoom
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,11 @@ class Inputs:
             )
             if before.down and kind != "pointer_down":
                 pan = 1 not in before.buttons or "Shift" in event["modifiers"]
-                self.camera._drag((event["x"] - before.x) / self.height, (event["y"] - before.y) / self.height, pan)
+                drag(self.camera, (event["x"] - before.x) / self.height, (event["y"] - before.y) / self.height, pan)
         elif kind in ("pointer_enter", "pointer_leave"):
             self.pointer = replace(before, inside=kind == "pointer_enter")
         elif kind == "wheel":
-            self.camera._zoom(event["dy"])
+            zoom(self.camera, event["dy"])
         elif kind in ("key_down", "key_up"):
             key = event["key"].lower() if len(event["key"]) == 1 else event["key"]  # Shift may change in between
             self.keys = self.keys | {key} if kind == "key_down" else self.keys - {key}

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...rhi.extension import Core, Reservation, owned_by
+from ...rhi.extension import Runtime, locks, owned_by, runtime
 from ...spec.errors import RhiError, refused
+from ...tape.capture import Capture
 from ..notebook.cells import Live, cells
 from ..units import time_text
 from .pacing import Pacing
@@ -49,11 +50,11 @@ class LivePicture(Stream, Live):
         cells.live.add(self)
 
     @property
-    def _lock(self) -> Reservation:
+    def _lock(self) -> locks.Reservation:
         """Whoever draws a frame, or changes what a frame is drawn with, has this."""
         raise NotImplementedError
 
-    def _core(self) -> Core | None:
+    def _runtime(self) -> Runtime | None:
         raise NotImplementedError
 
     def _wants_frames(self) -> bool:
@@ -118,14 +119,14 @@ class LivePicture(Stream, Live):
     def _paint(self) -> None:
         if not (reservation := self._lock).take(timeout=0):
             return self._put_off()
-        core, rescue = self._core(), Rescue(self._abandon)
+        core, rescue = self._runtime(), Rescue(self._abandon)
         try:
-            if self.get_closed() or (core is not None and core.capture is not None):
+            if self.get_closed() or (core is not None and core.observers_of(Capture)):
                 return self._put_off()
             with owned_by(self._owner), nullcontext() if core is None else core.context():
                 try:
                     if core is not None:
-                        core.rescue = rescue.arm
+                        core.observers.append(rescue)
                     self._cell.run(self._do_what_is_due)
                 finally:
                     rescue.end()
@@ -134,8 +135,8 @@ class LivePicture(Stream, Live):
             if not rescue.abandoned:
                 self._give_up(error if isinstance(error, Exception) else self._stuck(rescue))
         finally:
-            if core is not None and not rescue.abandoned:
-                core.rescue = None
+            if core is not None and rescue in core.observers:
+                core.observers.remove(rescue)
             reservation.release()
 
     def _give_up(self, error: Exception) -> None:
@@ -149,7 +150,7 @@ class LivePicture(Stream, Live):
     def _abandon(self, rescue: Rescue) -> None:
         self._cell = self._cell.copy()  # the stuck thread is still inside it
         self._give_up(self._stuck(rescue))
-        if (core := self._core()) is not None:
+        if (core := self._runtime()) is not None:
             core.evict(self._stuck(rescue))
         painter.replace_thread()
 
@@ -181,7 +182,7 @@ class LivePicture(Stream, Live):
 
     def _renew_still(self) -> None:
         if self._presenting.unread and (texture := self._picture()) is not None:
-            self._presenting.unread, core = False, texture._core
+            self._presenting.unread, core = False, runtime(texture)
             core.faults.check()
             self._still.pixels = self._shown = np.empty((0, 0, 4), np.uint8)  # the kernel never sees these
             self._still.publish_png(lambda: core.wait(core.backend.png(texture), "keeping a picture"), repr(self))
@@ -222,13 +223,13 @@ class LivePicture(Stream, Live):
     def _present(self, texture: Any, started: float, draws: bool, asked: bool, timed: bool) -> None:
         confirm, presenting, self._lossy = self._flow.send(started), self._presenting, None
         header = {"index": self._flow.sent, "confirm": confirm, "overlay": self._caption() if self.overlay else ""}
-        with texture._core.ready("showing a frame"):
-            texture._core.backend.present(texture, self._name, header)
-        texture._core.backend.poll()
+        with runtime(texture).ready("showing a frame"):
+            runtime(texture).backend.present(texture, self._name, header)
+        runtime(texture).backend.poll()
         if draws:
             self._note_cost(started)
         if presenting.should_check(asked):
-            texture._core.faults.check()
+            runtime(texture).faults.check()
         if presenting.should_look(asked, timed):
             before, self._shown = self._shown, texture.read()
             presenting.saw(changed_box(self._shown, before) is not None)

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable
 from types import TracebackType
 
-from ...rhi.extension import core
+from ...rhi.extension import Observer, Runtime
 
 _HEED_SECONDS = 1.0  # after which a thread that has not stopped is left behind
 
@@ -22,8 +22,8 @@ def _raise_in(thread: int, error: type[BaseException] | None) -> None:
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), error and ctypes.py_object(error))
 
 
-class Rescue:
-    """Surrounds one frame. If that is still running a while after `arm`, `Stopped` is raised in it.
+class Rescue(Observer):
+    """Surrounds one frame. If that is still running a while after Ctrl-C, `Stopped` is raised in it.
 
     A thread that waits in C does not heed that until it wakes, so `abandon` is called to go on without it.
     """
@@ -33,9 +33,9 @@ class Rescue:
         self._armed = self._ended = self.abandoned = False
         self.place: TracebackType | None = None  # where it was stuck
 
-    def arm(self) -> None:
+    def interrupted(self) -> None:
         if not self._armed:
-            self._armed, timer = True, threading.Timer(core.STUCK_SECONDS, self._stop)
+            self._armed, timer = True, threading.Timer(Runtime.STUCK_SECONDS, self._stop)
             timer.daemon = True
             timer.start()
 

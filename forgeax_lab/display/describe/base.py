@@ -5,6 +5,7 @@ from functools import singledispatch
 from typing import Any
 
 from ...rhi import Handle, Resource
+from ...rhi.extension import about, runtime
 from ...spec.errors import RhiError, brief
 from ..document import Block, Document, Note, Table
 from ..sampling import PATIENCE
@@ -19,9 +20,9 @@ def describe(subject: object) -> Document:
 def heading(handle: Handle, summary: str = "", kind: str = "") -> Document:
     """A document for a handle, marked if the handle can no longer be used."""
     marks = ["destroyed"] * (isinstance(handle, Resource) and handle.is_destroyed) + ["device lost"] * bool(
-        handle._core.lost
+        runtime(handle).lost
     )
-    return Document(kind or handle._kind, handle.label, summary, [], marks)
+    return Document(kind or about(handle).kind, handle.label, summary, [], marks)
 
 
 def plain(value: Any) -> str:
@@ -35,14 +36,14 @@ def plain(value: Any) -> str:
 
 @describe.register
 def _(handle: Handle) -> Document:
-    document, descriptor = heading(handle), handle._descriptor
+    document, descriptor = heading(handle), about(handle).descriptor
     document.blocks.append(Table((), [(key, plain(descriptor[key])) for key in descriptor.schema if key != "label"]))
     return document
 
 
 def contents(handle: Handle, look: Callable[[], Iterable[Block]]) -> list[Block]:
     """The blocks that need the GPU, or a note that says why there are none."""
-    core = handle._core
+    core = runtime(handle)
     if core.lost or getattr(handle, "is_destroyed", False):
         return []
     if not core.backend.executes:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...lab.buffer import Buffer
+from ...rhi.extension import about
 from ...spec.flags import flag_names
 from .. import pictures
 from ..arrays import columns, statistics
@@ -93,11 +94,11 @@ def _contents(buffer: Buffer) -> Iterator[Block]:
 
 @describe.register
 def _(buffer: Buffer) -> Document:
-    layout = buffer._layout
+    layout = about(buffer).layout
     if layout.type is not None:
         kind = str(layout.type)
     else:
-        kind = "records" if layout.dtype.names else str(layout.dtype) if layout is buffer._content else "bytes"
+        kind = "records" if layout.dtype.names else str(layout.dtype) if layout is about(buffer).content else "bytes"
     document = heading(buffer, f"{kind}, shape {layout.shape}, {size_text(buffer.size)}")
     document.marks += [buffer.map_state] * (buffer.map_state != "unmapped")
     document.blocks += contents(buffer, lambda: _contents(buffer))

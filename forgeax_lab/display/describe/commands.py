@@ -1,12 +1,10 @@
 """Encoders, passes, command buffers and bundles, as trees of commands."""
 
-import inspect
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Any
 
-from ...rhi import CommandBuffer, CommandEncoder, ComputePassEncoder, Handle, RenderBundle, RenderPassEncoder
-from ...rhi.extension import Pass, Recorder, Recording, handles_in
+from ...rhi import CommandBuffer, Handle, RenderBundle
+from ...rhi.extension import Pass, Recorder, Recording, about, handles_in, has_ended
 from ...spec import commands as op
 from ...spec.commands import Command
 from ..document import Block, Document, Note, Section, Table
@@ -17,19 +15,11 @@ _SHOWN = 120
 _ENDS = (*op.PASS_ENDS.values(), op.POP_DEBUG_GROUP)
 
 
-@cache
-def _parameters(code: str) -> tuple[str, ...]:
-    """The names of a command's arguments, which are those of the method that records it."""
-    kinds = CommandEncoder, ComputePassEncoder, RenderPassEncoder
-    method = next((getattr(kind, code) for kind in kinds if hasattr(kind, code)), None)
-    return tuple(inspect.signature(method).parameters)[1:] if method else ()
-
-
 def named_arguments(code: str, arguments: Sequence[Any]) -> str:
     """A command's arguments as they would be passed by keyword."""
     if code == op.BUILD_ACCELERATION_STRUCTURES:
         arguments = [tuple(structure for structure, _ in builds) for builds in arguments]
-    pairs = zip(_parameters(code), arguments, strict=False)
+    pairs = zip(op.KINDS[code].arguments, arguments, strict=False)
     return ", ".join(f"{name}={plain(value)}" for name, value in pairs if not (isinstance(value, tuple) and not value))
 
 
@@ -68,13 +58,13 @@ def _document(handle: Handle, recording: Recording, commands: Sequence[Command],
 @describe.register(CommandBuffer)
 @describe.register(RenderBundle)
 def _(handle: Recorder | CommandBuffer | RenderBundle) -> Document:
-    return _document(handle, handle._recording, handle._recording.commands, handle._recording.state)
+    return _document(handle, about(handle).recording, about(handle).recording.commands, about(handle).recording.state)
 
 
 @describe.register
 def _(current: Pass) -> Document:
-    if current._encoder is None:
+    if has_ended(current):
         return heading(current, "ended; its encoder has the commands")
-    commands = current._commands
+    commands = about(current).recording.commands
     start = next(index for index in range(len(commands) - 1, -1, -1) if commands[index][0] in op.PASS_ENDS)
-    return _document(current, current._recording, commands[start + 1 :], "open")
+    return _document(current, about(current).recording, commands[start + 1 :], "open")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from ...backends.null import Ledger
 from ...backends.stub import Profile
 from ...rhi import Adapter, Device, Inspection, Memory, PipelineLibrary, Prepared, Promise, Queue, Session
+from ...rhi.extension import runtime
 from ...spec.caps import AdapterInfo, Caps, RayQueryCaps
 from ...spec.limits import DEFAULT_LIMITS, Limits
 from ..document import Beside, Block, Document, Note, Section, Strong, Table, facts, table
@@ -130,12 +131,12 @@ def _(memory: Memory) -> Document:
 
 @describe.register
 def _(queue: Queue) -> Document:
-    return heading(queue, f"{count_text(queue._core.submit_count, 'submit')} on {queue.device.adapter_info.device}")
+    return heading(queue, f"{count_text(runtime(queue).submit_count, 'submit')} on {queue.device.adapter_info.device}")
 
 
 @describe.register
 def _(promise: Promise) -> Document:
-    return Document(type(promise).__name__, "", f"{promise._doing}: {'done' if promise.done else 'pending'}")
+    return Document(type(promise).__name__, "", f"{promise.doing}: {'done' if promise.done else 'pending'}")
 
 
 @describe.register
@@ -201,4 +202,4 @@ def _(seen: Inspection) -> Document:
 @describe.register
 def _(prepared: Prepared) -> Document:
     kept = count_text(len(prepared.identities), "shader or pipeline", "shaders and pipelines")
-    return Document("Prepared", "", kept, marks=["released"] * (prepared not in prepared._owner))
+    return Document("Prepared", "", kept, marks=["released"] * prepared.is_released)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from ...lab.texture import Texture
-from ...mesh.mesh import Mesh
+from ...mesh.mesh import Mesh, MeshView
 from ...rhi import QuerySet, TextureView
+from ...rhi.extension import about
 from ...spec.flags import flag_names
 from .. import pictures
 from ..document import Beside, Block, Document, Note, Picture, Section, facts, table
@@ -31,7 +32,7 @@ def texture_picture(texture: Texture, mip: int, layer: int, side: int, title: st
 
 
 def _texture_contents(texture: Texture, mips: range, layers: range, faces: bool) -> Iterator[Block]:
-    width, height, _ = texture._mip_size(mips[0])
+    width, height, _ = about(texture).mip_size(mips[0])
     side = int((_THUMBNAIL_PIXELS * max(width, height) / min(width, height)) ** 0.5)
     if len(mips) == 1 and len(layers) == 1:
         large = texture_picture(texture, mips[0], layers[0], 256)
@@ -73,7 +74,8 @@ def _(texture: Texture) -> Document:
         count_text(n, noun) for n, noun in ((texture.mip_level_count, "mip"), (texture.sample_count, "sample")) if n > 1
     ]
     document = heading(
-        texture, ", ".join([_extent(texture.size), texture.format, *extras, size_text(texture._allocation.nbytes)])
+        texture,
+        ", ".join([_extent(texture.size), texture.format, *extras, size_text(about(texture).allocation.nbytes)]),
     )
     parts = range(texture.mip_level_count), range(texture.size[2])
     cube = texture.dimension == "2d" and texture.size[2] == 6 and texture.width == texture.height
@@ -88,13 +90,14 @@ def _(view: TextureView) -> Document:
     document = heading(view, f"{view.dimension}, {_extent(view.size)}, {view.format}, of {texture.title}")
     document.marks += ["its texture is destroyed"] * texture.is_destroyed
     spans = {
-        name: f"{part.start} to {part.stop - 1}" for name, part in (("mips", view._mips), ("layers", view._layers))
+        name: f"{part.start} to {part.stop - 1}"
+        for name, part in (("mips", about(view).mips), ("layers", about(view).layers))
     }
-    document.blocks.append(facts(**spans, aspect=view._descriptor["aspect"]))
+    document.blocks.append(facts(**spans, aspect=about(view).descriptor["aspect"]))
     if isinstance(texture, Texture):
-        layers = range(view.size[2]) if view.dimension == "3d" else view._layers
+        layers = range(view.size[2]) if view.dimension == "3d" else about(view).layers
         document.blocks += contents(
-            texture, lambda: _texture_contents(texture, view._mips, layers, view.dimension == "cube")
+            texture, lambda: _texture_contents(texture, about(view).mips, layers, view.dimension == "cube")
         )
     return document
 
@@ -102,7 +105,7 @@ def _(view: TextureView) -> Document:
 @describe.register
 def _(queries: QuerySet) -> Document:
     document = heading(queries, count_text(queries.count, f"{queries.type} query", f"{queries.type} queries"))
-    document.blocks.append(Note(f"{queries._fresh.bit_count():,} written and not yet resolved."))
+    document.blocks.append(Note(f"{about(queries).fresh.bit_count():,} written and not yet resolved."))
     return document
 
 
@@ -113,8 +116,8 @@ def _(mesh: Mesh) -> Document:
         "",
         f"{count_text(len(mesh.faces), 'triangle')}, {count_text(len(mesh.positions), 'vertex', 'vertices')}",
     )
-    rows: list[tuple[object, ...]] = [(name, array.dtype, array.shape) for name, array in mesh._given.items()]
-    rows += [("normal", "float32", "computed when needed")] * ("normal" not in mesh._given)
+    rows: list[tuple[object, ...]] = [(name, array.dtype, array.shape) for name, array in MeshView(mesh).given.items()]
+    rows += [("normal", "float32", "computed when needed")] * ("normal" not in MeshView(mesh).given)
     blocks: list[Block] = [table(("attribute", "type", "shape"), rows)]
     if len(mesh.faces):
         step = -(-len(mesh.faces) // 3000)

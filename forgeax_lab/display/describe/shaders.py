@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from textwrap import dedent
 from typing import Any
 
-from ...lab.bindable import Bindable
-from ...lab.pipeline import Pipeline as ShortPipeline
+from ...lab.bindable import Bindable, BindableView
+from ...lab.pipeline import Pipeline as ShortPipeline, PipelineView
 from ...rhi import (
     BindGroup,
     BindGroupLayout,
@@ -16,11 +16,12 @@ from ...rhi import (
     RenderPipeline,
     ShaderModule,
 )
-from ...rhi.extension import RAY_QUERY, BufferRange, Stage
+from ...rhi.extension import RAY_QUERY, BufferRange, Stage, about
 from ...spec.flags import ShaderStage, flag_names
 from ...wgsl.host.layout import element_of
 from ...wgsl.host.matching import shader_element
 from ...wgsl.reflection import Binding, EntryPoint, Reflection, Varying
+from ...wgsl.semantics.module import read
 from ...wgsl.semantics.types import Opaque
 from ...wgsl.syntax.nodes import Loop
 from ..document import Block, Code, Document, Flow, Note, Section, Table, facts, table
@@ -63,14 +64,14 @@ def _interface(entry: EntryPoint) -> str:
 def _declarations(shader: Reflection) -> list[Block]:
     entries = ((e.name, e.stage, _interface(e)) for e in shader.entry_points.values())
     overrides = ((o.name, o.type or "", "" if o.has_default else "needs a value") for o in shader.overrides.values())
-    types = list(shader._struct_types.items())
+    types = list(read(shader.source).structs.items())
     structs: list[Block] = [layout_section(name, element_of(type), open=True) for name, type in types[:6]]
     structs += [Note("Not drawn: " + ", ".join(some((name for name, _ in types[6:]), 20)))] * (len(types) > 6)
     return [
         table(("entry point", "stage", ""), entries),
         _bindings(shader.bindings),
         table(("override", "type", ""), overrides),
-        Section(f"Structs ({len(shader._struct_types)})", structs, open=False),
+        Section(f"Structs ({len(read(shader.source).structs)})", structs, open=False),
     ]
 
 
@@ -111,13 +112,17 @@ def _stage_step(stage: Stage, lines: list[str]) -> tuple[str, list[str]]:
     return f"{stage.entry.stage} shader", [f"fn {stage.entry.name}", *lines, *constants]
 
 
+def _variants(pipeline: Bindable) -> list[RenderPipeline]:
+    return [one for one, _ in PipelineView(pipeline).variants.values()] if isinstance(pipeline, ShortPipeline) else []
+
+
 def _checks(pipeline: Bindable) -> Note:
-    forms = [pipeline, *(variant for variant, _ in getattr(pipeline, "_variants", {}).values())]
-    if obstacle := next(filter(None, (form._unchecked for form in forms)), None):
+    forms = [pipeline, *_variants(pipeline)]
+    if obstacle := next(filter(None, (about(form).unchecked for form in forms)), None):
         return Note(f"It runs unchecked{' with a depth buffer' * pipeline.checks}: {obstacle}.", warning=True)
     if not pipeline.checks:
         return Note("Checks are off.")
-    sites = pipeline._program.lowered.sites
+    sites = about(pipeline).program.lowered.sites
     loops = sum(isinstance(site.node, Loop) for site in sites)
     open_ones = [count_text(len(sites) - loops, "index", "indices")] * (len(sites) > loops) + [
         count_text(loops, "loop")
@@ -130,29 +135,28 @@ def _checks(pipeline: Bindable) -> Note:
 
 
 def _pipeline_details(pipeline: Pipeline) -> list[Block]:
-    used = {name: binding for stage in pipeline._stages for name, binding in stage.entry.bindings.items()}
-    modules = list({stage.module.code: stage.module for stage in pipeline._stages}.values())
+    used = {name: binding for stage in about(pipeline).stages for name, binding in stage.entry.bindings.items()}
+    modules = list({stage.module.code: stage.module for stage in about(pipeline).stages}.values())
     blocks: list[Block] = [_bindings(used)]
     if isinstance(pipeline, Bindable):
         notes = {
             name: f"= {value.title if isinstance(value, Handle) else 'a value'}"
-            for name, value in pipeline._bound.items()
+            for name, value in BindableView(pipeline).bound.items()
         }
         blocks = [
             _bindings(pipeline.bindings, {**dict.fromkeys(pipeline.bindings.keys() - used.keys(), "unused"), **notes})
         ]
-        made = [*modules, *pipeline._layout._groups, pipeline._layout, pipeline]
-        if isinstance(pipeline, ShortPipeline):
-            made += [variant for variant, _ in pipeline._variants.values()]
-        rows = [(handle.title, str(getattr(handle, "_targets", ""))) for handle in made]
-        rows.append(("BindGroup", f"{len(pipeline._named._cache)} cached"))
+        made = [*modules, *about(about(pipeline).layout).groups, about(pipeline).layout, pipeline]
+        made += _variants(pipeline)
+        rows = [(one.title, str(about(one).targets) if isinstance(one, RenderPipeline) else "") for one in made]
+        rows.append(("BindGroup", f"{BindableView(pipeline).named.group_count} cached"))
         blocks += [_checks(pipeline), Section("Long-form objects", [table((), rows)], open=False)]
     return blocks + [Section("Source", [source_block(module.code)], open=False) for module in modules]
 
 
 @describe.register
 def _(pipeline: ComputePipeline) -> Document:
-    size, stage = pipeline.workgroup_size, pipeline._stages[0]
+    size, stage = pipeline.workgroup_size, about(pipeline).stages[0]
     document = heading(pipeline, "a compute pipeline" * isinstance(pipeline, Bindable), type(pipeline).__name__)
     bindings = stage.entry.bindings.values()
     reads, writes = (
@@ -170,9 +174,9 @@ def _(pipeline: ComputePipeline) -> Document:
 
 @describe.register
 def _(pipeline: RenderPipeline) -> Document:
-    descriptor, short = pipeline._descriptor, isinstance(pipeline, ShortPipeline)
+    descriptor, short = about(pipeline).descriptor, isinstance(pipeline, ShortPipeline)
     document = heading(pipeline, "a render pipeline, with formats from the pass" * short, type(pipeline).__name__)
-    vertex, *fragment = pipeline._stages
+    vertex, *fragment = about(pipeline).stages
     primitive, depth = descriptor["primitive"], descriptor["depth_stencil"]
     buffers = [
         f"slot {n}: stride {b['array_stride']}, per {b['step_mode']}"
@@ -187,7 +191,7 @@ def _(pipeline: RenderPipeline) -> Document:
             [
                 primitive["topology"],
                 f"cull {primitive['cull_mode']}",
-                *[f"{pipeline._targets.samples} samples"] * (pipeline._targets.samples > 1),
+                *[f"{about(pipeline).targets.samples} samples"] * (about(pipeline).targets.samples > 1),
             ],
         ),
         *(_stage_step(stage, _varyings(stage.entry.outputs)) for stage in fragment),
@@ -222,29 +226,29 @@ def _slots(layout: BindGroupLayout) -> Table:
     rows = (
         (
             slot.binding,
-            layout._names.get(slot.binding, ""),
+            about(layout).names.get(slot.binding, ""),
             slot.kind,
             plain(slot.options),
             flag_names(ShaderStage(slot.visibility)),
         )
-        for slot in layout._slots.values()
+        for slot in about(layout).slots.values()
     )
     return table(("binding", "name", "kind", "options", "visible to"), rows)
 
 
 @describe.register
 def _(layout: BindGroupLayout) -> Document:
-    document = heading(layout, count_text(len(layout._slots), "entry", "entries"))
+    document = heading(layout, count_text(len(about(layout).slots), "entry", "entries"))
     document.blocks.append(_slots(layout))
     return document
 
 
 @describe.register
 def _(layout: PipelineLayout) -> Document:
-    document = heading(layout, count_text(len(layout._groups), "bind group"))
+    document = heading(layout, count_text(len(about(layout).groups), "bind group"))
     document.blocks += [
-        Section(f"Group {index}", [_slots(group) if group._slots else Note("empty")])
-        for index, group in enumerate(layout._groups)
+        Section(f"Group {index}", [_slots(group) if about(group).slots else Note("empty")])
+        for index, group in enumerate(about(layout).groups)
     ]
     return document
 
@@ -258,8 +262,13 @@ def _(group: BindGroup) -> Document:
             else item.title
         )
 
-    document = heading(group, count_text(len(group._bound), "entry", "entries"))
-    document.marks += some((f"{resource.title} is destroyed" for resource in group._held if resource.is_destroyed), 3)
-    rows = ((number, group._layout._names.get(number, ""), bound(item)) for number, item in group._bound.items())
-    document.blocks += [table(("binding", "name", "resource"), rows), facts(layout=group._layout.title)]
+    document = heading(group, count_text(len(about(group).bound), "entry", "entries"))
+    document.marks += some(
+        (f"{resource.title} is destroyed" for resource in about(group).resources if resource.is_destroyed), 3
+    )
+    rows = (
+        (number, about(about(group).layout).names.get(number, ""), bound(item))
+        for number, item in about(group).bound.items()
+    )
+    document.blocks += [table(("binding", "name", "resource"), rows), facts(layout=about(group).layout.title)]
     return document

@@ -9,6 +9,7 @@ import numpy as np
 from ...rays.hits import COLUMNS, AllHits, Hits
 from ...rays.statistics import TreeStatistics, statistics, summary
 from ...rhi import Blas, Tlas
+from ...rhi.extension import about
 from .. import pictures
 from ..document import Beside, Block, Document, Note, Picture, Section, facts, table
 from ..sampling import PATIENCE
@@ -35,7 +36,7 @@ def _shape(structure: Blas | Tlas, noun: str) -> Iterator[Block]:
         yield facts(bounds=bounds_text(head.bounds))
         yield Note("This tree is too large to walk for a repr; statistics() reads all of it.")
         return
-    memory = size_text(structure._allocation.nbytes)
+    memory = size_text(about(structure).allocation.nbytes)
     yield _tree(statistics(structure, PATIENCE), memory=memory, traversal="compute shaders")
 
 
@@ -90,7 +91,7 @@ def _(blas: Blas) -> Document:
             g["index"]["format"] if g["index"] else "none",
             "yes" if g["opaque"] else "no",
         )
-        for number, (g, count) in enumerate(zip(blas._descriptor["geometries"], blas._counts, strict=True))
+        for number, (g, count) in enumerate(zip(about(blas).descriptor["geometries"], about(blas).counts, strict=True))
     )
     listed = table(("#", "triangles", "vertices", "indices", "opaque"), rows, blas.geometry_count, 12)
     document.blocks.append(Section("Geometries", [listed], open=False))
@@ -99,7 +100,7 @@ def _(blas: Blas) -> Document:
 
 @describe.register
 def _(tlas: Tlas) -> Document:
-    instances, count = tlas._instances, tlas.instance_count
+    instances, count = about(tlas).instances, tlas.instance_count
     size = count_text(count, "instance") + (
         f" of {count_text(len(instances.blases), 'BLAS', 'BLASes')}" if instances else ""
     )
@@ -108,8 +109,8 @@ def _(tlas: Tlas) -> Document:
     )
     if instances is not None:
         if any(
-            blas.is_destroyed or blas._build != build
-            for blas, build in zip(instances.blases, tlas._blas_builds, strict=True)
+            blas.is_destroyed or about(blas).build != build
+            for blas, build in zip(instances.blases, about(tlas).blas_builds, strict=True)
         ):
             document.marks.append("a BLAS has changed: build this again")
         columns = zip(instances.which, instances.transforms, instances.custom_indices, instances.masks, strict=True)

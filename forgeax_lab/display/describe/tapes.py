@@ -5,9 +5,9 @@ from ...interop.attachments import Attachment
 from ...interop.video import Video
 from ...lab.diff import diff
 from ...tape.index import RESOURCES, Entry, Pass, Work
-from ...tape.replay import Difference, Replay
+from ...tape.replay import Difference, Replay, ReplayView
 from ...tape.steps import Step
-from ...tape.tape import Tape
+from ...tape.tape import Tape, TapeView
 from ..document import Block, Document, Note, Section, Table, facts, table
 from ..units import count_text, size_text
 from .base import describe, plain
@@ -37,7 +37,7 @@ def pass_title(one: Pass) -> str:
 
 @describe.register
 def _(tape: Tape) -> Document:
-    if tape._given is None:
+    if TapeView(tape).given is None:
         return Document("Tape", "", "capturing")
     summary = (
         f"{count_text(len(tape.works), 'work')} in {count_text(len(tape.passes), 'pass', 'passes')}, "
@@ -57,7 +57,7 @@ def _(tape: Tape) -> Document:
     rows = (
         (e.id, e.kind, e.label, plain(e.descriptor.get("size", "")), e.descriptor.get("format", "")) for e in resources
     )
-    title = f"Resources ({len(resources):,}, with {size_text(sum(tape._blobs.sizes.values()))} of contents)"
+    title = f"Resources ({len(resources):,}, with {size_text(sum(TapeView(tape).blobs.sizes.values()))} of contents)"
     document.blocks.append(
         Section(title, [table(("id", "kind", "label", "size", ""), rows, len(resources), 24)], open=False)
     )
@@ -101,15 +101,15 @@ def _(entry: Entry) -> Document:
 
 @describe.register
 def _(replay: Replay) -> Document:
-    at = "in mid-tape" if replay._at is None else place_text(replay._at)
+    at = "in mid-tape" if (step := ReplayView(replay).at) is None else place_text(step)
     document = Document(
         "Replay", "", f"{count_text(len(replay.tape.works), 'work')} on {replay.device.adapter_info.device}, {at}"
     )
     document.blocks += [
         Note(f"{fault.doing}: {fault.hint.splitlines()[0]}", warning=True) for fault in replay.faults[:4]
     ]
-    if (output := replay.tape.output) and not (replay._at and replay.tape._index.lacks(output, replay._at)):
-        document.blocks.append(Section(output.title, describe(replay._typed(output)).blocks))
+    if (output := replay.tape.output) and not (step and TapeView(replay.tape).index.lacks(output, step)):
+        document.blocks.append(Section(output.title, describe(ReplayView(replay).typed(output)).blocks))
     return document
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...timing.compare import Comparison, Ratio
-from ...timing.frames import FrameTiming
+from ...timing.frames import FrameTiming, spans
 from ...timing.observer import ACCEPTED_RISE, ObserverCost
-from ...timing.passes import PassTimer, Receipt
+from ...timing.passes import PassTimer, Receipt, ReceiptView, TimerView
 from ...timing.result import Timing
 from ...timing.sweep import Sweep
 from .. import pictures
@@ -169,7 +169,7 @@ def _(frame: FrameTiming) -> Document:
         [],
         [*[frame.reason or ""] * bool(frame.reason), *adapter_marks(frame.adapter)],
     )
-    whole, spans = frame.envelope_ns or 1, {one.order: (start, ns) for one, start, ns in frame._timed()}
+    whole, places = frame.envelope_ns or 1, {one.order: (start, ns) for one, start, ns in spans(frame)}
     rows = (
         (one.name, one.kind, f"{one.reason} {one.fault or ''}", "")
         if one.ns is None
@@ -177,7 +177,7 @@ def _(frame: FrameTiming) -> Document:
             one.name,
             one.kind,
             time_text(one.ns) + " (one tick)" * one.is_zero,
-            Bar(spans[one.order][0] / whole, one.ns / whole),
+            Bar(places[one.order][0] / whole, one.ns / whole),
         )
         for one in frame.passes
     )
@@ -194,30 +194,18 @@ def _(frame: FrameTiming) -> Document:
 
 @describe.register
 def _(receipt: Receipt) -> Document:
-    return (
-        describe(receipt._result)
-        if receipt._result
-        else Document("Receipt", "", f"frame {receipt.index}, {receipt._state}; wait() gives its times")
-    )
+    if (view := ReceiptView(receipt)).result:
+        return describe(view.result)
+    return Document("Receipt", "", f"frame {receipt.index}, {view.state}; wait() gives its times")
 
 
 @describe.register
 def _(timer: PassTimer) -> Document:
-    if timer._options is None:
+    if (view := TimerView(timer)).options is None:
         return Document("PassTimer", "", "off; enable() turns it on")
-    passes, flying, retained = timer._options
-    return Document(
-        "PassTimer",
-        "",
-        "on",
-        [
-            facts(
-                passes_a_frame=passes,
-                in_flight=f"{len(timer._flying)} of {flying}",
-                retained=f"{len(timer._retained)} of {retained}",
-            )
-        ],
-    )
+    passes, flying, retained = view.options
+    counts = {"in_flight": f"{len(view.flying)} of {flying}", "retained": f"{len(view.retained)} of {retained}"}
+    return Document("PassTimer", "", "on", [facts(passes_a_frame=passes, **counts)])
 
 
 @describe.register

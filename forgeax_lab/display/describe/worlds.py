@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from ...examples.illumination import Illumination
-from ...lab.world import World
+from ...lab.world import World, WorldView
 from ...rays.seam import WorldHits
 from .. import pictures
 from ..document import Beside, Document, Note, Picture, Section, facts, table
@@ -33,7 +33,7 @@ def _(world: World) -> Document:
         field=world.grid and " x ".join(map(str, world.grid.size)) + ", clipped" * world.grid.clipped,
         bindings=", ".join(world.bindings),
     )
-    boxes = partial(pictures.wireframe, [pictures.box_edges(world._boxes[:_DRAWN_OBJECTS])])
+    boxes = partial(pictures.wireframe, [pictures.box_edges(WorldView(world).boxes[:_DRAWN_OBJECTS])])
     scene = Beside([Picture(boxes, "the objects' boxes", 220), Section("Scene", [measures])])
     return _with_lane(Document("World", "", count_text(len(world.meshes), "object"), [scene]), world)
 

@@ -8,10 +8,12 @@ import ipywidgets
 import numpy as np
 
 from ...lab.diff import diff
+from ...rhi.extension import about, runtime
 from ...spec.errors import RhiError
 from ...tape.index import Entry, Work
 from ...tape.replay import Replay
 from ...tape.steps import Step
+from ...tape.tape import TapeView
 from ...tape.vertices import Stream, streams
 from .. import dispatch, html
 from ..describe import describe
@@ -116,7 +118,7 @@ class ResourcePane(Pane):
             self.rows.clear()
             raise
         document = describe(handle)
-        if entry.kind != "Buffer" or not replay.device._core.backend.executes:
+        if entry.kind != "Buffer" or not runtime(replay.device).backend.executes:
             self.rows.clear()
         elif not handle.dtype.names and (found := self._stream(replay.tape[entry])):
             name, stream = found
@@ -129,7 +131,7 @@ class ResourcePane(Pane):
                 Document("Bound", blocks=[facts(offset=stream.offset, stride=stream.stride)])
             )
             return
-        elif handle._layout.outer:
+        elif about(handle).layout.outer:
             rows = Rows(len(handle), lambda a, b: replay.resource(entry, step)[a:b], handle.dtype, handle.shape[1:])
             self.rows.show(entry.title, rows)
         else:
@@ -174,7 +176,7 @@ class PixelPane(Pane):
             None,
             self._chosen,
         )
-        where = f"x {x}, y {y}, mip {mip}, layer {layer} of {replay.tape._as_drawn(replay.tape[entry]).title}"
+        where = f"x {x}, y {y}, mip {mip}, layer {layer} of {TapeView(replay.tape).as_drawn(replay.tape[entry]).title}"
         self.output.value = _note(
             where, "Choose one of the works that changed it." if changes else "No work changed it."
         )

@@ -7,9 +7,11 @@ from typing import Any
 import ipywidgets
 import numpy as np
 
+from ...rhi.extension import about
 from ...tape.index import RESOURCES, Work
 from ...tape.replay import Replay
 from ...tape.steps import Step
+from ...tape.tape import TapeView
 from ..describe.tapes import pass_title, place_text, work_text
 from ..document import clip
 from ..explorer import TextureExplorer
@@ -29,7 +31,7 @@ class Inspector(ipywidgets.VBox):
     def __init__(self, replay: Replay) -> None:
         tape = replay.tape
         resources = [entry for entry in tape.objects if entry.kind in RESOURCES]
-        entry = tape._as_drawn(tape.output) if tape.output else next(iter(resources), None)
+        entry = TapeView(tape).as_drawn(tape.output) if tape.output else next(iter(resources), None)
         works = (work for work in tape.works[::-1] if entry is tape.output or entry in work.outputs)  # not a canvas's
         self._place = place = Place(replay, replay, next(works, tape.steps[-1]), entry)
         self.slider = ipywidgets.IntSlider(min=-1, max=len(tape.works), readout=False, layout={"flex": "1"})
@@ -73,7 +75,7 @@ class Inspector(ipywidgets.VBox):
 
     def go(self, after: Any) -> None:
         """Show what stands after a work or a step, or at "start" or "end"."""
-        self._place.step = self._place.original.tape._step(after)
+        self._place.step = TapeView(self._place.original.tape).step(after)
         self._show()
 
     def pick(self, x: int, y: int) -> None:
@@ -85,7 +87,7 @@ class Inspector(ipywidgets.VBox):
     def _clicked(self, *_: int) -> None:
         """The explorer reports a texel of the first mip, which may straddle two of a smaller one."""
         if (explorer := self.explorer) is not None and explorer._pointer is not None:
-            size = np.array(explorer.texture._mip_size(explorer.mip.value)[:2])
+            size = np.array(about(explorer.texture).mip_size(explorer.mip.value)[:2])
             shares = explorer._place(explorer._pointer.astype(int) + 0.5)
             self.pick(*(shares * size).astype(int).clip(0, size - 1).tolist())
 
@@ -115,7 +117,7 @@ class Inspector(ipywidgets.VBox):
             yield "… earlier steps", first - 1
         for step in steps[first : first + _LISTED]:
             if isinstance(step, Step):
-                yield f"{step.title} [{step.order}]" if step._item else step.title, step.order
+                yield f"{step.title} [{step.order}]" if step.item else step.title, step.order
                 continue
             if step.order == first or step is step.in_pass.works[0]:
                 yield f"▾ {pass_title(step.in_pass)} [{step.in_pass.index}]", -step.order

@@ -7,7 +7,7 @@ from typing import Any
 
 from IPython import get_ipython
 
-from ...rhi.extension import open_cores
+from ...rhi.extension import open_runtimes
 from ...spec.errors import RhiError
 from .leftovers import Leftovers, registry
 
@@ -94,7 +94,7 @@ class Cells:
         """Wait for the cell's checked shaders, and fail the cell with a fault that no read has raised."""
         if isinstance(result.error_in_exec, KeyboardInterrupt):
             return
-        for core in open_cores():
+        for core in open_runtimes():
             try:
                 core.faults.check()
             except (RhiError, KeyboardInterrupt) as error:

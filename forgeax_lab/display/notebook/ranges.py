@@ -5,6 +5,7 @@ from typing import Any
 
 from ...spec.errors import brief, invalid
 from ...wgsl.reflection import Binding, Reflection
+from ...wgsl.semantics.module import read
 from ...wgsl.semantics.types import Struct, Vector
 
 _NUMBER = r"[-+]?(?:0x[0-9a-f]+|(?:\d+(?:\.\d+|\.(?!\.))?|\.\d+)(?:e[-+]?\d+)?)[fhiu]?"
@@ -39,7 +40,7 @@ def _range(comment: str, name: str, count: int) -> tuple[Any, ...] | None:
 
 def ranges_of(shader: Reflection, binding: Binding) -> dict[str, tuple[Any, ...]]:
     """(low, high) or (low, high, first value), for each field whose comment has a range."""
-    declarations, ranges = shader._module.declarations, {}
+    declarations, ranges = read(shader.source).declarations, {}
     type = binding.type
     for field in declarations[type.name].members if isinstance(type, Struct) else [declarations[binding.name]]:
         if comment := _COMMENT.match(shader.source, field.end):

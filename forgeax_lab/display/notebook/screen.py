@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ...lab.bindable import BindableView
 from ...lab.device import Device
 from ...rhi import Handle
 from ...spec.errors import invalid
 from ...wgsl.link import packaged
 from ...wgsl.reflection import Reflection
+from ...wgsl.semantics.module import read
 from ...wgsl.syntax import nodes as n
 from ..canvas.canvas import Canvas
 from ..canvas.controls import Controls
@@ -22,7 +24,7 @@ _CLOCK = ("time", "dt", "index")
 
 def _completed(shader: Reflection) -> str:
     """The source with a vertex shader and `frame` after it, so that its lines keep their numbers."""
-    if "frame" in shader._module.declarations:
+    if "frame" in read(shader.source).declarations:
         return shader.source + packaged(__package__, "cover")
     taken = {binding.binding for binding in shader.bindings.values() if binding.group == 0}
     number = next(number for number in count() if number not in taken)
@@ -37,11 +39,11 @@ class Screen:
 
     def __init__(self, device: Device, shader: Reflection, names: Mapping[str, Any], options: dict[str, Any]) -> None:
         self._pipeline, self._names = device.pipeline(_completed(shader), **options), names
-        used = self._pipeline._named.used
-        self._has_frame = "frame" in used and "frame" not in shader._module.declarations
-        names_in = (node for node in shader._module.file.nodes if isinstance(node, n.Name))
-        read = {getattr(name.parent, "member", None) for name in names_in if name.name == "frame" and not name.target}
-        self._clock = [part for part in _CLOCK if part in read or None in read]
+        used = BindableView(self._pipeline).named.used
+        self._has_frame = "frame" not in (module := read(shader.source)).declarations and "frame" in used
+        names_in = (node for node in module.file.nodes if isinstance(node, n.Name))
+        parts = {getattr(name.parent, "member", None) for name in names_in if name.name == "frame" and not name.target}
+        self._clock = [part for part in _CLOCK if part in parts or None in parts]
         self._from_names: list[str] = []
         self._controls: dict[str, Controls] = {}
         for name, binding in used.items():

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...lab import sessions
 from ...lab.device import Device
+from ...rhi.extension import runtime
 from ...spec.records import digest
 from ...timing.errors import check_count
 from ...timing.passes import PassTimer
@@ -101,7 +102,7 @@ def run_matrix(
         [],
     )
     others = {"refusal-null": sessions.device("null"), "refusal-no-timestamps": device.adapter.request_device()}
-    with Progress("the matrix", progress) as bar, device._core.reservation:
+    with Progress("the matrix", progress) as bar, runtime(device).reservation:
         for name, (kind, count) in PLAN.items():
             fitting = min(frames, budget // (_EVENTS_A_FRAME + _EVENTS_A_LIGHT * count))
             workload = _workload(device, count, fitting if kind == "gpu" else 2)
@@ -112,5 +113,5 @@ def run_matrix(
 
 def falsifier(device: Device) -> Record:
     """128 lights for 90 frames, under a budget too small for them. Its profile must come out incomplete."""
-    with device._core.reservation:
+    with runtime(device).reservation:
         return _run(device, "gpu-128-0", "gpu", _workload(device, 128, MOST_FRAMES), FALSIFIER_EVENTS, source())

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...lab.device import Device
 from ...lab.diff import diff
-from ...rhi.extension import parse
+from ...rhi.extension import parse, runtime
 from ...spec.descriptors import Many
 from ...spec.errors import RhiError
 from ...spec.records import digest
@@ -58,7 +58,7 @@ def run(device: Device, cases: Sequence[str] | None = None, *, progress: bool = 
     """Run every case, or those named. A case that needs a feature is unsupported unless the device has it enabled."""
     names = tuple(CASES) if cases is None else parse(Many(tuple(CASES)), cases, "running conformance cases", "cases")
     reports = []
-    with Progress("conformance", progress) as bar, device._core.reservation:
+    with Progress("conformance", progress) as bar, runtime(device).reservation:
         for frame, name in enumerate(names):
             reports.append(_report(device, name, frame))
             bar.show(frame / len(names))

@@ -9,6 +9,7 @@ import numpy as np
 from ...lab.buffer import Buffer
 from ...lab.device import Device
 from ...mesh.camera import OrbitCamera
+from ...rhi.extension import runtime
 from ...spec import flags as f
 from ...spec.errors import brief, invalid
 from ...spec.presentation import Presentable
@@ -34,7 +35,7 @@ class Support:
 
 
 def support(device: Device) -> Support:
-    if device.caps.compute and device._core.backend.executes:
+    if device.caps.compute and runtime(device).backend.executes:
         return Support(True)
     return Support(False, "backend-has-no-compute")
 
@@ -78,7 +79,7 @@ class Splats(Presentable):
         row, count = camera.view[2], len(self)
         if self.sorts_on_device:
             self._measure(depth_row=row, threads=count, encoder=encoder)
-            half = self.device._core.rays.sort(encoder, self._keys, count)
+            half = runtime(self.device).rays.sort(encoder, self._keys, count)
             self._gather(first=half * count, threads=count, encoder=encoder)
         else:
             self._sorted.write(

@@ -13,8 +13,8 @@ import numpy as np
 from ...spec import descriptors as d
 from ...spec.descriptors import REQUIRED, Fields, Many, Ref, Schema
 from ...spec.errors import RhiError, brief, invalid, suggest
-from .core import Core
 from .handle import own
+from .runtime import Runtime
 
 F = TypeVar("F", bound=Callable[..., Any])
 Parser = Callable[[Any, Any], Any]  # (core, value) -> clean value
@@ -210,7 +210,7 @@ def _parser(kind: Any) -> Parser:
     return _flags(kind)
 
 
-def parse(kind: Any, value: Any, doing: str, path: str = "", core: Core | None = None) -> Any:
+def parse(kind: Any, value: Any, doing: str, path: str = "", core: Runtime | None = None) -> Any:
     """`value` as clean data of its kind. `path` is its name in an error, and `core` the device of any handles."""
     try:
         return _parser(kind)(core, value)
@@ -240,7 +240,7 @@ def takes(schema: Schema) -> Callable[[F], F]:
 class Rules:
     """The checks of one creation call, where formatting a message that is not needed costs nothing that matters."""
 
-    def __init__(self, core: Core, what: str, descriptor: Mapping[str, Any], verb: str = "creating") -> None:
+    def __init__(self, core: Runtime, what: str, descriptor: Mapping[str, Any], verb: str = "creating") -> None:
         label = descriptor.get("label")
         self.core = core
         self.doing = f"{verb} {what}" + (f" {brief(label)}" if label else "")

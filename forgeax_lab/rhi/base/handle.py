@@ -12,7 +12,7 @@ from .weak import Members
 if TYPE_CHECKING:
     from ..device.device import Device
     from ..pipelines.bind_group import BindGroup
-    from .core import Core
+    from .runtime import Runtime
 
 _serials = itertools.count(1)
 
@@ -46,8 +46,7 @@ class Handle(Presentable):
         return str(self._descriptor["label"])
 
     @property
-    def title(self) -> str:
-        """How messages call this handle."""
+    def title(self) -> str:  # what messages call it
         return f"{self._kind} {brief(self.label)}" if self.label else f"{self._kind} #{self._serial}"
 
     @property
@@ -95,6 +94,7 @@ class Resource(Handle):
     _changes = True
     _destroyed = False
     _shared = False  # with another library, whose submits we cannot check
+    _gpu_writes = 0  # how often work that writes it was recorded
     _groups: "Members[BindGroup] | None" = None
 
     def __init__(self, device: "Device", descriptor: Fields, raw: Any, nbytes: int) -> None:
@@ -118,10 +118,14 @@ class Resource(Handle):
                 raise RhiError("destroy-after-destroy", f"destroying {self.title}", "a live handle", hint)
             self._destroyed = True
             self._core.destroyed_count += 1
-            self._core.allocations.discard(self._allocation)
+            self._unlist()
             self._changed()
             if self._core.lost is None:
                 self._free()
+
+    def _unlist(self) -> None:
+        """Leave it out of `device.memory`."""
+        self._core.allocations.discard(self._allocation)
 
     def _check_live(self, doing: str) -> None:
         self._core.check(doing)
@@ -140,13 +144,16 @@ class Resource(Handle):
             self._shared = True
             return self._core.backend.lend(self._raw)
 
+    def _note_gpu_write(self) -> None:
+        self._gpu_writes += 1
+
     def _changed(self) -> None:
         """Make the bind groups that hold this resource go through their checks again."""
         for group in self._groups or ():
             group._signature = group._plain_signature = None
 
 
-def own(core: "Core", value: Any, kind: str, doing: str, path: str) -> Any:
+def own(core: "Runtime", value: Any, kind: str, doing: str, path: str) -> Any:
     """Return `value` if it is a live handle of this kind on this device."""
     if not isinstance(value, Handle) or value._kind != kind:
         cure = (

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from ...backends.base import Future
 from ...spec.presentation import Presentable
-from .core import Core, wait_for
+from .runtime import Runtime, wait_for
 
 T = TypeVar("T")
 
@@ -22,12 +22,12 @@ class Promise(Presentable, Generic[T]):
 
     def __init__(
         self,
-        source: Core | Callable[[], None],
+        source: Runtime | Callable[[], None],
         future: Future[Any],
         doing: str,
         finish: Callable[[Any], T] = lambda value: value,
     ) -> None:
-        self._source, self._future, self._doing = source, future, doing
+        self._source, self._future, self.doing = source, future, doing
         self._finish: Callable[[Any], T] | None = finish
         self._value: Any = None
 
@@ -35,7 +35,7 @@ class Promise(Presentable, Generic[T]):
     def done(self) -> bool:
         """Whether a wait would return at once."""
         if not self._future.done:
-            if not isinstance(self._source, Core):
+            if not isinstance(self._source, Runtime):
                 self._source()
             elif self._source.lost is not None:
                 return True
@@ -46,11 +46,11 @@ class Promise(Presentable, Generic[T]):
     def sync_wait(self, timeout: float | None = None) -> T:
         """Block until the result is there. Ctrl-C ends the wait; `timeout` seconds end it with TimeoutError."""
         if self._finish is not None:
-            if isinstance(self._source, Core):
-                self._source.check(self._doing)
-                value = self._source.wait(self._future, self._doing, timeout)
+            if isinstance(self._source, Runtime):
+                self._source.check(self.doing)
+                value = self._source.wait(self._future, self.doing, timeout)
             else:
-                value = wait_for(self._future, self._source, partial(_time_out, self._doing, timeout))
+                value = wait_for(self._future, self._source, partial(_time_out, self.doing, timeout))
             self._value, self._finish = self._finish(value), None
         return self._value
 

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ...spec import commands as op
-from ...spec import descriptors as d
+from ...spec import commands as op, descriptors as d
 from ...spec.errors import RhiError
 from ...spec.formats import FORMATS
 from ..base.arguments import Rules, parse, takes

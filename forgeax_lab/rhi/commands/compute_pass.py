@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ...spec import commands as op
-from ...spec import descriptors as d
+from ...spec import commands as op, descriptors as d
 from ...spec.commands import DISPATCH
 from ...spec.descriptors import Fields
 from ...spec.errors import RhiError
@@ -14,6 +13,7 @@ from ..pipelines.bind_group import BindGroup
 from ..pipelines.pipeline import ComputePipeline
 from ..resources.buffer import Buffer
 from ..resources.usage import Scope, input_use
+from .indirect import CountsCheck
 from .recorder import Pass
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class ComputePassEncoder(Pass):
         command: Any = (op.DISPATCH_INDIRECT, buffer, offset)
         if self._pipeline._checks.on:
             report = self._report or self._pipeline._report()
-            detour = self._device._counts_check.detour(buffer, offset, report)
+            detour = self._core.kept(CountsCheck).detour(buffer, offset, report)
             command = self._recording.extended(command, report)
             command.detour = detour
         self._commands.append(command)

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...spec import commands as op
-from ...spec import descriptors as d
+from ...spec import commands as op, descriptors as d
 from ...spec.commands import DRAW, DRAW_INDEXED, SET_INDEX_BUFFER, SET_VERTEX_BUFFER, Command
 from ...spec.descriptors import Fields
 from ...spec.enums import IndexFormat
@@ -238,7 +237,7 @@ class Drawer(Binder):
         """The largest index that the host uploaded, in a range or anywhere in the buffer."""
         assert self._index is not None
         _, buffer, format, offset, _ = self._index
-        readable = self._core.backend.executes and not (buffer._gpu_written or buffer._mapping or buffer._destroyed)
+        readable = self._core.backend.executes and not (buffer._gpu_writes or buffer._mapping or buffer._destroyed)
         if self._max_vertices == _UNBOUNDED or buffer._mapping or (buffer._shadow is None and not readable):
             return _UNKNOWN
         if buffer._shadow is None:

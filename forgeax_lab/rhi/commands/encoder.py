@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ...spec import commands as op
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...spec import commands as op, descriptors as d, flags as f
 from ...spec.descriptors import Fields, fields
 from ...spec.errors import RhiError, refused
 from ..base.arguments import parse, takes
@@ -53,6 +51,11 @@ class CommandEncoder(Recorder):
             self._shared = self.begin_compute_pass()
         return self._shared
 
+    def _write(self, *command: Any) -> None:
+        """Append a command that writes, as the table of commands says."""
+        op.written_by(command)._note_gpu_write()
+        self._commands.append(command)
+
     def _begin(self, code: str, opened: Pass) -> None:
         writes = opened._descriptor["timestamp_writes"]
         if writes is not None:
@@ -84,8 +87,7 @@ class CommandEncoder(Recorder):
         self._check_open(doing)
         offset, size = span(usable(self._core, buffer, f.COPY_DST, doing, "buffer"), offset, size, 4, doing)
         if size:
-            buffer._note_gpu_write()
-            self._commands.append((doing, buffer, offset, size))
+            self._write(doing, buffer, offset, size)
 
     def copy_buffer_to_buffer(
         self, source: Buffer, source_offset: int, destination: Buffer, destination_offset: int, size: int | None = None
@@ -100,8 +102,7 @@ class CommandEncoder(Recorder):
         source_offset, size = span(source, source_offset, size, 4, doing)
         destination_offset, _ = span(destination, destination_offset, size, 4, doing)
         if size:
-            destination._note_gpu_write()
-            self._commands.append((doing, source, source_offset, destination, destination_offset, size))
+            self._write(doing, source, source_offset, destination, destination_offset, size)
 
     def copy_buffer_to_texture(self, source: dict[str, Any], destination: dict[str, Any], copy_size: Any) -> None:
         self._copy_texels(op.COPY_BUFFER_TO_TEXTURE, source, destination, copy_size, into_texture=True)
@@ -121,9 +122,7 @@ class CommandEncoder(Recorder):
         format = copies.check_linear(texture, size, into_texture, doing, texture_path)
         buffer = copies.check_layout(buffer, format, size, buffer["buffer"].size, True, doing)
         if all(size):
-            if not into_texture:
-                buffer["buffer"]._note_gpu_write()
-            self._commands.append((doing, *(buffer, texture)[:: 1 if into_texture else -1], size))
+            self._write(doing, *(buffer, texture)[:: 1 if into_texture else -1], size)
 
     def _copy_end(self, info: Any, usage: int, doing: str, path: str) -> Fields:
         checked: Fields = parse(d.TEXEL_TEXTURE, info, doing, path, self._core)
@@ -138,8 +137,7 @@ class CommandEncoder(Recorder):
         size = parse(d.EXTENT, copy_size, doing, "copy_size")
         copies.check_texture_copy(start, end, size, doing)
         if all(size):
-            end["texture"]._has_depth_drawn = True
-            self._commands.append((doing, start, end, size))
+            self._write(doing, start, end, size)
 
     def resolve_query_set(
         self, query_set: QuerySet, first_query: int, query_count: int, destination: Buffer, destination_offset: int
@@ -159,8 +157,7 @@ class CommandEncoder(Recorder):
         offset, _ = span(destination, destination_offset, 8 * count, 256, doing)
         if count:
             query_set._record_resolve(self._recording, first, count, doing)
-            destination._note_gpu_write()
-            self._commands.append((doing, query_set, first, count, destination, offset))
+            self._write(doing, query_set, first, count, destination, offset)
 
     def build_acceleration_structures(self, blas_entries: Sequence[Any] = (), tlas_entries: Sequence[Any] = ()) -> None:
         """Build BLASes and then TLASes, from what their buffers hold at this point among the commands."""

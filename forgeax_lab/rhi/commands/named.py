@@ -1,5 +1,6 @@
 """Binding by the shader's own names, for the short form and for the lab's own kernels."""
 
+import sys
 import weakref
 from collections.abc import Callable, Mapping
 from threading import get_ident
@@ -13,10 +14,11 @@ from ...wgsl.host.values import LiveValue, value_packer
 from ...wgsl.reflection import Binding
 from ...wgsl.semantics.types import Opaque
 from ..base.arguments import Rules
-from ..base.handle import Handle
+from ..base.handle import Handle, own
 from ..pipelines.bind_group import BindGroup, check_resource
 from ..pipelines.pipeline import Pipeline, check_buffer
 from ..resources.buffer import Buffer, padded, upload_bytes
+from .encoder import CommandEncoder
 from .recorder import Binder
 
 _CACHED_GROUPS = 16384
@@ -33,8 +35,8 @@ class NamedBindings:
     their values share a bind group.
     """
 
-    def __init__(self, pipeline: Pipeline, name: str) -> None:
-        self._device, self._layouts, self._name = pipeline._device, pipeline._layout._groups, name
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._device, self._layouts, self._name = pipeline._device, pipeline._layout._groups, pipeline.title
         self._checks_content = pipeline._checks_content
         self.declared: dict[str, Binding] = {}
         self.used: dict[str, Binding] = {}
@@ -51,6 +53,10 @@ class NamedBindings:
         self._plans = tuple(plans.items())
         self._count = len(self.used)
         self._cache: dict[tuple[int, ...], tuple[BindGroup, list[Any]]] = {}
+
+    @property
+    def group_count(self) -> int:
+        return len(self._cache)
 
     def check_names(self, names: Any, complete: bool) -> None:
         doing = f"binding to {self._name}"
@@ -78,8 +84,40 @@ class NamedBindings:
         check_resource(rules, layout._slots[binding.binding], resource, layout._where(binding.binding))
         return resource
 
-    def apply(self, recorder: Binder, values: Mapping[str, Any]) -> None:
-        """Set every bind group on a pass that has the pipeline set."""
+    def dispatch(self, pipeline: Pipeline, encoder: Any, values: Mapping[str, Any], size: tuple[Any, ...]) -> None:
+        """Record into an encoder or a compute pass, or with None submit. `size` is three counts, or is indirect."""
+        recorder, core = CommandEncoder(self._device, {}) if encoder is None else encoder, self._device._core
+        if isinstance(recorder, CommandEncoder) and recorder._core is core:
+            compute = recorder._shared_pass()
+        else:
+            kind = "CommandEncoder" if isinstance(recorder, CommandEncoder) else "ComputePassEncoder"
+            compute = own(core, recorder, kind, f"calling {self._name}", "encoder (an encoder or a pass)")
+        try:
+            if compute._pipeline is not pipeline or (
+                (report := compute._report)  # a fault names the line of its own call
+                and ((caller := sys._getframe(2)).f_lasti != report.instruction or caller.f_code is not report.code)
+            ):
+                compute.set_pipeline(pipeline)  # type: ignore[arg-type]
+            self._apply(compute, values)
+            if len(size) == 3:
+                x, y, z = size
+                (compute.dispatch_workgroups if x | y | z <= compute._most else compute._dispatch_any)(x, y, z)
+            else:
+                compute.dispatch_workgroups_indirect(*size)
+            if encoder is None:
+                self._device._queue.submit([recorder.finish()])
+        except BaseException:
+            if encoder is None:
+                recorder._discard()
+            raise
+
+    def use(self, pipeline: Pipeline, recorder: Any, values: Mapping[str, Any]) -> None:
+        """Set the pipeline and every bind group on a pass or a bundle encoder."""
+        if recorder._pipeline is not pipeline or (recorder._report and recorder._report is not pipeline._report()):
+            recorder.set_pipeline(pipeline)
+        self._apply(recorder, values)
+
+    def _apply(self, recorder: Binder, values: Mapping[str, Any]) -> None:
         recording = recorder._recording
         if recording.thread != get_ident():
             recorder._check_open("binding")
@@ -130,7 +168,7 @@ class NamedBindings:
             memory = content.pack(value, rules.doing, name)
         memory = padded(memory)
         buffer = Buffer(self._device, {"label": name, "size": memory.size, "usage": f.STORAGE | f.UNIFORM})
-        buffer._content, buffer._declared = content, True
+        buffer._declare(content)
         self._device.queue._write(buffer, 0, memory, None)
         return buffer
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...spec import descriptors as d, flags as f
 from ...spec.descriptors import Fields
 from ...spec.errors import RhiError, brief, invalid
 from ...spec.formats import Format
@@ -18,12 +17,13 @@ from ..base.arguments import parse
 from ..base.core import Core
 from ..base.handle import Handle, own
 from ..base.promise import Fence
+from ..base.transaction import Transaction
 from ..pipelines.faults import warn_user
 from ..resources import copies
 from ..resources.buffer import Buffer, out_of_bounds, span, upload_bytes, usable
 from ..resources.texture import Extent, need_usage
 from .encoder import UNLABELLED, CommandBuffer
-from .recording import Recording, Transaction
+from .recording import Recording
 
 if TYPE_CHECKING:
     from ..device.device import Device
@@ -108,9 +108,9 @@ class Queue(Handle):
                 if recording.uses_rays and recording.ray_version != core.rays.version:
                     recording.lower()
                 recordings[recording] = None
-            if core.capture is not None:
-                core.capture.submitting(list(recordings))
-                core.take_turn("submitting")  # behind its snapshots
+            for observer in core.observers[:]:
+                observer.submitting(list(recordings))
+                core.take_turn("submitting")  # behind any work of its own
             raws = [recording.raw for recording in recordings]
             for recording in recordings:  # first, so that an interrupt cannot lead to a second submit
                 recording.state = "submitted"
@@ -169,8 +169,8 @@ class Queue(Handle):
             submits, start, stop = buffer._last_write
             if submits == core.submit_count and start < end and offset < stop:
                 self._warn_of_overwrite(buffer)
-            if core.capture is not None:
-                core.capture.writing_buffer(buffer, offset, memory)
+            for observer in core.observers[:]:
+                observer.writing_buffer(buffer, offset, memory)
             core.backend.write_buffer(buffer._id, offset, memory)
             core.write_count += 1
             buffer._last_write = core.submit_count, offset, end
@@ -226,8 +226,9 @@ class Queue(Handle):
             memory = _texel_bytes(data, format, doing)
             layout = copies.check_layout(layout, format, size, memory.size, False, doing)
             if all(size):
-                if self._core.capture is not None:
-                    self._core.capture.writing_texture(info, memory, layout, size)
+                for observer in self._core.observers[:]:
+                    observer.writing_texture(info, memory, layout, size)
+                info["texture"]._note_gpu_write()
                 self._core.backend.write_texture(info, memory, layout, size)
                 self._core.write_count += 1
 

@@ -11,14 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...backends.base import Future
-from ...spec import commands as op
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...spec import commands as op, descriptors as d, flags as f
 from ...spec.commands import Command
 from ...spec.descriptors import Fields, fields
 from ...spec.formats import Format
 from ...wgsl.semantics.types import round_up
 from ..base.core import Core
+from ..base.runtime import Runtime
 from ..pipelines.faults import Collection
 from ..resources.buffer import Buffer
 from ..resources.copies import row_bytes
@@ -35,10 +34,23 @@ Check = Callable[[str], None]
 
 
 class Staging:
-    def __init__(self, core: Core, size: int) -> None:
-        self.size = size
+    def __init__(self, core: Runtime, size: int) -> None:
+        self.size, self._backend = size, core.backend
         self._raw = core.backend.create("buffer", fields(d.BUFFER, size=size, usage=f.MAP_READ | f.COPY_DST))
         self._id = core.backend.address(self._raw)
+
+    def fill(self, commands: Sequence[Command], size: int) -> Future[None]:
+        """Submit commands that fill its first bytes, behind the observers' backs, and map those."""
+        return self._backend.submit_and_map(self._backend.encode(commands), self._id, size)
+
+    def map(self, size: int) -> Future[None]:
+        return self._backend.map(self._id, f.MAP_READ, 0, size)
+
+    def take(self, size: int) -> bytes:
+        """The mapped bytes. It is unmapped afterwards."""
+        data = bytes(self._backend.mapped(self._id, 0, size))
+        self._backend.unmap(self._id)
+        return data
 
     def copy_out(self, piece: "_Piece", memory: NDArray[np.uint8]) -> None:
         """For a copier thread: being a method, it keeps the mapping alive whatever happens to the read."""
@@ -243,7 +255,7 @@ class Reader:
                 flying = [(piece, to, backend.submit_and_map(commands, to._id, piece.size))]
             else:
                 backend.submit([commands])
-                flying = [(piece, to, backend.map(to._id, f.MAP_READ, 0, piece.size)) for piece, to in places]
+                flying = [(piece, to, to.map(piece.size)) for piece, to in places]
         for piece, staging, future in flying:
             piece.take(self._land(piece, staging, future, doing, timeout))
             self._recycle(staging)
@@ -282,8 +294,8 @@ class Reader:
         return pool.pop() if pool else Staging(self._core, size)
 
     def _start(self, piece: _Piece | Collection) -> tuple[Staging, Future[None]]:
-        backend, staging = self._core.backend, self._staging(piece.size)
-        return staging, backend.submit_and_map(backend.encode(piece.copy(staging)), staging._id, piece.size)
+        staging = self._staging(piece.size)
+        return staging, staging.fill(piece.copy(staging), piece.size)
 
     def _land(
         self, piece: _Piece | Collection, staging: Staging, future: Future[None], doing: str, timeout: float | None

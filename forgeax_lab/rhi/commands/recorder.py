@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ...spec import commands as op
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...spec import commands as op, descriptors as d, flags as f
 from ...spec.commands import SET_BIND_GROUP
 from ...spec.descriptors import Fields, Many
 from ...spec.errors import RhiError, refused
@@ -58,6 +56,10 @@ class Recorder(Handle):
                 doing, "every debug group to be popped", f"{self._debug_depth} still open; call pop_debug_group()"
             )
 
+    def _unwind(self) -> None:
+        while self._debug_depth:
+            self.pop_debug_group()
+
     def push_debug_group(self, group_label: str) -> None:
         self._check_open("push_debug_group")
         self._commands.append((op.PUSH_DEBUG_GROUP, parse(d.TEXT, group_label, "push_debug_group", "group_label")))
@@ -82,6 +84,8 @@ class Binder(Recorder):
 
     The first draw or dispatch with a new combination checks it in full. After that `_ready` stays true while a group
     is replaced by one whose signature the pipeline has accepted, so that the usual command costs one lookup.
+
+    Indices are compared with `is`. Small ints are single objects, so a bool or a float fails that and gets checked.
     """
 
     def __init__(self, recording: Recording, descriptor: Fields) -> None:
@@ -220,10 +224,6 @@ class Pass(Binder):
         self._encoder = None
         self._entered.clear()
         self._reset()
-
-    def _unwind(self) -> None:
-        while self._debug_depth:
-            self.pop_debug_group()
 
     def __enter__(self) -> Self:
         self._check_open("entering a with block")

@@ -2,14 +2,16 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from threading import get_ident
 from typing import TYPE_CHECKING, Any
 
-from ...spec import commands as op
-from ...spec import flags as f
+from ...spec import commands as op, flags as f
 from ...spec.commands import Command
 from ...spec.errors import RhiError
 from ..base.handle import Handle, Resource
+from ..base.observer import Encode
+from ..base.transaction import Transaction
 from ..pipelines.faults import Report
 from ..pipelines.hidden import Extended, revealed
 from ..resources.buffer import Buffer
@@ -19,26 +21,7 @@ if TYPE_CHECKING:
 
 CHUNK_BYTES = 1 << 18
 _KEPT_CHUNKS = 16
-_NUMBERS_ONLY = frozenset((op.DISPATCH, op.DRAW, op.DRAW_INDEXED, op.SET_PIPELINE))
-
-
-class Transaction:
-    """Changes to handles that a submit would make. They take effect only if the whole submit is accepted."""
-
-    def __init__(self) -> None:
-        self._changes: dict[tuple[int, str], tuple[Handle, Any]] = {}
-        self.notes: dict[int, Any] = {}
-
-    def get(self, handle: Handle, name: str) -> Any:
-        change = self._changes.get((handle._serial, name))
-        return getattr(handle, name) if change is None else change[1]
-
-    def set(self, handle: Handle, name: str, value: Any) -> None:
-        self._changes[handle._serial, name] = handle, value
-
-    def commit(self) -> None:
-        for (_, name), (handle, value) in self._changes.items():
-            setattr(handle, name, value)
+_REACH_NOTHING = op.ONLY_NUMBERS | {op.SET_PIPELINE}
 
 
 def handles_in(value: Any) -> Iterator[Handle]:
@@ -103,7 +86,7 @@ class Recording:
         for command in self.commands[self._scanned :]:
             if command[0] is op.SET_BIND_GROUP:
                 found.add(command[2])
-            elif command[0] not in _NUMBERS_ONLY:
+            elif command[0] not in _REACH_NOTHING:
                 found.update(handles_in(command))
         self._scanned = len(self.commands)
         self._reached.update((r._serial, r) for handle in found - self._handles for r in handle._resources)
@@ -114,15 +97,10 @@ class Recording:
         """Whether a command would write to this buffer."""
         if resource._serial not in self.reached():
             return False
-        places = {
-            op.CLEAR_BUFFER: 1,
-            op.COPY_BUFFER_TO_BUFFER: 3,
-            op.COPY_TEXTURE_TO_BUFFER: 2,
-            op.RESOLVE_QUERY_SET: 4,
-        }
-        targets = (handle for c in self.commands if c[0] in places for handle in handles_in(c[places[c[0]]]))
         bound = any(resource._serial in getattr(handle, "_written", ()) for handle in self._handles)
-        return bound or any(target._serial == resource._serial for target in targets)
+        return bound or any(
+            one._serial == resource._serial for one in map(op.written_by, self.commands) if one is not None
+        )
 
     def destroyed(self) -> Resource | None:
         """A resource that the commands reach and that has been destroyed since it was checked."""
@@ -149,8 +127,10 @@ class Recording:
         if self.destroyed() is None:
             commands = self.expanded()
             try:
-                encode = self.core.encode
-                self.raw = self.core.backend.encode(commands) if encode is None else encode(self, commands)
+                encode: Encode = self.core.backend.encode
+                for observer in self.core.observers[:]:
+                    encode = partial(observer.encoding, self, encode)
+                self.raw = encode(commands)
             except RhiError as error:
                 if error.code in ("webgpu-runtime-error", "feature-not-enabled"):
                     self._blame(commands, error)

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ...spec import commands as op
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...spec import commands as op, descriptors as d, flags as f
 from ...spec.descriptors import Fields, Many, Ref
 from ...spec.errors import invalid, refused
 from ..base.arguments import Rules, parse
@@ -82,7 +80,7 @@ class RenderPassEncoder(Drawer, Pass):
 
     _kind = "RenderPassEncoder"
     _end_command = (op.END_RENDER_PASS,)
-    _then: Callable[[], None] | None = None  # what the short form does once it has ended
+    _then: Callable[[], None] | None = None  # what `extension.after_pass` was given
 
     def __init__(self, encoder: "CommandEncoder", descriptor: Fields) -> None:
         colors, depth = descriptor["color_attachments"], descriptor["depth_stencil_attachment"]
@@ -114,7 +112,7 @@ class RenderPassEncoder(Drawer, Pass):
         super().__init__(encoder._recording, descriptor, targets, read_only)
         self._scope.add(uses, DOING)
         if depth:
-            depth["view"].texture._has_depth_drawn = True
+            depth["view"].texture._note_gpu_write()
         self._size: tuple[int, int] = views[0].size[:2]
         self._open_query: int | None = None
         self._used_queries = 0

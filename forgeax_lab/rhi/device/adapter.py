@@ -14,7 +14,7 @@ from ..base.arguments import parse, takes
 from ..base.core import Core
 from ..base.promise import Promise
 from ..pipelines.hidden import with_spare_slots
-from .device import Device, check_requirements
+from .device import Device, Opened, check_requirements
 
 D = TypeVar("D", bound=Device)
 
@@ -22,7 +22,7 @@ D = TypeVar("D", bound=Device)
 class Adapter(Presentable, Generic[D]):
     """A GPU, or something in its place, with the features and limits that a device may ask for."""
 
-    def __init__(self, source: BackendAdapter, assemble: "Callable[[Adapter[D], Core, str], D]") -> None:
+    def __init__(self, source: BackendAdapter, assemble: "Callable[[Opened], D]") -> None:
         self._source, self._assemble = source, assemble
         self._simulated_rays: RayQueryCaps | None = source.simulated_rays
         self._limits = Limits(source.limits)
@@ -68,7 +68,7 @@ class Adapter(Presentable, Generic[D]):
         spare = with_spare_slots(limits, self.limits)
 
         def assemble(backend: Backend) -> D:
-            return self._assemble(self, Core(backend, features, Limits(limits), spare), checked["label"])
+            return self._assemble(Opened(self, Core(backend, features, Limits(limits), spare), checked["label"]))
 
         return self._source.open(features, spare, checked["label"]), doing, assemble
 

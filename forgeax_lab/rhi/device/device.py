@@ -1,9 +1,7 @@
 """The device, which creates everything else."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, TypeVar
 
 from ...spec import descriptors as d
 from ...spec.caps import AdapterInfo, Caps, RayQueryCaps
@@ -19,11 +17,9 @@ from ..base.handle import Resource, own
 from ..base.promise import Promise
 from ..commands.bundle import RenderBundleEncoder
 from ..commands.encoder import CommandEncoder
-from ..commands.indirect import CountsCheck
 from ..commands.queue import Queue
 from ..commands.readback import Reader
 from ..pipelines.bind_group import BindGroup
-from ..pipelines.checks import Checks
 from ..pipelines.faults import Faults
 from ..pipelines.layout import BindGroupLayout, PipelineLayout
 from ..pipelines.library import PipelineLibrary
@@ -41,6 +37,7 @@ if TYPE_CHECKING:
     from .adapter import Adapter
 
 Listener = TypeVar("Listener", bound=Callable[..., None])
+Rays = Callable[[Any], RayProvider] | None
 _FEATURES = Many(FeatureName)
 
 
@@ -70,23 +67,43 @@ def check_requirements(has: "Adapter | Device", features: Iterable[str], limits:
     return wanted
 
 
+class Opened(NamedTuple):
+    """What a device is made of."""
+
+    adapter: "Adapter[Any]"
+    core: Core
+    label: str
+
+
+class Classes(NamedTuple):
+    """What the creating methods make. The short form has richer ones."""
+
+    buffer: type[Buffer] = Buffer
+    texture: type[Texture] = Texture
+    blas: type[Blas] = Blas
+    tlas: type[Tlas] = Tlas
+    encoder: type[CommandEncoder] = CommandEncoder
+
+
+_OWN = Classes()
+
+
 class Device(Presentable):
     """An open connection to an adapter. It ends with its session, or when nothing refers to it any more."""
 
-    # The classes that the creating methods make. The lab's device has richer ones.
-    _Buffer, _Texture, _Blas, _Tlas, _Encoder = Buffer, Texture, Blas, Tlas, CommandEncoder
-    _checks = Checks()  # those of the short form
-
-    def __init__(self, adapter: "Adapter", core: Core, label: str) -> None:
-        self._adapter, self._core, self._label = adapter, core, label
-        self._queue = Queue(self)
-        self._views: dict[tuple[Caps, Checks], Self] = {}
-        core.device, core.reader, core.library = self, Reader(core), PipelineLibrary(self)
-        core.faults = Faults(core)
+    def __init__(self, opened: Opened, ray_query: bool = True, classes: Classes = _OWN, rays: Rays = None) -> None:
+        """The first device of a core sets it up. A later one is a view, which shares every handle."""
+        self._adapter, self._core, self._label = adapter, core, _ = opened
+        self._queue, self._classes = Queue(self), classes
         features, limits, kind = core.features, core.limits, adapter._source.kind
         period = core.backend.timestamp_period if "timestamp-query" in features and core.backend.executes else None
         compute = limits.max_compute_workgroups_per_dimension > 0
-        core.rays = self._ray_provider(compute)
+        if not hasattr(core, "device"):
+            core.device, core.reader, core.faults = self, Reader(core), Faults(core)
+            core.library = PipelineLibrary(self)
+            simulated = adapter._simulated_rays or RayQueryCaps(False, "backend-has-no-ray-query")
+            core.rays = rays(self) if rays and compute and core.backend.executes else RayProvider(simulated)
+        is_withheld = core.rays.caps and not ray_query
         self._caps = Caps(
             backend_kind=kind,
             stub=adapter._source.stub,
@@ -107,27 +124,8 @@ class Device(Presentable):
             max_color_attachments=limits.max_color_attachments,
             texture_import=kind == "null" or core.backend.native() is not None,
             external_texture=kind in ("null", "webgpu"),
-            ray_query=core.rays.caps,
+            ray_query=RayQueryCaps(False, "adapter-lacks-feature") if is_withheld else core.rays.caps,
         )
-
-    def _ray_provider(self, compute: bool) -> RayProvider:
-        return RayProvider(self._adapter._simulated_rays or RayQueryCaps(False, "backend-has-no-ray-query"))
-
-    def _viewed(self, ray_query: bool, checks: Checks) -> Self:
-        """A view of this device, with the same handles, that has other checks or withholds ray queries."""
-        caps = self.caps
-        if caps.ray_query and not ray_query:
-            caps = replace(caps, ray_query=RayQueryCaps(False, "adapter-lacks-feature"))
-        if caps is self.caps and checks == self._checks:
-            return self
-        if (caps, checks) not in self._views:
-            view = self._views[caps, checks] = object.__new__(type(self))
-            view.__dict__.update(self.__dict__, _caps=caps, _checks=checks)
-        return self._views[caps, checks]
-
-    @cached_property
-    def _counts_check(self) -> CountsCheck:
-        return CountsCheck(self)
 
     def _need_ray_query(self, doing: str, what: str) -> RayQueryCaps:
         caps = self._caps.ray_query
@@ -160,6 +158,11 @@ class Device(Presentable):
     @property
     def caps(self) -> Caps:
         return self._caps
+
+    @property
+    def checks(self) -> bool:
+        """Whether the short form checks shaders. The long form never does."""
+        return False
 
     @property
     def features(self) -> frozenset[str]:
@@ -234,7 +237,7 @@ class Device(Presentable):
     @takes(d.BUFFER)
     def create_buffer(self, /, **descriptor: Any) -> Buffer:
         """A buffer of `size` zero bytes."""
-        return self._Buffer(self, descriptor)
+        return self._classes.buffer(self, descriptor)
 
     @takes(d.BUFFER_WITH_DATA)
     def create_buffer_with_data(self, /, **descriptor: Any) -> Buffer:
@@ -242,7 +245,7 @@ class Device(Presentable):
         doing = "creating a buffer"
         checked = parse(d.BUFFER_WITH_DATA, descriptor, doing)
         memory, content = upload_bytes(checked.pop("data"), doing)
-        buffer = self._Buffer(self, {**checked, "size": round_up(memory.size, 4), "mapped_at_creation": True})
+        buffer = self._classes.buffer(self, {**checked, "size": round_up(memory.size, 4), "mapped_at_creation": True})
         buffer.write_mapped(memory)
         buffer._note_write(0, memory, content)
         buffer.unmap()
@@ -250,7 +253,7 @@ class Device(Presentable):
 
     @takes(d.TEXTURE)
     def create_texture(self, /, **descriptor: Any) -> Texture:
-        return self._Texture(self, descriptor)
+        return self._classes.texture(self, descriptor)
 
     @takes(d.SAMPLER)
     def create_sampler(self, /, **descriptor: Any) -> Sampler:
@@ -291,7 +294,7 @@ class Device(Presentable):
 
     @takes(d.LABELLED)
     def create_command_encoder(self, /, **descriptor: Any) -> CommandEncoder:
-        return self._Encoder(self, descriptor)
+        return self._classes.encoder(self, descriptor)
 
     @takes(d.RENDER_BUNDLE_ENCODER)
     def create_render_bundle_encoder(self, /, **descriptor: Any) -> RenderBundleEncoder:
@@ -304,12 +307,12 @@ class Device(Presentable):
     @takes(d.BLAS)
     def create_blas(self, /, **descriptor: Any) -> Blas:
         """Room for a BLAS of these sizes. `encoder.build_acceleration_structures` fills it."""
-        return self._Blas(self, descriptor)
+        return self._classes.blas(self, descriptor)
 
     @takes(d.TLAS)
     def create_tlas(self, /, **descriptor: Any) -> Tlas:
         """Room for a TLAS. `encoder.build_acceleration_structures` fills it."""
-        return self._Tlas(self, descriptor)
+        return self._classes.tlas(self, descriptor)
 
     def destroy_buffer(self, buffer: Buffer) -> None:
         self._destroy(buffer, "Buffer")

@@ -18,10 +18,10 @@ from ..base.core import Core
 from ..base.identity import Frozen
 from ..pipelines.checks import Checks
 from ..pipelines.library import Compiled, Recipe
-from ..pipelines.pipeline import ComputePipeline
+from ..pipelines.pipeline import ComputePipeline, Options
 from ..pipelines.render_pipeline import RenderPipeline
 from .adapter import Adapter
-from .device import Device
+from .device import Device, Opened
 
 FORMAT, VERSION = "forgeax-lab-pipelines", 1
 PREPARING = "preparing pipelines"
@@ -94,7 +94,7 @@ def read(manifest: Any, given_limits: Any) -> Mapping[str, Any]:
 def rehearsal_device(device: Device) -> Device:
     """A null device like `device`: creating everything there runs every check, and compiles nothing."""
     adapter = Adapter(NullAdapter(device.caps.ray_query), Device)
-    return Device(adapter, Core(NullBackend(), device.features, device.limits), "rehearsal")
+    return Device(Opened(adapter, Core(NullBackend(), device.features, device.limits, device.limits), "rehearsal"))
 
 
 def build(device: Device, entries: Mapping[str, Any]) -> list[Compiled]:
@@ -135,5 +135,5 @@ def _pipeline(device: Device, entry: Mapping[str, Any], modules: Mapping[str, An
             )
         descriptor[stage] = {**descriptor[stage], "module": modules[identity]}
     kind = ComputePipeline if entry["kind"] == "compute_pipeline" else RenderPipeline
-    forms = dict.fromkeys((Checks(), device._checks))
-    return list({kind(device, descriptor, checks)._finish()._compiled: None for checks in forms})
+    forms = dict.fromkeys((Checks(), Checks(device.checks)))
+    return list({kind(device, descriptor, Options(checks))._finish()._compiled: None for checks in forms})

@@ -16,10 +16,10 @@ from ...spec.limits import Limits
 from ...spec.presentation import Presentable
 from ..base import locks
 from ..base.arguments import parse, takes
-from ..base.core import Core, wait_for
+from ..base.runtime import wait_for
 from ..commands.encoder import CommandEncoder
 from .adapter import Adapter, D
-from .device import Listener, check_listener
+from .device import Listener, Opened, check_listener
 from .selection import find_adapter
 
 State = Literal["idle", "pending", "ready", "failed", "device-lost"]
@@ -33,7 +33,7 @@ class Session(Presentable, Generic[D]):
     answer that comes late is released and touches nothing.
     """
 
-    def __init__(self, backend: Any, assemble: Callable[[Adapter[D], Core, str], D]) -> None:
+    def __init__(self, backend: Any, assemble: Callable[[Opened], D]) -> None:
         self._provider, self._assemble = provider_for(backend), assemble
         self._lock, self._depth = locks.ranked(locks.Rank.SESSION), 0
         self._afterwards: list[Callable[[], object]] = []  # what must not run under the lock

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...spec import descriptors as d, flags as f
 from ...spec.descriptors import fields
 from ...spec.errors import RhiError, brief, invalid, refused
 from ..base.arguments import Rules

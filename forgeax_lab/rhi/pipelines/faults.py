@@ -14,9 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...spec import commands as op
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...spec import commands as op, descriptors as d, flags as f
 from ...spec.commands import Command
 from ...spec.errors import RhiWarning, ShaderFault
 from ...spec.presentation import present

@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...spec import commands as op
-from ...spec import descriptors as d
+from ...spec import commands as op, descriptors as d
 from ...spec.commands import SET_BIND_GROUP, SET_PIPELINE, Command
 from ...spec.descriptors import fields
 from ...spec.flags import STAGES

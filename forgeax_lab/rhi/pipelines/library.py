@@ -96,10 +96,14 @@ class Prepared(Presentable):
         self._owner, self._compiled = owner, compiled
         self.identities = tuple({one.recipe.identity: None for one in compiled})
 
+    @property
+    def is_released(self) -> bool:
+        return self not in self._owner
+
     def release(self) -> None:
         """Let go. What a handle still uses stays compiled."""
         self._compiled = []
-        if self in self._owner:
+        if not self.is_released:
             self._owner.remove(self)
 
 

@@ -1,7 +1,7 @@
 """What both kinds of pipeline share, and the compute pipeline."""
 
 import math
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from ...spec import descriptors as d
 from ...spec.descriptors import Fields
@@ -28,24 +28,33 @@ if TYPE_CHECKING:
 _REMEMBERED_SIGNATURES = 1024
 
 
+class Options(NamedTuple):
+    """What a feature may ask of a pipeline beyond its descriptor."""
+
+    checks: Checks = Checks()
+    named: bool = False  # for `NamedBindings`, which selects a uniform's value with a dynamic offset
+    checks_content: bool = True  # a kernel of the lab's own reads words, and has checked what is in them
+
+
+PLAIN = Options()
+
+
 class Pipeline(Handle):
     """Shader stages with a layout."""
 
-    # The short form gives each call's values their own slot in a buffer, and selects it with a dynamic offset.
-    _dynamic_uniforms = False
-    # The lab's own kernels read buffers as plain words, and have checked what is in them.
-    _checks_content = True
-    _checks = Checks()
     _unchecked: str | None = None
     _backend_kind: ClassVar[str]
     _noun: ClassVar[str]
 
-    def _start(self, device: "Device", rules: Rules, descriptor: Fields, stages: list[Stage]) -> None:
+    def _start(self, device: "Device", rules: Rules, descriptor: Fields, stages: list[Stage], options: Options) -> None:
         """Check the layout and start compiling. `_finish` must follow."""
         Handle.__init__(self, device, descriptor)
+        self._checks, named, self._checks_content = options
+        if named and not self.label:
+            descriptor["label"] = stages[-1].entry.name
         core, layout = device._core, descriptor["layout"]
         if isinstance(layout, str) and layout == "auto":
-            layout = derive_layout(device, rules, stages, self._dynamic_uniforms)
+            layout = derive_layout(device, rules, stages, named)
         self._layout: PipelineLayout = own(core, layout, "PipelineLayout", rules.doing, "layout (or 'auto')")
         check_layout(rules, layout, stages)
         self._stages, self._doing = stages, rules.doing + stages[-1].module._source.origin
@@ -144,8 +153,7 @@ class ComputePipeline(Pipeline):
 
     _kind, _backend_kind, _noun = "ComputePipeline", "compute_pipeline", "kernel"
 
-    def __init__(self, device: "Device", descriptor: dict[str, Any], checks: Checks | None = None) -> None:
-        self._checks = checks or self._checks
+    def __init__(self, device: "Device", descriptor: dict[str, Any], options: Options = PLAIN) -> None:
         rules = Rules(device._core, "a compute pipeline", descriptor)
         checked = rules.parse(d.COMPUTE_PIPELINE, descriptor)
         if not device.caps.compute:
@@ -157,7 +165,7 @@ class ComputePipeline(Pipeline):
             for axis, length in zip("xyz", size, strict=True):
                 rules.within(length, f"max-compute-workgroup-size-{axis}", f"@workgroup_size's {axis}")
             rules.within(math.prod(size), "max-compute-invocations-per-workgroup", "the product of @workgroup_size")
-        self._start(device, rules, checked, [stage])
+        self._start(device, rules, checked, [stage], options)
         self._unfolding: list[Program] = []  # compiled when a dispatch first needs it
 
     @property

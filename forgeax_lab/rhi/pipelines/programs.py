@@ -3,8 +3,7 @@
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...spec import descriptors as d, flags as f
 from ...spec.commands import Command
 from ...spec.descriptors import fields
 from ...wgsl.editor import Pass

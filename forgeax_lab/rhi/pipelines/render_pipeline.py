@@ -9,8 +9,7 @@ from ...wgsl.semantics.types import round_up
 from ..base.arguments import Rules
 from ..resources.compatibility import lacking
 from ..resources.texture import check_ability
-from .checks import Checks
-from .pipeline import Pipeline
+from .pipeline import PLAIN, Options, Pipeline
 from .stage import Stage, check_stage
 
 if TYPE_CHECKING:
@@ -145,8 +144,7 @@ class RenderPipeline(Pipeline):
 
     _kind, _backend_kind, _noun = "RenderPipeline", "render_pipeline", "pipeline"
 
-    def __init__(self, device: "Device", descriptor: dict[str, Any], checks: Checks | None = None) -> None:
-        self._checks = checks or self._checks
+    def __init__(self, device: "Device", descriptor: dict[str, Any], options: Options = PLAIN) -> None:
         rules = Rules(device._core, "a render pipeline", descriptor)
         checked = rules.parse(d.RENDER_PIPELINE, descriptor)
         fragment, primitive, depth, multisample = (
@@ -179,7 +177,7 @@ class RenderPipeline(Pipeline):
         self._needs_blend_constant = any(
             "constant" in part[key] for part in parts for key in ("src_factor", "dst_factor")
         )
-        self._start(device, rules, checked, stages)
+        self._start(device, rules, checked, stages, options)
 
     def _for_targets(self, targets: Targets) -> "RenderPipeline":
         """The pipeline to use in a pass with these attachments."""

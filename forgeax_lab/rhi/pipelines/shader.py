@@ -57,7 +57,7 @@ class ShaderModule(Handle):
         self._ray_group = next(iter(_ray_groups(self.bindings)), 0)
         with self._blaming():
             library = core.rays.library() if RAY_QUERY in reflection.enables else None
-            self._tree = read(reflection.source, library) if library else reflection._module
+            self._tree = read(reflection.source, library) if library else read(reflection.source)
             if not (self._source.own or self._source.stored):
                 check_sizes(self._tree, device.adapter_info.software, self._doing)
                 check_barriers(self._tree, self._doing)

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...spec import commands as op
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...spec import commands as op, descriptors as d, flags as f
 from ...spec.caps import RayQueryCaps
 from ...spec.commands import Command
 from ...spec.descriptors import Fields, Many
@@ -19,11 +17,12 @@ from ...wgsl.editor import Pass
 from ...wgsl.semantics.module import Module
 from ..base.arguments import Rules, parse
 from ..base.handle import Resource, own
-from ..commands.recording import Recording, Transaction
+from ..base.transaction import Transaction
 from .buffer import Buffer
 from .instances import Instances, check_instances
 
 if TYPE_CHECKING:
+    from ..commands.recording import Recording
     from ..device.device import Device
 
 DOING = op.BUILD_ACCELERATION_STRUCTURES
@@ -69,7 +68,7 @@ class RayProvider:
         """A bind group's resources by binding, with plain buffers in place of each TLAS."""
         return resources
 
-    def expand(self, recording: Recording) -> list[Command]:
+    def expand(self, recording: "Recording") -> list[Command]:
         """The commands, with compute passes in place of each build."""
         return recording.commands
 
@@ -79,7 +78,6 @@ class Structure(Resource):
 
     _build = 0
     _recorded = False
-    _is_sorted = False  # whether a build that was submitted has left the order that refits keep
 
     def _allocate(self, device: "Device", rules: Rules, descriptor: Fields) -> None:
         self._device, self._descriptor = device, descriptor
@@ -175,13 +173,19 @@ class Tlas(Structure):
         super()._free()
         self._instances = None
 
-    def _record_use(self, recording: Recording) -> None:
+    def _record_use(self, recording: "Recording") -> None:
         if self._recorded and self._check_current in recording.effects[-1:]:
             return
-        if not self._recorded:
-            raise self._unbuilt()
+        self._check_built()
         recording.uses_rays = True
         recording.effects.append(self._check_current)
+
+    def _check_built(self, submitted: bool = False) -> None:
+        """That a build was recorded, or that one was `submitted` after those of its BLASes."""
+        if submitted:
+            self._check_current(Transaction())
+        elif not self._recorded:
+            raise self._unbuilt()
 
     def _unbuilt(self) -> Exception:
         return invalid(
@@ -244,7 +248,7 @@ def _geometry(size: Fields, given: Fields, triangles: int, path: str) -> Geometr
     )
 
 
-def record_builds(recording: Recording, blas_entries: Any, tlas_entries: Any) -> None:
+def record_builds(recording: "Recording", blas_entries: Any, tlas_entries: Any) -> None:
     """Check one `build_acceleration_structures` call, and append it."""
     core = recording.core
     recording.device._need_ray_query(DOING, "a build")

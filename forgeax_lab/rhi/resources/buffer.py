@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...backends.base import Future
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...spec import descriptors as d, flags as f
 from ...spec.descriptors import fields
 from ...spec.errors import RhiError, invalid, refused
 from ...spec.flags import BufferUsage, MapMode, flag_names
@@ -21,7 +20,7 @@ from ..base.handle import Resource, own
 from ..base.promise import Promise
 
 if TYPE_CHECKING:
-    from ..base.core import Core
+    from ..base.runtime import Runtime
     from ..device.device import Device
 
 
@@ -62,7 +61,6 @@ class Buffer(Resource):
     # A copy of the bytes, kept from the first use as an index buffer until the GPU may write to it.
     _shadow: NDArray[np.uint8] | None = None
     _largest_index: Mapping[tuple[str, bool], int] = MappingProxyType({})
-    _gpu_written = False
     _last_write = (-1, 0, 0)  # the device's submit count, start and end
 
     def __init__(self, device: "Device", descriptor: dict[str, Any]) -> None:
@@ -155,8 +153,8 @@ class Buffer(Resource):
         with self._core.lock:
             target = self._mapped(MapMode.WRITE, buffer_offset, round_up(memory.size, 4), doing)
             np.frombuffer(target, np.uint8)[: memory.size] = memory
-            if (capture := self._core.capture) is not None and self._serial in capture.references:
-                capture.writing_buffer(self, buffer_offset or self._mapping.offset, bytes(target))  # type: ignore[union-attr]
+            for observer in self._core.observers[:]:
+                observer.writing_buffer(self, buffer_offset or self._mapping.offset, target, mapped=True)  # type: ignore[union-attr]
             self._note_write(buffer_offset or 0, memory, content)
 
     def export(self) -> Any:
@@ -222,6 +220,31 @@ class Buffer(Resource):
         self._shadow = None
         super()._free()
 
+    @property
+    def _layout(self) -> Layout:
+        """What is known of the content. Without that, the buffer is bytes."""
+        content = self._content
+        if content is not None and (self._declared or round_up(content.nbytes, 4) == self._size):
+            return content
+        return layout_of_array(np.dtype("u1"), (self._size,))
+
+    def _declare(self, content: Layout | None) -> Self:
+        """Say what a new buffer's bytes mean."""
+        self._content, self._declared = content, content is not None
+        return self
+
+    def _write(self, offset: int, memory: NDArray[np.uint8], content: Layout | None = None) -> None:
+        """`queue.write_buffer` for bytes, whatever its usage."""
+        self._device._queue._write(self, offset, memory, content)
+
+    def _read(self, offset: int, out: NDArray[np.uint8], timeout: float | None = None) -> None:
+        self._device._queue._read(self, offset, out, timeout)
+
+    def _read_rows(self, layout: Layout, offset: int, out: NDArray[Any], timeout: float | None = None) -> NDArray[Any]:
+        self._read(offset, memory := np.empty(layout.nbytes, np.uint8), timeout)
+        layout.unpack(memory, out)
+        return out
+
     def _bytes_for(self, data: Any, doing: str) -> tuple[NDArray[np.uint8], Layout | None]:
         return upload_bytes(data, doing)
 
@@ -247,7 +270,7 @@ class Buffer(Resource):
         return f"uint{8 * width}", (self._content.nbytes if self._content and self._declared else self._size) // width
 
     def _note_gpu_write(self) -> None:
-        self._gpu_written, self._shadow, self._largest_index = True, None, {}
+        self._gpu_writes, self._shadow, self._largest_index = self._gpu_writes + 1, None, {}
 
     def _internal(self) -> Self:
         """This buffer with the usages and the rounded size that it has behind the declared ones.
@@ -265,7 +288,7 @@ def _is_blank(content: Layout, memory: NDArray[np.uint8]) -> bool:
     return len(content.outer) < 2 and not memory[:4096].any() and not memory[-4096:].any()
 
 
-def usable(core: "Core", value: Any, usage: int, doing: str, path: str) -> Buffer:
+def usable(core: "Runtime", value: Any, usage: int, doing: str, path: str) -> Buffer:
     """Return `value` if it is a live buffer of this device with this usage."""
     if not isinstance(value, Buffer) or value._core is not core or value._destroyed:
         own(core, value, "Buffer", doing, path)

@@ -43,7 +43,6 @@ def check_linear(info: Fields, size: Extent, into_texture: bool, doing: str, pat
     if not format.is_color and (format.dtype is None or (into_texture and format.name == "depth32float")):
         expected = "a depth or stencil aspect that has bytes: stencil8, depth16unorm, or depth32float as a source"
         raise refused(doing, expected, f"got {format.name}; choose one with aspect=, or use depth32float")
-    texture._has_depth_drawn |= into_texture
     if texture._core.backend.compatibility and not into_texture:
         compatibility.check_readable(texture, format, doing)
     return format

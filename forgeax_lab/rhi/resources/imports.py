@@ -3,8 +3,7 @@
 import weakref
 from typing import TYPE_CHECKING, Any
 
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...spec import descriptors as d, flags as f
 from ...spec.errors import RhiError, brief, invalid
 from ...spec.formats import FORMATS
 from ..base.arguments import Rules
@@ -24,7 +23,7 @@ def import_texture(device: "Device", theirs: Any, label: str) -> Texture:
     if isinstance(theirs, Resource) or not all(hasattr(theirs, name) for name in _DESCRIBED):
         raise invalid(rules.doing, "a wgpu-py texture", f"got {brief(theirs)}")
     checked = rules.parse(d.TEXTURE, {"label": label, **{name: getattr(theirs, name) for name in _DESCRIBED}})
-    texture = device._Texture.__new__(device._Texture)
+    texture = object.__new__(device._classes.texture)
     with core.lock:
         raw = core.backend.borrow(theirs, _destroyer(texture))
         shape = (

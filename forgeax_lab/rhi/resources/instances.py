@@ -11,8 +11,8 @@ from ...spec import descriptors as d
 from ...spec.errors import brief, invalid
 from ...wgsl.host.convert import as_array, convert
 from ..base.arguments import parse
-from ..base.core import Core
 from ..base.handle import Handle, own
+from ..base.runtime import Runtime
 
 if TYPE_CHECKING:
     from .acceleration import Blas
@@ -98,7 +98,7 @@ def _columns(given: Any, doing: str, path: str) -> tuple[Any, NDArray[np.float64
     return [row.blas for row in rows], transforms, [row.custom_index for row in rows], [row.mask for row in rows]
 
 
-def check_instances(core: Core, given: Any, doing: str, path: str) -> Instances:
+def check_instances(core: Runtime, given: Any, doing: str, path: str) -> Instances:
     """Check a list of instances, or a dict whose `blas`, `transform`, `custom_index` and `mask` are one or many."""
     if isinstance(given, Instances):
         return given

@@ -8,9 +8,10 @@ from ...spec.errors import RhiError, invalid, refused
 from ...spec.limits import MAX_QUERIES
 from ..base.arguments import Rules
 from ..base.handle import Resource
-from ..commands.recording import Recording, Transaction
+from ..base.transaction import Transaction
 
 if TYPE_CHECKING:
+    from ..commands.recording import Recording
     from ..device.device import Device
 
 
@@ -44,11 +45,11 @@ class QuerySet(Resource):
     def _free(self) -> None:
         """The native set goes with the handle: releasing it sooner would leave recorded commands dangling."""
 
-    def _record_write(self, recording: Recording, bits: int) -> None:
+    def _record_write(self, recording: "Recording", bits: int) -> None:
         self._recorded |= bits
         recording.effects.append(lambda changes: changes.set(self, "_fresh", changes.get(self, "_fresh") | bits))
 
-    def _record_resolve(self, recording: Recording, first: int, count: int, doing: str) -> None:
+    def _record_resolve(self, recording: "Recording", first: int, count: int, doing: str) -> None:
         bits = (1 << count) - 1 << first
 
         def check(written: int, problem: str) -> None:

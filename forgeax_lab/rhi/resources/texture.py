@@ -4,8 +4,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from ...spec import descriptors as d
-from ...spec import flags as f
+from ...spec import descriptors as d, flags as f
 from ...spec.descriptors import Fields, fields
 from ...spec.errors import refused
 from ...spec.flags import TextureUsage, flag_names
@@ -31,9 +30,13 @@ def full_mip_count(size: Extent, dimension: str) -> int:
     return max(size[: {"1d": 0, "2d": 2, "3d": 3}[dimension]], default=1).bit_length()
 
 
+def _checked_textures(device: "Device") -> dict[tuple[Any, ...], Any]:
+    return {}
+
+
 def _remembered(rules: Rules, key: tuple[Any, ...], check: Callable[..., T], *arguments: Any) -> T:
     """`check`'s result, which depends only on `key` and the device."""
-    known = rules.core.good_textures
+    known = rules.core.kept(_checked_textures)
     if (found := known.get(key)) is None:
         if len(known) >= _REMEMBERED:
             known.clear()
@@ -104,7 +107,6 @@ class Texture(Resource):
 
     _kind = "Texture"
     _can_copy = True  # from it, behind its declared usage; an imported one may not allow that
-    _has_depth_drawn = True  # False while the short form knows that it holds no depth worth keeping
 
     def __init__(self, device: "Device", descriptor: dict[str, Any]) -> None:
         rules = Rules(device._core, "a texture", descriptor)

@@ -5,9 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..syntax import nodes as n
-from . import arithmetic as a
-from . import builtins
-from . import types as t
+from . import arithmetic as a, builtins, types as t
 from .types import ABSTRACT_FLOAT, ABSTRACT_INT, BOOL, F16, F32, I32, U32, Matrix, Scalar, Vector
 
 COMPARISONS = frozenset(("<", "<=", ">", ">=", "==", "!="))

@@ -10,8 +10,7 @@ from ...spec.errors import RhiError
 from ...spec.limits import MAX_TYPE_NESTING
 from ..syntax import nodes as n
 from ..syntax.tokens import DOING
-from . import builtins, constants
-from . import types as t
+from . import builtins, constants, types as t
 from .places import is_pointer_let, root_of
 from .types import ABSTRACT_FLOAT, ABSTRACT_INT, BOOL, Matrix, Pointer, Scalar, Vector
 

@@ -3,8 +3,7 @@
 from typing import Any
 
 from ..syntax import nodes as n
-from . import builtins
-from . import types as t
+from . import builtins, types as t
 from .flow import falls_through
 from .inference import binary_type, whole_type
 from .places import is_loaded, is_writable, root_of

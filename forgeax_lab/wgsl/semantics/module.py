@@ -8,6 +8,7 @@ from ..syntax.parser import parse
 from .constants import Overrides
 from .inference import infer
 from .scopes import in_order, resolve
+from .types import Struct
 
 
 class Module:
@@ -38,6 +39,11 @@ class Module:
     @cached_property
     def entry_points(self) -> dict[str, n.Function]:
         return {name: item for name, item in self.declarations.items() if isinstance(item, n.Function) and item.stage}
+
+    @cached_property
+    def structs(self) -> dict[str, Struct]:
+        """Those whose layout is known."""
+        return {name: item.type for name, item in self.declarations.items() if item.kind == "struct" and item.type}
 
     def reached(self, root: n.Declaration) -> list[n.Declaration]:
         """`root` and the module-scope declarations that it uses, directly or not, each after those that it needs."""

@@ -1,0 +1,1 @@
+"""Textures as arrays of texels."""
