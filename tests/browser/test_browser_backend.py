@@ -248,7 +248,7 @@ def test_a_silent_page_ends_a_wait_and_so_does_ctrl_c(page):
 
 
 def test_a_videos_pixels_with_no_copy(page, tmp_path):
-    from ..test_sharing import write_video
+    from ..interop.test_sharing import write_video
 
     colours = np.array([(200, 40, 40), (40, 200, 40), (40, 40, 200), (128, 128, 128)], "u1")
     images = np.tile(colours[:, None, None], (1, 32, 64, 1))

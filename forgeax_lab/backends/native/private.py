@@ -1,4 +1,4 @@
-"""Every private name of wgpu-py that the lab relies on. `tests/test_private_names.py` guards them."""
+"""Every private name of wgpu-py that the lab relies on. `tests/backends/test_private_names.py` guards them."""
 
 from functools import reduce
 from operator import or_
