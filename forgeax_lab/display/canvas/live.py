@@ -119,14 +119,13 @@ class LivePicture(Stream, Live):
     def _paint(self) -> None:
         if not (reservation := self._lock).take(timeout=0):
             return self._put_off()
-        core, rescue = self._runtime(), Rescue(self._abandon)
+        rescue = Rescue(core := self._runtime(), self._abandon)
         try:
             if self.get_closed() or (core is not None and core.observers_of(Capture)):
                 return self._put_off()
             with owned_by(self._owner), nullcontext() if core is None else core.context():
                 try:
-                    if core is not None:
-                        core.observers.append(rescue)
+                    rescue.listen()
                     self._cell.run(self._do_what_is_due)
                 finally:
                     rescue.end()
@@ -135,8 +134,7 @@ class LivePicture(Stream, Live):
             if not rescue.abandoned:
                 self._give_up(error if isinstance(error, Exception) else self._stuck(rescue))
         finally:
-            if core is not None and rescue in core.observers:
-                core.observers.remove(rescue)
+            rescue.leave()
             reservation.release()
 
     def _give_up(self, error: Exception) -> None:
@@ -152,6 +150,7 @@ class LivePicture(Stream, Live):
         self._give_up(self._stuck(rescue))
         if (core := self._runtime()) is not None:
             core.evict(self._stuck(rescue))
+        rescue.leave()
         painter.replace_thread()
 
     def _put_off(self) -> None:

@@ -6,6 +6,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from types import TracebackType
 
 from ...rhi.extension import Observer, Runtime
@@ -28,10 +29,19 @@ class Rescue(Observer):
     A thread that waits in C does not heed that until it wakes, so `abandon` is called to go on without it.
     """
 
-    def __init__(self, abandon: Callable[["Rescue"], None]) -> None:
+    def __init__(self, core: Runtime | None, abandon: Callable[["Rescue"], None]) -> None:
+        self._observers = [] if core is None else core.observers
         self._thread, self._abandon, self._lock = threading.get_ident(), abandon, threading.Lock()
         self._armed = self._ended = self.abandoned = False
         self.place: TracebackType | None = None  # where it was stuck
+
+    def listen(self) -> None:
+        self._observers.append(self)
+
+    def leave(self) -> None:
+        """Hear of the device no more. An abandoned thread that wakes repeats this."""
+        with suppress(ValueError):
+            self._observers.remove(self)
 
     def interrupted(self) -> None:
         if not self._armed:
