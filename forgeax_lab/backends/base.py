@@ -6,7 +6,7 @@ created for it and `_id` is the backend's `address` of that object.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, Protocol, TypeAlias, TypeVar
 
 from ..spec.caps import AdapterInfo, BackendKind, Compiler, RayQueryCaps
 from ..spec.commands import Command
@@ -16,6 +16,17 @@ from ..spec.flags import MAP_READ
 
 T = TypeVar("T")
 Call = Literal["submit", "flush", "write"]
+Raw: TypeAlias = Any  # what a backend created for a handle
+Address: TypeAlias = Any  # how that backend names a raw object in a command
+Encoded: TypeAlias = Any  # its command buffer
+Bytes: TypeAlias = Any  # a flat run of them with the buffer protocol, for which Python 3.11 has no type
+WgpuObject: TypeAlias = Any  # one of wgpu-py's, whose classes only the native backend may import
+
+
+class Created(Protocol):
+    """A handle, as a backend sees it."""
+
+    _raw: Raw
 
 
 class Future(Generic[T]):
@@ -37,7 +48,7 @@ class Future(Generic[T]):
         return self
 
     def then(self, callback: "Callable[[Future[T]], None]") -> None:
-        """Call back once, when the answer comes or now if it has."""
+        """Call back once, when it is settled or now if it is."""
         self._waiting.append(callback)
         if self.done:
             self._notify()
@@ -52,7 +63,7 @@ class Future(Generic[T]):
 
 
 def completed(work: Callable[[], T]) -> Future[T]:
-    """Do `work` now, and give its result or its error as an answer."""
+    """Do `work` now, and give its result or its error as a future."""
     try:
         return Future[T]().settle(work())
     except RhiError as error:
@@ -101,7 +112,7 @@ class Backend(ABC):
         return None
 
     @abstractmethod
-    def create(self, kind: str, descriptor: Fields) -> Any:
+    def create(self, kind: str, descriptor: Fields) -> Raw:
         """Create a buffer, texture, view (of `descriptor["texture"]`), sampler, layout, bind group or query set."""
 
     @abstractmethod
@@ -111,78 +122,78 @@ class Backend(ABC):
         A stage's `module` may be the descriptor of one that is made for that pipeline alone.
         """
 
-    def address(self, raw: Any) -> Any:
+    def address(self, raw: Raw) -> Address:
         """The cheapest way for this backend to name `raw` in a command."""
         return raw
 
     @abstractmethod
-    def destroy(self, raw: Any) -> None:
+    def destroy(self, raw: Raw) -> None:
         """Free a buffer's or texture's memory once the work that was submitted has ended."""
 
     @abstractmethod
-    def encode(self, commands: Sequence[Command]) -> Any:
+    def encode(self, commands: Sequence[Command]) -> Encoded:
         """Turn a command list into a command buffer."""
 
     @abstractmethod
-    def encode_bundle(self, descriptor: Fields, commands: Sequence[Command]) -> Any: ...
+    def encode_bundle(self, descriptor: Fields, commands: Sequence[Command]) -> Raw: ...
 
     @abstractmethod
-    def submit(self, command_buffers: Sequence[Any]) -> None: ...
+    def submit(self, command_buffers: Sequence[Encoded]) -> None: ...
 
     @abstractmethod
-    def write_buffer(self, buffer: Any, offset: int, data: Any) -> None:
+    def write_buffer(self, buffer: Address, offset: int, data: Bytes) -> None:
         """Copy `data`, a flat run of bytes, before returning."""
 
     @abstractmethod
-    def write_texture(self, destination: Fields, data: Any, layout: Fields, size: tuple[int, int, int]) -> None: ...
+    def write_texture(self, destination: Fields, data: Bytes, layout: Fields, size: tuple[int, int, int]) -> None: ...
 
     @abstractmethod
-    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Future[None]: ...
+    def map(self, buffer: Address, mode: int, offset: int, size: int) -> Future[None]: ...
 
-    def submit_and_map(self, command_buffer: Any, buffer: Any, size: int) -> Future[None]:
+    def submit_and_map(self, command_buffer: Encoded, buffer: Address, size: int) -> Future[None]:
         """Submit commands that fill the start of `buffer`, and map that for reading."""
         self.submit([command_buffer])
         return self.map(buffer, MAP_READ, 0, size)
 
     @abstractmethod
-    def mapped(self, buffer: Any, offset: int, size: int) -> Any:
+    def mapped(self, buffer: Address, offset: int, size: int) -> Bytes:
         """The mapped bytes as a writable buffer object, which is valid until `unmap`."""
 
     @abstractmethod
-    def unmap(self, buffer: Any) -> None: ...
+    def unmap(self, buffer: Address) -> None: ...
 
     @abstractmethod
     def work_done(self) -> Future[None]: ...
 
     @abstractmethod
     def poll(self) -> None:
-        """Settle the answers that are ready. It never blocks."""
+        """Settle the futures that are ready. It never blocks."""
 
     def roll_call(self) -> Future[None]:
         """Settled once it is known whether the device is still there. If it is not, `on_lost` was called first."""
         return Future[None]().settle()
 
-    def check_surface(self, texture: Any) -> Future[None]:
+    def check_surface(self, texture: Created) -> Future[None]:
         """Whether a canvas's texture can be shown."""
         return Future[None]().settle()
 
-    def present(self, texture: Any, canvas: str, header: dict[str, Any]) -> None:
+    def present(self, texture: Created, canvas: str, header: dict[str, Any]) -> None:
         """Show a texture in a canvas of the device's own `page`."""
         raise NotImplementedError
 
-    def png(self, texture: Any) -> Future[bytes]:
+    def png(self, texture: Created) -> Future[bytes]:
         """A canvas's texture as a picture that its `page` made."""
         raise NotImplementedError
 
-    def native(self) -> Any:
+    def native(self) -> WgpuObject:
         """The wgpu-py device, if there is one."""
         return None
 
-    def lend(self, raw: Any) -> Any:
+    def lend(self, raw: Raw) -> WgpuObject:
         """The wgpu-py object behind a buffer or a texture, made safe from a borrower's `destroy`."""
         raise NotImplementedError
 
-    def borrow(self, texture: Any, on_destroy: Callable[[], None]) -> Any:
+    def borrow(self, texture: WgpuObject, on_destroy: Callable[[], None]) -> Raw:
         """Another library's texture as one of this backend's. `on_destroy` is called before its owner destroys it."""
         return self.create("texture", Fields())
 
@@ -205,7 +216,7 @@ class BackendAdapter(ABC):
     def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Future[Backend]: ...
 
     def poll(self) -> None:
-        """Settle the answers to `open` that are ready."""
+        """Settle the futures of `open` that are ready."""
         return None
 
     def release(self) -> None:
@@ -226,5 +237,5 @@ class Provider(ABC):
     def request_adapter(self, lane: str, options: Fields) -> Future[BackendAdapter]: ...
 
     def poll(self) -> None:
-        """Settle the answers to `request_adapter` that are ready."""
+        """Settle the futures of `request_adapter` that are ready."""
         return None

@@ -36,7 +36,7 @@ class _Tap:
         if handler and content["data"]["method"] == "custom":
             message = session.deserialize(parts, copy=False)  # which checks the signature
             if not self._unanswered:
-                self._loop.call_later(_STATUS_SECONDS, self._future)
+                self._loop.call_later(_STATUS_SECONDS, self._acknowledge)
             self._unanswered.append(message["header"])
             handler(content["data"]["content"], message["buffers"])
             return
@@ -50,14 +50,14 @@ class _Tap:
             finally:
                 await self._kernel.shell_channel_thread_main(frames)
 
-    def _future(self) -> None:
+    def _acknowledge(self) -> None:
         # While the user is at work, they wait for a quieter second if they can.
         waits = self._kernel._main_asyncio_lock.locked() or (self._touched and len(self._unanswered) < _STATUS_BATCH)
         self._touched = False
         for _ in range(0 if waits else min(len(self._unanswered), _STATUS_BATCH)):
             self._kernel._publish_status("idle", "shell", {"header": self._unanswered.popleft()})
         if self._unanswered:
-            self._loop.call_later(_STATUS_SECONDS, self._future)
+            self._loop.call_later(_STATUS_SECONDS, self._acknowledge)
 
 
 _tap = cache(_Tap)
@@ -83,7 +83,7 @@ def obstacle() -> str | None:
     return "this kernel has no shell-channel thread" if getattr(kernel, "shell_channel_thread", None) is None else None
 
 
-def _register(key: tuple[str, str], method: Any) -> bool:
+def _register(key: tuple[str, str], method: Callable[..., object]) -> bool:
     if obstacle():
         return False
     handlers = _tap(_kernel()).handlers

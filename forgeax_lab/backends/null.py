@@ -11,7 +11,7 @@ from ..spec.descriptors import Fields
 from ..spec.errors import brief, invalid
 from ..spec.limits import DEFAULT_LIMITS
 from ..spec.presentation import Presentable
-from .base import Backend, BackendAdapter, Future, Provider
+from .base import Address, Backend, BackendAdapter, Bytes, Encoded, Future, Provider, Raw
 
 _FEATURES = (
     "depth32float-stencil8 texture-compression-bc texture-compression-etc2 texture-compression-astc "
@@ -40,7 +40,7 @@ class Ledger(Presentable):
             self.total_dispatch_count += code in op.DISPATCHES
             if code in op.PASS_ENDS:
                 self.frame_pass_names.append(arguments[0]["label"])
-            elif code is op.BUILD_ACCELERATION_STRUCTURES:
+            elif code is op.BUILD_ACCELERATION_STRUCTURES:  # an opcode is always the same object
                 self.total_build_count += len(arguments[0]) + len(arguments[1])
             elif code is op.EXECUTE_BUNDLES:
                 for bundle in arguments[0]:
@@ -48,46 +48,46 @@ class Ledger(Presentable):
 
 
 class NullBackend(Backend):
-    """Every answer comes at once, and every read gives zeros."""
+    """Every future is settled at once, and every read gives zeros."""
 
     executes = False
 
     def __init__(self) -> None:
         self.ledger = Ledger()
 
-    def create(self, kind: str, descriptor: Fields) -> Any:
+    def create(self, kind: str, descriptor: Fields) -> Raw:
         return object()
 
     def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Future[Any]:
         return Future[Any]().settle(object())
 
-    def destroy(self, raw: Any) -> None:
+    def destroy(self, raw: Raw) -> None:
         return None
 
-    def encode(self, commands: Sequence[Command]) -> Any:
+    def encode(self, commands: Sequence[Command]) -> Encoded:
         return commands
 
-    def encode_bundle(self, descriptor: Fields, commands: Sequence[Command]) -> Any:
+    def encode_bundle(self, descriptor: Fields, commands: Sequence[Command]) -> Raw:
         return commands
 
-    def submit(self, command_buffers: Sequence[Any]) -> None:
+    def submit(self, command_buffers: Sequence[Encoded]) -> None:
         self.ledger.submit_count += 1
         for commands in command_buffers:
             self.ledger.enter(commands)
 
-    def write_buffer(self, buffer: Any, offset: int, data: Any) -> None:
+    def write_buffer(self, buffer: Address, offset: int, data: Bytes) -> None:
         return None
 
-    def write_texture(self, destination: Fields, data: Any, layout: Fields, size: tuple[int, int, int]) -> None:
+    def write_texture(self, destination: Fields, data: Bytes, layout: Fields, size: tuple[int, int, int]) -> None:
         return None
 
-    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Future[None]:
+    def map(self, buffer: Address, mode: int, offset: int, size: int) -> Future[None]:
         return self.work_done()
 
-    def mapped(self, buffer: Any, offset: int, size: int) -> Any:
+    def mapped(self, buffer: Address, offset: int, size: int) -> Bytes:
         return bytearray(size)
 
-    def unmap(self, buffer: Any) -> None:
+    def unmap(self, buffer: Address) -> None:
         return None
 
     def work_done(self) -> Future[None]:

@@ -2,7 +2,6 @@
 
 import threading
 from dataclasses import dataclass
-from typing import Any
 
 from ..spec.descriptors import Fields
 from ..spec.errors import brief, invalid, suggest
@@ -11,6 +10,7 @@ from .browser.provider import Browser
 from .null import Null
 from .stub import Stub
 
+BackendChoice = str | Provider | None  # a name, a provider, or None for the best native adapter
 CORE, COMPATIBILITY = "wgpu-native", "wgpu-gl"
 
 
@@ -56,7 +56,7 @@ NAMED: dict[str, Provider] = {
 _KINDS = {CORE: "native", COMPATIBILITY: "gl", "webgpu": "browser"}
 
 
-def provider_for(backend: Any) -> Provider:
+def provider_for(backend: object) -> Provider:
     if backend is None or isinstance(backend, Provider):
         return backend or AUTOMATIC
     name = _KINDS.get(backend, backend) if isinstance(backend, str) else brief(backend)

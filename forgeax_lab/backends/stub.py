@@ -5,7 +5,6 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ..spec.descriptors import Fields
 from ..spec.enums import FeatureName
@@ -47,7 +46,7 @@ class Profile(Presentable):
         object.__setattr__(self, "limits", {**DEFAULT_LIMITS, **self.limits})
 
     @classmethod
-    def capture(cls, adapter: Any) -> "Profile":
+    def capture(cls, adapter: object) -> "Profile":
         """The profile of an adapter, or of a device's adapter."""
         source = getattr(getattr(adapter, "adapter", adapter), "_source", None)
         if not isinstance(source, BackendAdapter):

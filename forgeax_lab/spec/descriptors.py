@@ -41,7 +41,10 @@ class Many:
     trims: bool = False
 
 
-def _slots(kind: Any) -> Many:
+FieldKind = str | tuple[str, ...] | type | Ref | Many | Schema
+
+
+def _slots(kind: FieldKind) -> Many:
     return Many(kind, holes=True, trims=True)
 
 
@@ -55,7 +58,7 @@ class Fields(dict[str, Any]):
         return self.schema[key][1]
 
 
-def fields(schema: Schema, **given: Any) -> Fields:
+def fields(schema: Schema, **given: object) -> Fields:
     """A descriptor made of values that are known to be right."""
     made = Fields(given)
     made.schema = schema

@@ -76,7 +76,7 @@ class RhiError(Exception):
 
     __module__ = "forgeax_lab"
 
-    def __init__(self, code: ErrorCode, doing: str, expected: str, hint: str, **detail: Any) -> None:
+    def __init__(self, code: ErrorCode, doing: str, expected: str, hint: str, **detail: object) -> None:
         super().__init__(code, doing, expected, hint)
         self.code = code
         self.doing = doing
@@ -106,7 +106,7 @@ class SessionError(RhiError):
 
     __module__ = "forgeax_lab"
 
-    def __init__(self, code: SessionCode, doing: str, expected: str, hint: str, **detail: Any) -> None:
+    def __init__(self, code: SessionCode, doing: str, expected: str, hint: str, **detail: object) -> None:
         super().__init__(cast(Any, code), doing, expected, hint, **detail)
 
 
@@ -115,7 +115,7 @@ class TimingError(RhiError):
 
     __module__ = "forgeax_lab"
 
-    def __init__(self, code: TimingCode, doing: str, expected: str, hint: str, **detail: Any) -> None:
+    def __init__(self, code: TimingCode, doing: str, expected: str, hint: str, **detail: object) -> None:
         super().__init__(cast(Any, code), doing, expected, hint, **detail)
 
 
@@ -124,7 +124,7 @@ class TapeError(RhiError):
 
     __module__ = "forgeax_lab"
 
-    def __init__(self, code: TapeCode, doing: str, expected: str, hint: str, **detail: Any) -> None:
+    def __init__(self, code: TapeCode, doing: str, expected: str, hint: str, **detail: object) -> None:
         super().__init__(cast(Any, code), doing, expected, hint, **detail)
 
 
@@ -133,7 +133,7 @@ class VideoError(RhiError):
 
     __module__ = "forgeax_lab"
 
-    def __init__(self, code: VideoCode, doing: str, expected: str, hint: str, **detail: Any) -> None:
+    def __init__(self, code: VideoCode, doing: str, expected: str, hint: str, **detail: object) -> None:
         super().__init__(cast(Any, code), doing, expected, hint, **detail)
 
 
@@ -142,7 +142,7 @@ class ShaderFault(RhiError):
 
     __module__ = "forgeax_lab"
 
-    def __init__(self, code: FaultCode, doing: str, expected: str, hint: str, **detail: Any) -> None:
+    def __init__(self, code: FaultCode, doing: str, expected: str, hint: str, **detail: object) -> None:
         super().__init__(cast(Any, code), doing, expected, hint, **detail)
 
     @property
@@ -162,12 +162,12 @@ class RhiWarning(UserWarning):
     __module__ = "forgeax_lab"
 
 
-def invalid(doing: str, expected: str, hint: str, **detail: Any) -> RhiError:
+def invalid(doing: str, expected: str, hint: str, **detail: object) -> RhiError:
     """The error for malformed caller data."""
     return RhiError("rhi-descriptor-invalid", doing, expected, hint, **detail)
 
 
-def refused(doing: str, expected: str, hint: str, **detail: Any) -> RhiError:
+def refused(doing: str, expected: str, hint: str, **detail: object) -> RhiError:
     """The error for a well-formed call that the present state does not allow."""
     return RhiError("webgpu-runtime-error", doing, expected, hint, **detail)
 
@@ -251,7 +251,7 @@ class Outcome(Presentable, Generic[T]):
         return self.ok
 
 
-def attempt(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Outcome[T]:
+def attempt(function: Callable[..., T], /, *args: object, **kwargs: object) -> Outcome[T]:
     """Call `function`, and return its result or its `RhiError` as a value. Other exceptions pass through."""
     try:
         return Outcome(True, function(*args, **kwargs))

@@ -98,7 +98,7 @@ _COMPRESSED = """
 bc1-rgba-unorm*:8 bc2-rgba-unorm*:16 bc3-rgba-unorm*:16 bc4-r-unorm:8 bc4-r-snorm:8 bc5-rg-unorm:16 bc5-rg-snorm:16
 bc6h-rgb-ufloat:16 bc6h-rgb-float:16 bc7-rgba-unorm*:16 etc2-rgb8unorm*:8 etc2-rgb8a1unorm*:8 etc2-rgba8unorm*:16
 eac-r11unorm:8 eac-r11snorm:8 eac-rg11unorm:16 eac-rg11snorm:16
-"""  # * marks a format with an sRGB twin
+"""  # * marks a format with an sRGB variant
 _ASTC = "4x4 5x4 5x5 6x5 6x6 8x5 8x6 8x8 10x5 10x6 10x8 10x10 12x10 12x12"
 _KINDS = {"unorm": "u", "snorm": "i", "uint": "u", "sint": "i", "float": "f"}
 

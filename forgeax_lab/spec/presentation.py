@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import Any
 
 
-def present(action: str, subject: object, /, *args: Any, **options: Any) -> Any:
+def present(action: str, subject: object, /, *args: object, **options: object) -> Any:
     """Call `display.dispatch.<action>(subject, ...)`, importing the display layer on first use."""
     return getattr(import_module("forgeax_lab.display.dispatch"), action)(subject, *args, **options)
 

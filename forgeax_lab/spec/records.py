@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .aliases import FilePath
 from .errors import brief, invalid
 from .storage import load_json, save_text
 
@@ -19,23 +20,23 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, (np.ndarray, np.generic)) else dict(value)
 
 
-def _array(_: Any, value: Any) -> Any:
+def _array(_: type, value: object) -> Any:
     if not isinstance(value, list) or not set(map(type, value)) <= {int, float}:
         raise TypeError("Expected a list of numbers")
     return np.array(value, "f8")
 
 
-def to_data(value: Any) -> Any:
+def to_data(value: object) -> Any:
     import msgspec
 
     return msgspec.to_builtins(value, enc_hook=_plain)
 
 
-def canonical(value: Any) -> str:
+def canonical(value: object) -> str:
     return json.dumps(to_data(value), sort_keys=True, separators=(",", ":"))
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     """The SHA-256 of bytes, of an array's bytes, or else of a value's JSON."""
     data = (
         value
@@ -47,7 +48,7 @@ def digest(value: Any) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def from_data(kind: type[T], data: Any, doing: str) -> T:
+def from_data(kind: type[T], data: object, doing: str) -> T:
     import msgspec
 
     try:
@@ -62,7 +63,7 @@ def from_data(kind: type[T], data: Any, doing: str) -> T:
     return value
 
 
-def save_record(path: Any, format: str, version: int, value: Any) -> None:
+def save_record(path: FilePath, format: str, version: int, value: object) -> None:
     save_text(
         path,
         json.dumps(
@@ -73,7 +74,7 @@ def save_record(path: Any, format: str, version: int, value: Any) -> None:
 
 
 def load_record(
-    path: Any, format: str, version: int, *kinds: type, upgrades: Mapping[int, Callable[[Any], Any]] = {}
+    path: FilePath, format: str, version: int, *kinds: type, upgrades: Mapping[int, Callable[[Any], Any]] = {}
 ) -> Any:
     try:
         file = Path(path).expanduser()

@@ -52,7 +52,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def load_json(
-    source: Any,
+    source: object,
     format: str,
     version: int,
     keys: Collection[str],

@@ -10,7 +10,7 @@ from .edit import Detached, Edits, Part, Piece, SourceMap, between
 from .link import packaged
 from .semantics.builtins import PREDECLARED
 from .semantics.module import Module
-from .semantics.types import Struct
+from .semantics.types import Inferred, Struct
 from .syntax import nodes as n
 
 PREFIX = "fx_"
@@ -88,7 +88,7 @@ class Editor:
     def has(self, name: str) -> bool:
         return name in self._added
 
-    def snippet(self, name: str, type: Any = None, **values: Any) -> str:
+    def snippet(self, name: str, type: Inferred = None, **values: object) -> str:
         """Add a paragraph of snippets.wgsl, and give its name. In one that is made for a `type`, that is `$T`."""
         suffix = "" if type is None else "_" + "_".join(_IDENTIFIER.findall(str(type)))
         if (full := PREFIX + name + suffix) not in self._added:

@@ -8,7 +8,7 @@ from ...spec.commands import Command
 from ...spec.descriptors import Fields, fields
 from ...spec.errors import CompilerMessage, ErrorCode, RhiError, compile_failed
 from ...spec.flags import MAP_WRITE
-from ..base import Backend, Call, Future
+from ..base import Address, Backend, Bytes, Call, Created, Encoded, Future, Raw
 from . import wire
 from .link import BATCH_BYTES, Link, settling
 from .wire import Remote
@@ -61,7 +61,7 @@ class BrowserBackend(Backend):
         else:
             self.on_error(page_error(message["error"]))
 
-    def _add(self, name: str, *arguments: Any, data: Any = None) -> None:
+    def _add(self, name: str, *arguments: object, data: Bytes = None) -> None:
         if self._device in self._link.listeners:
             self._link.add(name, self._device, *arguments, data=data)
             if self._link.is_full:
@@ -76,9 +76,9 @@ class BrowserBackend(Backend):
     def ask(
         self,
         name: str,
-        *arguments: Any,
+        *arguments: object,
         value: Callable[[Any, bytearray], Any] = lambda value, _: value,
-        data: Any = None,
+        data: Bytes = None,
     ) -> Future[Any]:
         future: Future[Any] = Future()
         if self._device in self._link.listeners:
@@ -89,7 +89,7 @@ class BrowserBackend(Backend):
         needs: list[Remote] = []
         return Remote(self._link.released, needs), wire.descriptor(kind, given, needs)
 
-    def create(self, kind: str, descriptor: Fields) -> Any:
+    def create(self, kind: str, descriptor: Fields) -> Raw:
         made, plain = self._new(kind, descriptor)
         if descriptor.get("mapped_at_creation"):
             made.mapping = 0, bytearray(descriptor["size"]), True
@@ -105,38 +105,38 @@ class BrowserBackend(Backend):
                 descriptor[name] = {**stage, "module": self.create("shader_module", stage["module"])}
         made, plain = self._new(kind, descriptor)
 
-        def checked(messages: Any, _: bytearray) -> Remote:
+        def checked(messages: list[dict[str, Any]] | None, _: bytearray) -> Remote:
             if any(message["type"] == "error" for message in messages or ()):
                 raise _shader_error(descriptor["code"], messages)
             return made
 
         return self.ask("compile", made.number, wire.camel(f"create_{kind}"), plain, value=checked)
 
-    def destroy(self, raw: Any) -> None:
+    def destroy(self, raw: Raw) -> None:
         self._add("destroy", raw.number)
 
-    def encode(self, commands: Sequence[Command]) -> Any:
+    def encode(self, commands: Sequence[Command]) -> Encoded:
         needs: list[Remote] = []
         return wire.commands(commands, needs), needs
 
-    def encode_bundle(self, descriptor: Fields, commands: Sequence[Command]) -> Any:
+    def encode_bundle(self, descriptor: Fields, commands: Sequence[Command]) -> Raw:
         made, plain = self._new("render_bundle", descriptor)
         self._add("bundle", made.number, plain, wire.commands(commands, made.needs))
         return made
 
-    def submit(self, command_buffers: Sequence[Any]) -> None:
+    def submit(self, command_buffers: Sequence[Encoded]) -> None:
         if command_buffers:
             self._add("submit", [commands for commands, _ in command_buffers])
 
-    def write_buffer(self, buffer: Any, offset: int, data: Any) -> None:
+    def write_buffer(self, buffer: Address, offset: int, data: Bytes) -> None:
         view = memoryview(data)
         for start in range(0, len(view), BATCH_BYTES):
             self._add("writeBuffer", buffer.number, offset + start, data=view[start : start + BATCH_BYTES])
 
-    def write_texture(self, destination: Fields, data: Any, layout: Fields, size: tuple[int, int, int]) -> None:
+    def write_texture(self, destination: Fields, data: Bytes, layout: Fields, size: tuple[int, int, int]) -> None:
         self._add("writeTexture", wire.plain(destination, []), wire.plain(layout, []), size, data=data)
 
-    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Future[None]:
+    def map(self, buffer: Address, mode: int, offset: int, size: int) -> Future[None]:
         def keep(_: Any, data: bytearray) -> None:
             if buffer.mapping is asked:  # and not unmapped since
                 buffer.mapping = offset, data, mode == MAP_WRITE
@@ -144,11 +144,11 @@ class BrowserBackend(Backend):
         asked = buffer.mapping = (offset, bytearray(), False)
         return self.ask("map", buffer.number, int(mode), offset, size, value=keep)
 
-    def mapped(self, buffer: Any, offset: int, size: int) -> Any:
+    def mapped(self, buffer: Address, offset: int, size: int) -> Bytes:
         start, data, _ = buffer.mapping
         return memoryview(data)[offset - start : offset - start + size]
 
-    def unmap(self, buffer: Any) -> None:
+    def unmap(self, buffer: Address) -> None:
         (start, data, writes), buffer.mapping = buffer.mapping, None
         for at in range(0, len(data) * writes, BATCH_BYTES):
             self._add("writeMapped", buffer.number, start + at, data=memoryview(data)[at : at + BATCH_BYTES])
@@ -168,18 +168,18 @@ class BrowserBackend(Backend):
     def blocker(self, call: Call = "submit") -> Future[None] | None:
         return None if self._link.has_room else self._link.room()
 
-    def check_surface(self, texture: Any) -> Future[None]:
+    def check_surface(self, texture: Created) -> Future[None]:
         return self.ask("surface", texture._raw.number)
 
-    def present(self, texture: Any, canvas: str, header: dict[str, Any]) -> None:
+    def present(self, texture: Created, canvas: str, header: dict[str, Any]) -> None:
         self._add("present", texture._raw.number, canvas, header)
         self._send()
 
-    def png(self, texture: Any) -> Future[bytes]:
+    def png(self, texture: Created) -> Future[bytes]:
         return self.ask("png", texture._raw.number, value=lambda _, data: bytes(data))
 
     def open_video(self, data: bytes) -> tuple[Remote, Future[Any]]:
-        """A video element for these bytes. The answer is its width, height and length, or None if it cannot play."""
+        """A video element for these bytes. The future gives its width, height and length, or None if it cannot play."""
         video = Remote(self._link.released)
         return video, self.ask("video", video.number, data=data)
 

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import anywidget
 
 from ...spec.errors import RhiError
-from ..base import Future
+from ..base import Bytes, Future
 from ..kernel_channel import divert
 
 # The server drops messages from about 1,000 a second, so only this many go out before the page has done one.
@@ -90,7 +90,7 @@ class Link:
             self._widget.close()
         self._widget = None
 
-    def add(self, *operation: Any, data: Any = None) -> None:
+    def add(self, *operation: object, data: Bytes = None) -> None:
         """Queue an operation. With `data`, its last two arguments become that run's start and length."""
         with self._lock:
             if data is not None:
@@ -99,7 +99,7 @@ class Link:
                 operation = (*operation, start, len(self._data) - start)
             self._operations.append(operation)
 
-    def ask(self, outcome: Outcome, name: str, *arguments: Any, data: Any = None) -> None:
+    def ask(self, outcome: Outcome, name: str, *arguments: object, data: Bytes = None) -> None:
         """Queue an operation that the page answers. `outcome` gets the reply and its bytes."""
         with self._lock:
             self._waiting[ticket := next(self._tickets)] = outcome, bytearray()

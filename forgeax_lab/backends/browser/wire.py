@@ -9,6 +9,7 @@ from typing import Any
 
 from ...spec import commands as op
 from ...spec.commands import Command
+from ...spec.descriptors import Fields
 
 _ids = itertools.count(1)
 _OMITTED = ("compilation_hints", "swizzle")
@@ -19,8 +20,8 @@ class Remote:
 
     __slots__ = ("_released", "mapping", "needs", "number", "reference")
 
-    def __init__(self, released: deque[int], needs: Any = ()) -> None:
-        self._released, self.number, self.needs = released, next(_ids), needs
+    def __init__(self, released: deque[int], needs: "list[Remote] | None" = None) -> None:
+        self._released, self.number, self.needs = released, next(_ids), [] if needs is None else needs
         self.reference = {"$": self.number}
         self.mapping: tuple[int, bytearray, bool] | None = None  # a buffer's: the offset, the bytes, whether to write
 
@@ -33,7 +34,7 @@ def camel(name: str) -> str:
     return re.sub(r"_(.)", lambda match: match[1].upper(), name)
 
 
-def plain(value: Any, needs: list[Remote]) -> Any:
+def plain(value: object, needs: list[Remote]) -> Any:
     if value.__class__ in (int, str, float, bool) or value is None:
         return value
     if isinstance(value, dict):
@@ -50,9 +51,9 @@ def plain(value: Any, needs: list[Remote]) -> Any:
     return value
 
 
-def descriptor(kind: str, given: Any, needs: list[Remote]) -> dict[str, Any]:
+def descriptor(kind: str, fields: Fields, needs: list[Remote]) -> dict[str, Any]:
     """Absent fields stay absent, except where WebGPU requires one that has a default here."""
-    given = dict(given)
+    given = dict(fields)
     if kind == "bind_group":
         given["entries"] = [
             {**e, "resource": {"buffer": e["resource"]}} if hasattr(e["resource"], "map_state") else e

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import wgpu
 
@@ -13,7 +12,7 @@ from ...spec.caps import AdapterInfo
 from ...spec.enums import FeatureName
 from ...spec.errors import RhiError
 from ...spec.limits import DEFAULT_LIMITS
-from ..base import Backend, BackendAdapter, Future, completed
+from ..base import Backend, BackendAdapter, Future, WgpuObject, completed
 from . import trials
 from .device import NativeBackend
 
@@ -25,7 +24,7 @@ _EARLY_DEPTH_TEST = "shader-early-depth-test"
 class NativeAdapter(BackendAdapter):
     loader: str | None = None  # the folder of the Lavapipe that had to be added to this process
 
-    def __init__(self, adapter: Any) -> None:
+    def __init__(self, adapter: WgpuObject) -> None:
         self._adapter = adapter
         names = ("device", "vendor", "architecture", "description", "adapter_type", "backend_type")
         self.identity = {name: adapter.info[name] for name in names}
@@ -37,7 +36,7 @@ class NativeAdapter(BackendAdapter):
     def mark(self, defect: str | None) -> None:
         self.info = replace(self.info, defect=defect)
 
-    def open_native(self, label: str, features: Sequence[str], limits: Mapping[str, int]) -> Any:
+    def open_native(self, label: str, features: Sequence[str], limits: Mapping[str, int]) -> WgpuObject:
         return self._adapter.request_device_sync(label=label, required_features=features, required_limits=dict(limits))
 
     def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Future[Backend]:

@@ -1,8 +1,11 @@
 """Lend the device to pygfx. Its private names are all here; its version is pinned, and a test guards them."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from ...spec.errors import RhiError
+from ..base import Bytes, WgpuObject
+
+PygfxResource: TypeAlias = Any  # a buffer or a texture of pygfx's
 
 
 def import_pygfx() -> Any:
@@ -22,14 +25,14 @@ def import_pygfx() -> Any:
     return pygfx
 
 
-def offer(device: Any) -> None:
+def offer(device: WgpuObject) -> None:
     """Make this wgpu's default device, unless there is one."""
     from .private import default_device, set_default_device
 
     set_default_device(default_device() or device)
 
 
-def pygfx_device() -> Any:
+def pygfx_device() -> WgpuObject:
     """The device that pygfx has, or will take at its first use."""
     from pygfx.renderers.wgpu import Shared
 
@@ -38,12 +41,12 @@ def pygfx_device() -> Any:
     return shared.device if (shared := Shared.get_instance()) else default_device()
 
 
-def backed(resource: Any, raw: Any) -> Any:
+def backed(resource: PygfxResource, raw: WgpuObject) -> PygfxResource:
     """A pygfx buffer or texture that uses this wgpu-py object and makes none of its own."""
     resource._wgpu_object, resource._wgpu_usage = raw, raw.usage
     return resource
 
 
-def pygfx_pixels(texture: Any) -> Any:
+def pygfx_pixels(texture: PygfxResource) -> Bytes:
     raw = texture._wgpu_object
     return pygfx_device().queue.read_texture({"texture": raw}, {"bytes_per_row": 4 * raw.width}, raw.size)

@@ -1,4 +1,4 @@
-"""wgpu-native's map and work-done callbacks, as answers."""
+"""wgpu-native's map and work-done callbacks, as futures."""
 
 import itertools
 from types import TracebackType
@@ -6,7 +6,7 @@ from typing import Any
 
 from ...spec.errors import refused
 from ..base import Future
-from .private import ffi, lib
+from .private import Native, ffi, lib
 
 _SUCCESS = 1  # of both WGPUMapAsyncStatus and WGPUQueueWorkDoneStatus
 _tickets = itertools.count(1)
@@ -15,7 +15,7 @@ _waiting: dict[Any, Future[None]] = {}
 interrupts: list[BaseException] = []
 
 
-def _settle(status: int, message: Any, ticket: Any, _: Any) -> None:
+def _settle(status: int, message: Native, ticket: Native, _: object) -> None:
     future = _waiting.get(ticket)
     if future is not None:
         if status == _SUCCESS:
@@ -38,8 +38,8 @@ WORK_DONE = ffi.callback("WGPUQueueWorkDoneCallback", _settle, onerror=_interrup
 _MODE, _NULL, _POINTER = lib.WGPUCallbackMode_AllowProcessEvents, ffi.NULL, ffi.typeof("void *")
 
 
-def expect(callback: Any) -> tuple[Future[None], tuple[Any, ...]]:
-    """A new answer, and the C callback info that will settle it."""
+def expect(callback: Native) -> tuple[Future[None], tuple[Any, ...]]:
+    """A new future, and the C callback info that will settle it."""
     ticket = ffi.cast(_POINTER, next(_tickets))
     future: Future[None] = Future()
     _waiting[ticket] = future

@@ -13,12 +13,12 @@ from ...spec.descriptors import TEXEL_LAYOUT, TEXEL_TEXTURE, Fields, fields
 from ...spec.errors import ErrorCode, RhiError, refused
 from ...spec.flags import MAP_READ
 from ...spec.formats import FORMATS
-from ..base import Backend, Call, Future, completed
+from ..base import Address, Backend, Bytes, Call, Encoded, Future, Raw, WgpuObject, completed
 from . import callbacks, mappings, objects, private
 from .errors import native_error, shader_error
 from .lifetime import Activity, Guarded, close_when_idle
 from .lowering import NULL, Lowering, texel_layout, texel_texture
-from .private import address, capture_errors, captured_error, ffi
+from .private import Native, address, capture_errors, captured_error, ffi
 from .slots import renumbered
 from .textures import create_texture, create_view
 from .trials import Setting, Trial
@@ -28,16 +28,16 @@ _CALL = "forgeax_lab"
 _PENDING_BYTES, _BYTES_PER_WRITE = 8 << 20, 16 << 10
 
 
-def _inner(value: Any) -> Any:
+def _inner(value: object) -> Any:
     raw = getattr(value, "_raw", value)
     return raw.inner if isinstance(raw, Guarded) else raw
 
 
-def _vertex_slots(pipeline: Any) -> tuple[int, ...] | None:
+def _vertex_slots(pipeline: object) -> tuple[int, ...] | None:
     return getattr(_inner(pipeline), "vertex_slots", None)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> Any:
     """A descriptor as wgpu-py takes it."""
     return objects.mapped(value, _inner)
 
@@ -53,7 +53,9 @@ class NativeBackend(Backend):
     setting: Setting | None = None  # for a process that tries each user's shader first
     _has_gaps = False  # between the vertex buffers of any pipeline so far
 
-    def __init__(self, device: Any, lib: Any = private.lib, serial: bool = False, threads: bool = False) -> None:
+    def __init__(
+        self, device: WgpuObject, lib: Native = private.lib, serial: bool = False, threads: bool = False
+    ) -> None:
         self._wgpu_device, self._lib, self._serial, self._threads = device, lib, serial, threads
         self._device, self._queue = address(device), address(device.queue)
         self._lowering = Lowering(lib, self._device)
@@ -81,7 +83,7 @@ class NativeBackend(Backend):
         return error
 
     def _checked(
-        self, doing: str, function: Callable[..., Any], *arguments: Any, code: ErrorCode = "webgpu-runtime-error"
+        self, doing: str, function: Callable[..., Any], *arguments: object, code: ErrorCode = "webgpu-runtime-error"
     ) -> Any:
         capture_errors(_CALL)
         try:
@@ -92,7 +94,7 @@ class NativeBackend(Backend):
             raise self._refusal(report[0], report[1], doing, code)
         return result
 
-    def create(self, kind: str, descriptor: Fields) -> Any:
+    def create(self, kind: str, descriptor: Fields) -> Raw:
         if kind in ("texture", "view", "sampler"):
             self._take_turn()
         elif descriptor.get("mapped_at_creation"):
@@ -106,14 +108,14 @@ class NativeBackend(Backend):
             self._has_gaps = True
         return Guarded(made, self._activity) if self._serial and kind != "buffer" else made
 
-    def _zero_slices(self, texture: Any, descriptor: Fields) -> None:
+    def _zero_slices(self, texture: WgpuObject, descriptor: Fields) -> None:
         """wgpu takes a pass or a read of some slices for one of them all. Writing a texel makes it zero the rest."""
         owner, block = SimpleNamespace(_id=address(texture)), FORMATS[descriptor["format"]].block
         for mip_level in range(descriptor["mip_level_count"]):
             place = fields(TEXEL_TEXTURE, texture=owner, mip_level=mip_level)
             self.write_texture(place, bytes(16), fields(TEXEL_LAYOUT), (*block, 1))
 
-    def _create(self, kind: str, descriptor: Fields) -> Any:
+    def _create(self, kind: str, descriptor: Fields) -> WgpuObject:
         doing = f"creating a {kind.replace('_', ' ')}"
         code: ErrorCode = "rhi-descriptor-invalid"
         if kind == "texture":
@@ -164,23 +166,23 @@ class NativeBackend(Backend):
         threading.Thread(target=work, name="forgeax-lab compile", daemon=True).start()
         return future
 
-    def address(self, raw: Any) -> Any:
+    def address(self, raw: Raw) -> Address:
         return address(raw)
 
-    def destroy(self, raw: Any) -> None:
+    def destroy(self, raw: Raw) -> None:
         if isinstance(raw, Guarded):  # a texture, which takes its views with it
             self._take_turn()
         _plain(raw).destroy()
 
-    def encode(self, commands: Sequence[Command]) -> Any:
+    def encode(self, commands: Sequence[Command]) -> Encoded:
         commands = [*renumbered(commands, _vertex_slots)] if self._has_gaps else commands
         return self._checked("finishing an encoder", self._lowering.command_buffer, commands)
 
-    def encode_bundle(self, descriptor: Fields, commands: Sequence[Command]) -> Any:
+    def encode_bundle(self, descriptor: Fields, commands: Sequence[Command]) -> Raw:
         commands = [*renumbered(commands, _vertex_slots)] if self._has_gaps else commands
         return self._checked("finishing a render bundle", self._lowering.bundle, descriptor, commands)
 
-    def submit(self, command_buffers: Sequence[Any]) -> None:
+    def submit(self, command_buffers: Sequence[Encoded]) -> None:
         self._take_turn()
         self._pending = 0
         try:
@@ -193,7 +195,7 @@ class NativeBackend(Backend):
         if self._pending:
             self.submit([])
 
-    def _to_write(self, data: Any) -> Any:
+    def _to_write(self, data: Bytes) -> Native:
         memory = ffi.from_buffer(data)
         self._count_pending(len(memory))
         return memory
@@ -203,23 +205,23 @@ class NativeBackend(Backend):
             self.submit([])
         self._pending += nbytes + _BYTES_PER_WRITE
 
-    def write_buffer(self, buffer: Any, offset: int, data: Any) -> None:
+    def write_buffer(self, buffer: Address, offset: int, data: Bytes) -> None:
         memory = self._to_write(data)
         self._checked(
             "writing to a buffer", self._lib.wgpuQueueWriteBuffer, self._queue, buffer, offset, memory, len(memory)
         )
 
-    def write_texture(self, destination: Fields, data: Any, layout: Fields, size: tuple[int, int, int]) -> None:
+    def write_texture(self, destination: Fields, data: Bytes, layout: Fields, size: tuple[int, int, int]) -> None:
         memory = self._to_write(data)
         arguments = (self._queue, texel_texture(destination), memory, len(memory), [texel_layout(layout)], [size])
         self._checked("writing to a texture", self._lib.wgpuQueueWriteTexture, *arguments)
 
-    def map(self, buffer: Any, mode: int, offset: int, size: int) -> Future[None]:
+    def map(self, buffer: Address, mode: int, offset: int, size: int) -> Future[None]:
         future, info = callbacks.expect(callbacks.MAPPED)
         self._lib.wgpuBufferMapAsync(buffer, mode, offset, size, info)
         return future
 
-    def submit_and_map(self, command_buffer: Any, buffer: Any, size: int) -> Future[None]:
+    def submit_and_map(self, command_buffer: Encoded, buffer: Address, size: int) -> Future[None]:
         self._take_turn()
         self._pending = 0
         self._lib.wgpuQueueSubmit(self._queue, 1, [address(command_buffer)])
@@ -228,10 +230,10 @@ class NativeBackend(Backend):
             self._activity.idle = future  # it comes when the work has ended, which spares a second callback
         return future
 
-    def mapped(self, buffer: Any, offset: int, size: int) -> Any:
+    def mapped(self, buffer: Address, offset: int, size: int) -> Bytes:
         return ffi.buffer(self._lib.wgpuBufferGetMappedRange(buffer, offset, size), size)
 
-    def unmap(self, buffer: Any) -> None:
+    def unmap(self, buffer: Address) -> None:
         self._pending += 1  # a buffer that was mapped at its creation is written now
         self._lib.wgpuBufferUnmap(buffer)
 
@@ -253,15 +255,15 @@ class NativeBackend(Backend):
         if callbacks.interrupts:
             raise callbacks.interrupts.pop()
 
-    def native(self) -> Any:
+    def native(self) -> WgpuObject:
         return self._wgpu_device
 
-    def lend(self, raw: Any) -> Any:
+    def lend(self, raw: Raw) -> WgpuObject:
         lent = _plain(raw)
         lent.destroy = lambda: None  # our next submit would end the process
         return lent
 
-    def borrow(self, texture: Any, on_destroy: Callable[[], None]) -> Any:
+    def borrow(self, texture: WgpuObject, on_destroy: Callable[[], None]) -> Raw:
         if not isinstance(texture, wgpu.GPUTexture) or private.device_of(texture) is not self._wgpu_device:
             hint = "make it on dev.native_device(), or read it and upload it with dev.texture(array)"
             raise RhiError("rhi-not-available", "importing a texture", "a texture of this device", hint)

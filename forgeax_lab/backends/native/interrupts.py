@@ -5,7 +5,6 @@ import signal
 import sys
 import threading
 import time
-from typing import Any
 
 _LATER_SECONDS = 0.005  # at once, it would land in the hook and be dropped again
 
@@ -21,7 +20,7 @@ def _interrupt_soon(thread: int) -> None:
 def resend_dropped_interrupts() -> None:
     before = sys.unraisablehook
 
-    def hook(dropped: Any) -> None:
+    def hook(dropped: "sys.UnraisableHookArgs") -> None:
         if dropped.exc_type is KeyboardInterrupt and threading.current_thread() is threading.main_thread():
             _thread.start_new_thread(_interrupt_soon, (threading.get_ident(),))  # `Thread.start` would wait for it
         else:

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from ..base import Future
+from ..base import Future, WgpuObject
 from . import private
 from .interrupts import resend_dropped_interrupts
 
@@ -36,7 +36,7 @@ class Guarded:
 
     __slots__ = ("_activity", "_internal", "inner")
 
-    def __init__(self, inner: Any, activity: Activity) -> None:
+    def __init__(self, inner: WgpuObject, activity: Activity) -> None:
         self.inner, self._activity, self._internal = inner, activity, private.address(inner)
 
     def __del__(self) -> None:

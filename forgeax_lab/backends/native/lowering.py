@@ -16,7 +16,7 @@ from ...spec.commands import (
     Command,
 )
 from ...spec.descriptors import Fields
-from .private import enum_values, ffi
+from .private import Native, enum_values, ffi
 
 # wgpu-native logs that it ignores depth_slice, which it does not.
 logging.getLogger("wgpu").addFilter(lambda record: not str(record.msg).startswith("Depth slice on color attachments"))
@@ -33,7 +33,7 @@ def text(label: str) -> tuple[Any, int]:
     return ffi.from_buffer(data) if data else NULL, len(data)
 
 
-def _id(handle: Any) -> Any:
+def _id(handle: Any) -> Native:
     return NULL if handle is None else handle._id
 
 
@@ -53,7 +53,7 @@ def _texel_buffer(info: Fields) -> list[Any]:
     return [(texel_layout(info), info["buffer"]._id)]
 
 
-def _timestamps(writes: Fields | None) -> Any:
+def _timestamps(writes: Fields | None) -> Native:
     if writes is None:
         return NULL
     first, last = writes["beginning_of_pass_write_index"], writes["end_of_pass_write_index"]
@@ -69,7 +69,7 @@ def _color_attachment(color: Fields | None) -> tuple[Any, ...]:
     return NULL, view, slice, resolve, _LOAD[color["load_op"]], _STORE[color["store_op"]], color["clear_value"]
 
 
-def _depth_attachment(depth: Fields | None) -> Any:
+def _depth_attachment(depth: Fields | None) -> Native:
     if depth is None:
         return NULL
     values = [NULL, depth["view"]._id]
@@ -109,7 +109,7 @@ _CALLS: dict[str, tuple[str, Callable[..., tuple[Any, ...]]]] = {
 class _Functions(dict[str, Any]):
     """The C functions of one kind of encoder, looked up on first use."""
 
-    def __init__(self, lib: Any, prefix: str) -> None:
+    def __init__(self, lib: Native, prefix: str) -> None:
         self.lib, self.prefix = lib, prefix
         hot = (
             "SetBindGroup",
@@ -122,7 +122,7 @@ class _Functions(dict[str, Any]):
         )
         self.hot: tuple[Any, ...] = tuple(getattr(lib, prefix + name, None) for name in hot)
 
-    def __missing__(self, name: str) -> Any:
+    def __missing__(self, name: str) -> Native:
         self[name] = getattr(self.lib, self.prefix + name)
         return self[name]
 
@@ -132,7 +132,7 @@ class Owned:
 
     __slots__ = ("_internal", "_release")
 
-    def __init__(self, pointer: Any, release: Callable[[Any], None]) -> None:
+    def __init__(self, pointer: Native, release: Callable[[Any], None]) -> None:
         self._internal, self._release = pointer, release
 
     def __del__(self) -> None:
@@ -142,7 +142,7 @@ class Owned:
 class Lowering:
     """Makes command buffers and bundles for one device through the function table `lib`."""
 
-    def __init__(self, lib: Any, device: Any) -> None:
+    def __init__(self, lib: Native, device: Native) -> None:
         self._lib, self._device = lib, device
         self._encoder, self._compute, self._render, self._bundle = (
             _Functions(lib, f"wgpu{kind}Encoder") for kind in ("Command", "ComputePass", "RenderPass", "RenderBundle")
@@ -169,12 +169,12 @@ class Lowering:
         finally:
             lib.wgpuRenderBundleEncoderRelease(encoder)
 
-    def _play(self, commands: Sequence[Command], encoder: Any, outer: _Functions) -> None:
+    def _play(self, commands: Sequence[Command], encoder: Native, outer: _Functions) -> None:
         target, functions, null = encoder, outer, NULL
         set_bind_group, set_pipeline, dispatch, draw, draw_indexed, set_vertices, set_indices = functions.hot
         try:
             for command in commands:
-                code = command[0]
+                code = command[0]  # an opcode is always the same object, and `is` is the fastest test
                 if code is SET_BIND_GROUP:
                     _, index, group, offsets = command
                     if offsets:
@@ -215,7 +215,7 @@ class Lowering:
             if target is not encoder:
                 functions["Release"](target)
 
-    def _begin(self, encoder: Any, code: str, descriptor: Fields) -> tuple[Any, _Functions]:
+    def _begin(self, encoder: Native, code: str, descriptor: Fields) -> tuple[Any, _Functions]:
         if not descriptor:
             return self._lib.wgpuCommandEncoderBeginComputePass(encoder, NULL), self._compute
         if (lowered := descriptor.lowered) is None:

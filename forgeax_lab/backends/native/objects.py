@@ -1,9 +1,11 @@
 """Create wgpu-py objects from plain descriptors. The trial process makes its own with the same code."""
 
 import logging
+from collections.abc import Callable
 from threading import get_ident
 from typing import Any, NamedTuple
 
+from ..base import WgpuObject
 from . import private
 from .private import ffi, lib
 from .slots import close_gaps
@@ -27,7 +29,7 @@ class Refused(Exception):
     """wgpu-native's report on a shader: its kind and its text."""
 
 
-def mapped(value: Any, change: Any) -> Any:
+def mapped(value: object, change: Callable[[Any], Any]) -> Any:
     """A descriptor with `change` applied to all that is neither a dict nor a list."""
     if isinstance(value, dict):
         return {key: mapped(item, change) for key, item in value.items()}
@@ -40,7 +42,7 @@ def blueprint(kind: str, descriptor: dict[str, Any]) -> Blueprint:
     return Blueprint(kind, mapped(descriptor, lambda item: getattr(item, "blueprint", item)))
 
 
-def _shader_module(device: Any, code: str) -> Any:
+def _shader_module(device: WgpuObject, code: str) -> WgpuObject:
     """With naga's bounds checks, but not its loop counter: the lab has seen to it that every loop ends."""
     data = code.encode()
     text = ffi.from_buffer(data)
@@ -61,7 +63,7 @@ def _shader_module(device: Any, code: str) -> Any:
     return module
 
 
-def create(device: Any, kind: str, descriptor: dict[str, Any]) -> Any:
+def create(device: WgpuObject, kind: str, descriptor: dict[str, Any]) -> WgpuObject:
     if kind == "shader_module" and private.is_real(device):
         made = _shader_module(device, descriptor["code"])
     else:
@@ -76,6 +78,6 @@ def create(device: Any, kind: str, descriptor: dict[str, Any]) -> Any:
     return made
 
 
-def build(device: Any, plan: Blueprint) -> Any:
+def build(device: WgpuObject, plan: Blueprint) -> WgpuObject:
     parts = mapped(plan.descriptor, lambda item: build(device, item) if isinstance(item, Blueprint) else item)
     return create(device, plan.kind, parts)

@@ -2,14 +2,18 @@
 
 from functools import reduce
 from operator import or_
-from typing import Any
+from typing import Any, TypeAlias
 
 from wgpu.backends.wgpu_native import _api, _helpers
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 from wgpu.backends.wgpu_native._mappings import enummap
 from wgpu.utils.device import helper
 
+from ..base import WgpuObject
+
 __all__ = ["address", "capture_errors", "captured_error", "enum_values", "ffi", "lib"]
+
+Native: TypeAlias = Any  # a cffi value: a pointer, a callback, or the table of C functions
 
 # wgpu-native reports a failed call through a callback. These two bracket calls and collect the report.
 capture_errors = _api.error_handler.capture
@@ -24,38 +28,38 @@ ALL_BUT_LOOP_BOUNDING = reduce(
 enummap["VertexFormat.unorm10-10-10-2"] = lib.WGPUVertexFormat_Unorm10_10_10_2  # wgpu-py's table lacks it
 
 
-def is_real(device: Any) -> bool:
+def is_real(device: WgpuObject) -> bool:
     """False for the stub's device, which stands for all of its objects."""
     return isinstance(device, _api.GPUDevice)
 
 
-def wrap_shader(handle: Any, device: Any) -> Any:
+def wrap_shader(handle: Native, device: WgpuObject) -> WgpuObject:
     return _api.GPUShaderModule("", handle, device)
 
 
-def address(wgpu_object: Any) -> Any:
+def address(wgpu_object: WgpuObject) -> Native:
     """The cffi handle inside a wgpu-py object."""
     return wgpu_object._internal
 
 
-def wrap_texture(label: str, handle: Any, device: Any, info: dict[str, Any]) -> Any:
+def wrap_texture(label: str, handle: Native, device: WgpuObject, info: dict[str, Any]) -> WgpuObject:
     """The wgpu-py object that owns a new cffi handle."""
     if not is_real(device):
         return device
     return _api.GPUTexture(label, handle, device, {**info, "texture_binding_view_dimension": None})
 
 
-def wrap_view(label: str, handle: Any, texture: Any) -> Any:
+def wrap_view(label: str, handle: Native, texture: WgpuObject) -> WgpuObject:
     if not isinstance(texture, _api.GPUTexture):
         return texture
     return _api.GPUTextureView(label, handle, texture._device, texture, texture.size)
 
 
-def device_of(wgpu_object: Any) -> Any:
+def device_of(wgpu_object: WgpuObject) -> WgpuObject:
     return wgpu_object._device
 
 
-def is_destroyed(texture: Any) -> bool:
+def is_destroyed(texture: WgpuObject) -> bool:
     """wgpu-py does not remember, but a destroyed texture gives no view."""
     try:
         texture.create_view()
@@ -69,11 +73,11 @@ def enum_values(name: str) -> dict[str | None, int]:
     return {None: 0} | {key.split(".")[1]: value for key, value in enummap.items() if key.startswith(name + ".")}
 
 
-def default_device() -> Any:
+def default_device() -> WgpuObject:
     return helper._the_device
 
 
-def set_default_device(device: Any) -> None:
+def set_default_device(device: WgpuObject) -> None:
     helper._the_device = device
 
 

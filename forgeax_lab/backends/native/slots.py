@@ -24,7 +24,7 @@ def renumbered(commands: Sequence[Command], slots_of: Callable[[Any], tuple[int,
     bound: dict[int, Command] = {}
     slots, is_stale = None, False
     for command in commands:
-        if (code := command[0]) is op.SET_VERTEX_BUFFER:
+        if (code := command[0]) is op.SET_VERTEX_BUFFER:  # an opcode is always the same object
             bound[command[1]], is_stale = command, True
             continue
         if code is op.SET_PIPELINE:

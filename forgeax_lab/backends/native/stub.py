@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 from ...spec.caps import AdapterInfo, BackendKind
-from ..base import Backend, BackendAdapter, Future
+from ..base import Address, Backend, BackendAdapter, Bytes, Future, WgpuObject
 from .device import NativeBackend
-from .private import ffi
+from .private import Native, ffi
 
 _SUCCESS = 1
 
@@ -28,10 +28,10 @@ class _Functions:
     def __getattr__(self, name: str) -> Callable[..., Any]:
         return lambda *arguments: object()
 
-    def wgpuQueueGetTimestampPeriod(self, queue: Any) -> float:
+    def wgpuQueueGetTimestampPeriod(self, queue: Native) -> float:
         return 0.0
 
-    def wgpuQueueOnSubmittedWorkDone(self, *arguments: Any) -> None:
+    def wgpuQueueOnSubmittedWorkDone(self, *arguments: Native) -> None:
         _, _, callback, ticket, _ = arguments[-1]
         callback(_SUCCESS, (ffi.NULL, 0), ticket, ffi.NULL)
 
@@ -46,10 +46,10 @@ class StubBackend(NativeBackend):
         device.queue = _Object()
         super().__init__(device, _Functions())
 
-    def mapped(self, buffer: Any, offset: int, size: int) -> Any:
+    def mapped(self, buffer: Address, offset: int, size: int) -> Bytes:
         return bytearray(size)
 
-    def native(self) -> Any:
+    def native(self) -> WgpuObject:
         return None
 
 

@@ -41,7 +41,7 @@ class _Process:
         # In a session of its own, Ctrl-C at a terminal leaves it warm.
         self.child = subprocess.Popen(command, env=environment, start_new_session=True, bufsize=0, **pipes)
 
-    def ask(self, job: Any) -> bool:
+    def ask(self, job: tuple[Setting, "Blueprint | None", float, int]) -> bool:
         """Whether it lived through the job."""
         assert self.child.stdin is not None and self.child.stdout is not None
         with suppress(OSError):

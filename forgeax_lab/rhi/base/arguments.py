@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...spec import descriptors as d
-from ...spec.descriptors import REQUIRED, Fields, Many, Ref, Schema
+from ...spec.descriptors import REQUIRED, FieldKind, Fields, Many, Ref, Schema
 from ...spec.errors import RhiError, brief, invalid, suggest
 from .handle import own
 from .runtime import Runtime
@@ -28,7 +28,7 @@ class _Misfit(Exception):
         self.expected, self.got, self.handle, self.path = expected, got, handle, ""
 
 
-def _inside(step: str | int, parser: Parser, core: Any, value: Any) -> Any:
+def _inside(step: str | int, parser: Parser, core: Any, value: object) -> Any:
     try:
         return parser(core, value)
     except _Misfit as misfit:
@@ -37,7 +37,7 @@ def _inside(step: str | int, parser: Parser, core: Any, value: Any) -> Any:
 
 
 def _integer(low: int, high: int) -> Parser:
-    def parse(_: Any, value: Any) -> int:
+    def parse(_: object, value: Any) -> int:
         if value.__class__ is int and low <= value <= high:
             return value
         try:
@@ -52,19 +52,19 @@ def _integer(low: int, high: int) -> Parser:
     return parse
 
 
-def _real(_: Any, value: Any) -> float:
+def _real(_: object, value: Any) -> float:
     if not isinstance(value, (float, int, Real, np.bool_)) or not abs(value) <= _FLOAT32_MAX:  # type: ignore[operator]
         raise _Misfit("a finite number", brief(value))
     return float(value)
 
 
-def _bool(_: Any, value: Any) -> bool:
+def _bool(_: object, value: object) -> bool:
     if not isinstance(value, (int, np.bool_)) or value not in (0, 1):
         raise _Misfit("True or False", brief(value))
     return bool(value)
 
 
-def _text(_: Any, value: Any) -> str:
+def _text(_: object, value: object) -> str:
     if not isinstance(value, str):
         raise _Misfit("a str", brief(value))
     if "\0" in value or not (value.isascii() or value.encode(errors="replace").decode() == value):
@@ -72,10 +72,10 @@ def _text(_: Any, value: Any) -> str:
     return str(value)
 
 
-def _vector(names: tuple[str, ...], item: Parser, least: int, default: Any) -> Parser:
+def _vector(names: tuple[str, ...], item: Parser, least: int, default: float) -> Parser:
     """Numbers that come as a sequence or by name, such as an extent."""
 
-    def parse(core: Any, value: Any) -> tuple[Any, ...]:
+    def parse(core: Any, value: object) -> tuple[Any, ...]:
         values = value
         if not isinstance(value, (tuple, list)) and isinstance(value, Mapping):
             if value.keys() <= set(names) and all(value.get(name) is not None for name in names[:least]):
@@ -91,7 +91,7 @@ def _vector(names: tuple[str, ...], item: Parser, least: int, default: Any) -> P
     return parse
 
 
-def _constants(core: Any, value: Any) -> dict[str, float]:
+def _constants(core: Any, value: object) -> dict[str, float]:
     if not isinstance(value, Mapping):
         raise _Misfit("a dict of override names and numbers", brief(value))
     return {str(key): _inside(str(key), _real, core, number) for key, number in value.items()}
@@ -100,7 +100,7 @@ def _constants(core: Any, value: Any) -> dict[str, float]:
 def _choice(words: tuple[str, ...]) -> Parser:
     known = {word: word for word in words}
 
-    def parse(_: Any, value: Any) -> str:
+    def parse(_: object, value: object) -> str:
         if not isinstance(value, str) or value not in known:
             listed = f"one of {', '.join(words)}" if len(words) <= 8 else "a name that WebGPU knows"
             raise _Misfit(listed, f"{brief(value)}; {suggest(brief(value).strip(chr(39)), words)}")
@@ -113,7 +113,7 @@ def _flags(kind: type[IntFlag]) -> Parser:
     members = {name: int(flag) for name, flag in kind.__members__.items()}
     every, expected = reduce(operator.or_, members.values()), f"{kind.__name__} flags"
 
-    def parse(_: Any, value: Any) -> int:
+    def parse(_: object, value: object) -> int:
         if isinstance(value, str):
             names = [name.strip() for name in value.split("|")]
             for name in names:
@@ -130,7 +130,7 @@ def _flags(kind: type[IntFlag]) -> Parser:
 
 
 def _reference(kind: str) -> Parser:
-    def parse(core: Any, value: Any) -> Any:
+    def parse(core: Runtime, value: Any) -> Any:
         if kind == "TextureView" and getattr(value, "_kind", None) == "Texture":  # it stands for its default view
             value = value.create_view()
         try:
@@ -144,7 +144,7 @@ def _reference(kind: str) -> Parser:
 def _many(kind: Many) -> Parser:
     item = _parser(kind.kind)
 
-    def parse(core: Any, value: Any) -> tuple[Any, ...]:
+    def parse(core: Any, value: object) -> tuple[Any, ...]:
         if not isinstance(value, (list, tuple, set, frozenset)):
             raise _Misfit("a list", f"{brief(value)}; put it in [ ]")
         items = [None if v is None and kind.holes else _inside(i, item, core, v) for i, v in enumerate(value)]
@@ -159,7 +159,7 @@ def _record(schema: Schema) -> Parser:
     parsers = {key: _parser(kind) for key, (kind, _) in schema.items()}
     required = [key for key, (_, default) in schema.items() if default is REQUIRED]
 
-    def parse(core: Any, value: Any) -> Fields:
+    def parse(core: Any, value: object) -> Fields:
         if not isinstance(value, (dict, Mapping)):
             raise _Misfit(f"a dict with the keys {', '.join(schema)}", brief(value))
         parsed = Fields()
@@ -210,7 +210,7 @@ def _parser(kind: Any) -> Parser:
     return _flags(kind)
 
 
-def parse(kind: Any, value: Any, doing: str, path: str = "", core: Runtime | None = None) -> Any:
+def parse(kind: FieldKind, value: object, doing: str, path: str = "", core: Runtime | None = None) -> Any:
     """`value` as clean data of its kind. `path` is its name in an error, and `core` the device of any handles."""
     try:
         return _parser(kind)(core, value)
@@ -246,7 +246,7 @@ class Rules:
         self.doing = f"{verb} {what}" + (f" {brief(label)}" if label else "")
         core.check(self.doing)
 
-    def parse(self, kind: Any, value: Any, path: str = "") -> Any:
+    def parse(self, kind: FieldKind, value: object, path: str = "") -> Any:
         return parse(kind, value, self.doing, path, self.core)
 
     def need(self, holds: object, expected: str, hint: str) -> None:

@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
+from ...backends.base import Address, Raw, WgpuObject
 from ...spec.descriptors import Fields
 from ...spec.errors import RhiError, brief, invalid
 from ...spec.presentation import Presentable
@@ -22,10 +23,10 @@ class Handle(Presentable):
 
     _kind: ClassVar[str]
     _changes: ClassVar[bool] = False  # whether it has content or state
-    _raw: Any = None
-    _id: Any = None
+    _raw: Raw = None
+    _id: Address = None
 
-    def __init__(self, device: "Device", descriptor: Fields, raw: Any = None) -> None:
+    def __init__(self, device: "Device", descriptor: Fields, raw: Raw = None) -> None:
         self._device = device
         self._core = device._core
         self._descriptor = descriptor
@@ -33,7 +34,7 @@ class Handle(Presentable):
         if raw is not None:
             self._adopt(raw)
 
-    def _adopt(self, raw: Any) -> None:
+    def _adopt(self, raw: Raw) -> None:
         self._raw = raw
         self._id = self._core.backend.address(raw)
 
@@ -97,7 +98,7 @@ class Resource(Handle):
     _gpu_writes = 0  # how often work that writes it was recorded
     _groups: "Members[BindGroup] | None" = None
 
-    def __init__(self, device: "Device", descriptor: Fields, raw: Any, nbytes: int) -> None:
+    def __init__(self, device: "Device", descriptor: Fields, raw: Raw, nbytes: int) -> None:
         super().__init__(device, descriptor, raw)
         self._allocation = Allocation(self._kind, descriptor["label"], nbytes)
         self._core.allocations.add(self._allocation)
@@ -137,7 +138,7 @@ class Resource(Handle):
         else:
             self._core.backend.destroy(self._raw)
 
-    def _export(self, doing: str) -> Any:
+    def _export(self, doing: str) -> WgpuObject:
         self._device.native_device()
         with self._core.lock:
             self._check_live(doing)
@@ -153,7 +154,7 @@ class Resource(Handle):
             group._signature = group._plain_signature = None
 
 
-def own(core: "Runtime", value: Any, kind: str, doing: str, path: str) -> Any:
+def own(core: "Runtime", value: object, kind: str, doing: str, path: str) -> Any:
     """Return `value` if it is a live handle of this kind on this device."""
     if not isinstance(value, Handle) or value._kind != kind:
         cure = (

@@ -10,7 +10,7 @@ class Frozen(tuple[tuple[str, Any], ...]):
     """A dict, as its sorted items."""
 
 
-def freeze(value: Any) -> Any:
+def freeze(value: object) -> Any:
     if isinstance(value, Fields):
         items = ((key, value[key]) for key in sorted(value.schema) if key != "label")
         return Frozen((key, freeze(item)) for key, item in items if item is not None)
@@ -21,7 +21,7 @@ def freeze(value: Any) -> Any:
     return value._key if isinstance(value, Handle) else value  # type: ignore[attr-defined]
 
 
-def thaw(value: Any) -> Any:
+def thaw(value: object) -> Any:
     """A frozen value as JSON data."""
     if isinstance(value, Frozen):
         return {key: thaw(item) for key, item in value}

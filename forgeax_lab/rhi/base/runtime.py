@@ -29,7 +29,7 @@ abandoned: list[Future[None]] = []  # the work for which devices were given up
 def wait_for(
     future: Future[T], poll: Callable[[], None], give_up: Callable[[float], None] | None = None, spin: float = 0.0
 ) -> T:
-    """Poll until `future` comes, without sleeping for `spin` seconds.
+    """Poll until `future` is settled, without sleeping for `spin` seconds.
 
     Ctrl-C ends the wait, and so does `give_up(seconds)` if it raises."""
     start = time.perf_counter()

@@ -18,7 +18,7 @@ class Transaction:
         change = self._changes.get((handle._serial, name))
         return getattr(handle, name) if change is None else change[1]
 
-    def set(self, handle: Handle, name: str, value: Any) -> None:
+    def set(self, handle: Handle, name: str, value: object) -> None:
         self._changes[handle._serial, name] = handle, value
 
     def commit(self) -> None:

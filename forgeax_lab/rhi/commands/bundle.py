@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from ...spec import commands as op, descriptors as d
+from ...spec.aliases import Field
 from ...spec.errors import RhiError
 from ...spec.formats import FORMATS
 from ..base.arguments import Rules, parse, takes
@@ -37,7 +38,7 @@ class RenderBundleEncoder(Drawer):
         self._has_blend_constant = True  # it is the pass that sets one
 
     @takes(d.LABELLED)
-    def finish(self, /, **descriptor: Any) -> "RenderBundle":
+    def finish(self, /, **descriptor: Field) -> "RenderBundle":
         doing = f"finishing {self.title}"
         self._check_open("finish")
         self._check_balanced(doing)

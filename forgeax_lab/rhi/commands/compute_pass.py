@@ -59,7 +59,7 @@ class ComputePassEncoder(Pass):
             bits = workgroup_count_x | workgroup_count_y | workgroup_count_z
         except (TypeError, OverflowError):
             bits = -1
-        if bits.__class__ is int and bits >= 0 and bits <= self._most:
+        if bits.__class__ is int and bits >= 0 and bits <= self._most:  # all three at once, if they are plain ints
             if not self._ready:
                 self._prepare("dispatch_workgroups")
             self._commands.append((DISPATCH, workgroup_count_x, workgroup_count_y, workgroup_count_z))

@@ -142,7 +142,7 @@ class Drawer(Binder):
             bits = vertex_count | instance_count | first_vertex | first_instance
         except (TypeError, OverflowError):
             bits = -1
-        if bits.__class__ is not int or bits < 0:
+        if bits.__class__ is not int or bits < 0:  # one test for all four: only plain ints give a plain int
             given = (vertex_count, instance_count, first_vertex, first_instance)
             vertex_count, instance_count, first_vertex, first_instance = _counts("draw", _DRAW_ARGUMENTS, given)
         if first_vertex + vertex_count > self._max_vertices:
@@ -166,7 +166,7 @@ class Drawer(Binder):
             bits = index_count | instance_count | first_index | base_vertex | first_instance
         except (TypeError, OverflowError):
             bits = -1
-        if bits.__class__ is not int or bits >> 31:
+        if bits.__class__ is not int or bits >> 31:  # as in `draw`
             given = (index_count, instance_count, first_index, first_instance)
             index_count, instance_count, first_index, first_instance = _counts(doing, _INDEXED_ARGUMENTS, given)
             base_vertex = parse(d.I32, base_vertex, doing, "base_vertex")

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from ...backends.base import Bytes
 from ...spec import commands as op, descriptors as d, flags as f
+from ...spec.aliases import Descriptor, Field, Size
 from ...spec.descriptors import Fields, fields
 from ...spec.errors import RhiError, refused
 from ..base.arguments import parse, takes
@@ -51,7 +53,7 @@ class CommandEncoder(Recorder):
             self._shared = self.begin_compute_pass()
         return self._shared
 
-    def _write(self, *command: Any) -> None:
+    def _write(self, *command: object) -> None:
         """Append a command that writes, as the table of commands says."""
         op.written_by(command)._note_gpu_write()
         self._commands.append(command)
@@ -64,7 +66,7 @@ class CommandEncoder(Recorder):
         self._pass = opened
 
     @takes(d.COMPUTE_PASS)
-    def begin_compute_pass(self, /, **descriptor: Any) -> ComputePassEncoder:
+    def begin_compute_pass(self, /, **descriptor: Field) -> ComputePassEncoder:
         doing = op.BEGIN_COMPUTE_PASS
         self._check_open(doing)
         opened = ComputePassEncoder(
@@ -74,7 +76,7 @@ class CommandEncoder(Recorder):
         return opened
 
     @takes(d.RENDER_PASS)
-    def begin_render_pass(self, /, **descriptor: Any) -> RenderPassEncoder:
+    def begin_render_pass(self, /, **descriptor: Field) -> RenderPassEncoder:
         doing = op.BEGIN_RENDER_PASS
         self._check_open(doing)
         opened = RenderPassEncoder(self, parse(d.RENDER_PASS, descriptor, doing, "", self._core))
@@ -104,13 +106,13 @@ class CommandEncoder(Recorder):
         if size:
             self._write(doing, source, source_offset, destination, destination_offset, size)
 
-    def copy_buffer_to_texture(self, source: dict[str, Any], destination: dict[str, Any], copy_size: Any) -> None:
+    def copy_buffer_to_texture(self, source: Descriptor, destination: Descriptor, copy_size: Size) -> None:
         self._copy_texels(op.COPY_BUFFER_TO_TEXTURE, source, destination, copy_size, into_texture=True)
 
-    def copy_texture_to_buffer(self, source: dict[str, Any], destination: dict[str, Any], copy_size: Any) -> None:
+    def copy_texture_to_buffer(self, source: Descriptor, destination: Descriptor, copy_size: Size) -> None:
         self._copy_texels(op.COPY_TEXTURE_TO_BUFFER, destination, source, copy_size, into_texture=False)
 
-    def _copy_texels(self, doing: str, buffer: Any, texture: Any, size: Any, into_texture: bool) -> None:
+    def _copy_texels(self, doing: str, buffer: Any, texture: Any, size: Size, into_texture: bool) -> None:
         self._check_open(doing)
         buffer_path, texture_path = ("source", "destination")[:: 1 if into_texture else -1]
         buffer = parse(d.TEXEL_BUFFER, buffer, doing, buffer_path, self._core)
@@ -124,12 +126,12 @@ class CommandEncoder(Recorder):
         if all(size):
             self._write(doing, *(buffer, texture)[:: 1 if into_texture else -1], size)
 
-    def _copy_end(self, info: Any, usage: int, doing: str, path: str) -> Fields:
+    def _copy_end(self, info: Descriptor, usage: int, doing: str, path: str) -> Fields:
         checked: Fields = parse(d.TEXEL_TEXTURE, info, doing, path, self._core)
         need_usage(checked["texture"], usage, doing, path)
         return checked
 
-    def copy_texture_to_texture(self, source: dict[str, Any], destination: dict[str, Any], copy_size: Any) -> None:
+    def copy_texture_to_texture(self, source: Descriptor, destination: Descriptor, copy_size: Size) -> None:
         doing = op.COPY_TEXTURE_TO_TEXTURE
         self._check_open(doing)
         start = self._copy_end(source, f.TEXTURE_COPY_SRC, doing, "source")
@@ -159,12 +161,14 @@ class CommandEncoder(Recorder):
             query_set._record_resolve(self._recording, first, count, doing)
             self._write(doing, query_set, first, count, destination, offset)
 
-    def build_acceleration_structures(self, blas_entries: Sequence[Any] = (), tlas_entries: Sequence[Any] = ()) -> None:
+    def build_acceleration_structures(
+        self, blas_entries: Sequence[Descriptor] = (), tlas_entries: Sequence[Descriptor] = ()
+    ) -> None:
         """Build BLASes and then TLASes, from what their buffers hold at this point among the commands."""
         self._check_open(op.BUILD_ACCELERATION_STRUCTURES)
         record_builds(self._recording, blas_entries, tlas_entries)
 
-    def _upload(self, memory: Any, destination: Buffer, offset: int) -> None:
+    def _upload(self, memory: Bytes, destination: Buffer, offset: int) -> None:
         """Write bytes at this point among the commands, which `queue.write_buffer` cannot do."""
         self._check_open("writing to a buffer")
         if memory.size <= CHUNK_BYTES // 4:
@@ -178,7 +182,7 @@ class CommandEncoder(Recorder):
         self.copy_buffer_to_buffer(source._internal(), start, destination, offset, memory.size)
 
     @takes(d.LABELLED)
-    def finish(self, /, **descriptor: Any) -> "CommandBuffer":
+    def finish(self, /, **descriptor: Field) -> "CommandBuffer":
         """End the recording. The result can be submitted once."""
         self._check_open("finish")
         self._check_balanced("finish")

@@ -2,9 +2,9 @@
 
 import sys
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from threading import get_ident
-from typing import Any
+from typing import Any, TypeAlias
 
 from ...spec import flags as f
 from ...spec.errors import brief, invalid, suggest
@@ -18,13 +18,16 @@ from ..base.handle import Handle, own
 from ..pipelines.bind_group import BindGroup, check_resource
 from ..pipelines.pipeline import Pipeline, check_buffer
 from ..resources.buffer import Buffer, padded, upload_bytes
+from .compute_pass import ComputePassEncoder
+from .drawing import Drawer
 from .encoder import CommandEncoder
 from .recorder import Binder
 
+Bound: TypeAlias = Any  # a resource, a range of a buffer, or a value, which is checked against its binding
 _CACHED_GROUPS = 16384
 
 
-def is_reference(value: Any) -> bool:
+def is_reference(value: Bound) -> bool:
     return isinstance(value, Handle) or (value.__class__ is dict and isinstance(value.get("buffer"), Handle))
 
 
@@ -58,7 +61,7 @@ class NamedBindings:
     def group_count(self) -> int:
         return len(self._cache)
 
-    def check_names(self, names: Any, complete: bool) -> None:
+    def check_names(self, names: Collection[str], complete: bool) -> None:
         doing = f"binding to {self._name}"
         for name in names:
             if name not in self.declared:
@@ -73,7 +76,7 @@ class NamedBindings:
                 f"pass {missing[0].name}=...; missing: {wanted}",
             )
 
-    def fixed(self, name: str, value: Any) -> Any:
+    def fixed(self, name: str, value: Bound) -> Bound:
         """A checked stand-in for `value` that later changes to it do not reach."""
         if name not in self.used:
             return value
@@ -84,9 +87,16 @@ class NamedBindings:
         check_resource(rules, layout._slots[binding.binding], resource, layout._where(binding.binding))
         return resource
 
-    def dispatch(self, pipeline: Pipeline, encoder: Any, values: Mapping[str, Any], size: tuple[Any, ...]) -> None:
+    def dispatch(
+        self,
+        pipeline: Pipeline,
+        encoder: CommandEncoder | ComputePassEncoder | None,
+        values: Mapping[str, Any],
+        size: tuple[Any, ...],
+    ) -> None:
         """Record into an encoder or a compute pass, or with None submit. `size` is three counts, or is indirect."""
-        recorder, core = CommandEncoder(self._device, {}) if encoder is None else encoder, self._device._core
+        recorder: Any = CommandEncoder(self._device, {}) if encoder is None else encoder
+        core = self._device._core
         if isinstance(recorder, CommandEncoder) and recorder._core is core:
             compute = recorder._shared_pass()
         else:
@@ -111,10 +121,10 @@ class NamedBindings:
                 recorder._discard()
             raise
 
-    def use(self, pipeline: Pipeline, recorder: Any, values: Mapping[str, Any]) -> None:
+    def use(self, pipeline: Pipeline, recorder: Drawer | ComputePassEncoder, values: Mapping[str, Any]) -> None:
         """Set the pipeline and every bind group on a pass or a bundle encoder."""
         if recorder._pipeline is not pipeline or (recorder._report and recorder._report is not pipeline._report()):
-            recorder.set_pipeline(pipeline)
+            recorder.set_pipeline(pipeline)  # type: ignore[arg-type]
         self._apply(recorder, values)
 
     def _apply(self, recorder: Binder, values: Mapping[str, Any]) -> None:
@@ -142,14 +152,14 @@ class NamedBindings:
                 if cached is not None and cached[0]._signature is not None
                 else self._group(recorder, key, plan, values)
             )
-            if recorder._accepted.get(group._signature) is not index:
+            if recorder._accepted.get(group._signature) is not index:  # small ints are single objects: see `Binder`
                 recorder._ready = False
             recorder._use_group(index, group, offsets)
 
     def _rules(self) -> Rules:
         return Rules(self._device._core, f"to {self._name}", {}, "binding")
 
-    def _resource(self, rules: Rules, binding: Binding, value: Any) -> Any:
+    def _resource(self, rules: Rules, binding: Binding, value: Bound) -> Bound:
         """`value` if it is a resource; otherwise a new buffer that holds a copy of it."""
         type, name = binding.type, binding.name
         if isinstance(type, Opaque) or is_reference(value):

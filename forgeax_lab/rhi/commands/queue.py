@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...spec import descriptors as d, flags as f
+from ...spec.aliases import Data, Descriptor, Size
 from ...spec.descriptors import Fields
 from ...spec.errors import RhiError, brief, invalid
 from ...spec.formats import Format
@@ -57,7 +58,7 @@ def _failed(buffer: CommandBuffer, expected: str, hint: str) -> RhiError:
     return RhiError("queue-submit-failed", f"submitting {buffer.title}", expected, hint)
 
 
-def _texel_bytes(data: Any, format: Format, doing: str) -> NDArray[np.uint8]:
+def _texel_bytes(data: Data, format: Format, doing: str) -> NDArray[np.uint8]:
     """The bytes for `write_texture`. An array must hold the format's own numbers, or whole texels, or bytes."""
     if not is_bytes(data):
         data = as_array(data, doing)
@@ -136,7 +137,7 @@ class Queue(Handle):
                     raise _failed(buffer, "every buffer that it uses to be unmapped", hint)
 
     def write_buffer(
-        self, buffer: Buffer, buffer_offset: int, data: Any, data_offset: int = 0, size: int | None = None
+        self, buffer: Buffer, buffer_offset: int, data: Data, data_offset: int = 0, size: int | None = None
     ) -> None:
         """Copy `data` to the buffer before any later submit. `data_offset` and `size` choose some of its bytes.
 
@@ -211,14 +212,16 @@ class Queue(Handle):
                     )
                     _warn_once(core, "early", message)
 
-    def _texels(self, info: Any, layout: Any, size: Any, writing: bool) -> tuple[str, Fields, Fields, Extent, Format]:
+    def _texels(
+        self, info: Descriptor, layout: Descriptor, size: Size, writing: bool
+    ) -> tuple[str, Fields, Fields, Extent, Format]:
         doing, path = ("write_texture", "destination") if writing else ("read_texture", "source")
         self._core.check(doing)
-        info = parse(d.TEXEL_TEXTURE, info, doing, path, self._core)
-        layout, size = parse(d.TEXEL_LAYOUT, layout, doing, "data_layout"), parse(d.EXTENT, size, doing, "size")
-        return doing, info, layout, size, copies.check_linear(info, size, writing, doing, path)
+        place: Fields = parse(d.TEXEL_TEXTURE, info, doing, path, self._core)
+        rows, extent = parse(d.TEXEL_LAYOUT, layout, doing, "data_layout"), parse(d.EXTENT, size, doing, "size")
+        return doing, place, rows, extent, copies.check_linear(place, extent, writing, doing, path)
 
-    def write_texture(self, destination: dict[str, Any], data: Any, data_layout: dict[str, Any], size: Any) -> None:
+    def write_texture(self, destination: Descriptor, data: Data, data_layout: Descriptor, size: Size) -> None:
         """Copy texels to a texture. Rows need no padding to 256 bytes here."""
         with self._core.ready("write_texture", call="write"):
             doing, info, layout, size, format = self._texels(destination, data_layout, size, writing=True)
@@ -232,7 +235,7 @@ class Queue(Handle):
                 self._core.backend.write_texture(info, memory, layout, size)
                 self._core.write_count += 1
 
-    def read_texture(self, source: dict[str, Any], data_layout: dict[str, Any], size: Any) -> memoryview:
+    def read_texture(self, source: Descriptor, data_layout: Descriptor, size: Size) -> memoryview:
         """Wait for the work submitted so far, and return texels laid out as `data_layout` says."""
         doing, info, layout, size, format = self._texels(source, data_layout, size, writing=False)
         most = self._core.limits.max_buffer_size

@@ -180,7 +180,7 @@ class Reader:
         pitch, texel = round_up(row, 256), f"V{format.block_bytes}"
         out, each = np.empty([-(-side // step) for side in size[::-1]], texel), max(1, PIECE_BYTES // pitch)
 
-        def copy(number: int, staging: Any) -> Command:
+        def copy(number: int, staging: Staging) -> Command:
             start = fields(d.TEXEL_TEXTURE, **{**source, "origin": (x, y + number * step, z)})
             end = fields(
                 d.TEXEL_BUFFER, buffer=staging, offset=number % each * pitch, bytes_per_row=pitch, rows_per_image=1

@@ -4,8 +4,9 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from threading import get_ident
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ...backends.base import Encoded
 from ...spec import commands as op, flags as f
 from ...spec.commands import Command
 from ...spec.errors import RhiError
@@ -24,7 +25,7 @@ _KEPT_CHUNKS = 16
 _REACH_NOTHING = op.ONLY_NUMBERS | {op.SET_PIPELINE}
 
 
-def handles_in(value: Any) -> Iterator[Handle]:
+def handles_in(value: object) -> Iterator[Handle]:
     if isinstance(value, Handle):
         yield value
     elif isinstance(value, (tuple, dict)):
@@ -40,7 +41,7 @@ class Recording:
         self.core = core = device._core
         self.commands: list[Command] = []
         self.effects: list[Callable[[Transaction], None]] = []
-        self.raw: Any = None
+        self.raw: Encoded = None
         self.state = "open"  # then finished, then submitted or discarded
         self.thread = get_ident()  # two threads could interleave their pipelines, bindings and dispatches
         self.length = 0
@@ -84,7 +85,7 @@ class Recording:
         """Every resource that the commands reach, by serial number. Each command is looked at only once."""
         found: set[Handle] = set()
         for command in self.commands[self._scanned :]:
-            if command[0] is op.SET_BIND_GROUP:
+            if command[0] is op.SET_BIND_GROUP:  # an opcode is always the same object, and `is` is the fastest test
                 found.add(command[2])
             elif command[0] not in _REACH_NOTHING:
                 found.update(handles_in(command))

@@ -1,9 +1,10 @@
 """The render pass: its attachments, and the commands that a bundle cannot hold."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...spec import commands as op, descriptors as d, flags as f
+from ...spec.aliases import Color
 from ...spec.descriptors import Fields, Many, Ref
 from ...spec.errors import invalid, refused
 from ..base.arguments import Rules, parse
@@ -148,7 +149,7 @@ class RenderPassEncoder(Drawer, Pass):
             )
         self._commands.append((op.SET_SCISSOR_RECT, x, y, width, height))
 
-    def set_blend_constant(self, color: Any) -> None:
+    def set_blend_constant(self, color: Color) -> None:
         self._check_open("set_blend_constant")
         self._commands.append((op.SET_BLEND_CONSTANT, parse(d.COLOR, color, "set_blend_constant", "color")))
         self._has_blend_constant = True

@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from ...backends.base import Backend, BackendAdapter, Future
 from ...spec import descriptors as d
+from ...spec.aliases import Field
 from ...spec.caps import AdapterInfo, RayQueryCaps
 from ...spec.errors import invalid
 from ...spec.formats import IMPLIED_FEATURES
@@ -44,14 +45,14 @@ class Adapter(Presentable, Generic[D]):
         return self._limits
 
     @takes(d.DEVICE)
-    def request_device(self, /, **descriptor: Any) -> D:
+    def request_device(self, /, **descriptor: Field) -> D:
         """Open a device, with WebGPU's default limits and no optional feature unless they are asked for."""
         return self.request_device_async(**descriptor).sync_wait()
 
     request_device_sync = request_device
 
     @takes(d.DEVICE)
-    def request_device_async(self, /, **descriptor: Any) -> Promise[D]:
+    def request_device_async(self, /, **descriptor: Field) -> Promise[D]:
         return Promise(self._source.poll, *self._open(descriptor))
 
     def _open(self, descriptor: dict[str, Any]) -> tuple[Future[Backend], str, Callable[[Backend], D]]:

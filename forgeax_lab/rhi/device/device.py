@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, TypeVar
 
+from ...backends.base import WgpuObject
 from ...spec import descriptors as d
+from ...spec.aliases import Field
 from ...spec.caps import AdapterInfo, Caps, RayQueryCaps
 from ...spec.descriptors import Many
 from ...spec.enums import FeatureName
@@ -41,7 +43,7 @@ Rays = Callable[[Any], RayProvider] | None
 _FEATURES = Many(FeatureName)
 
 
-def check_requirements(has: "Adapter | Device", features: Iterable[str], limits: Any, doing: str) -> dict[str, int]:
+def check_requirements(has: "Adapter | Device", features: Iterable[str], limits: object, doing: str) -> dict[str, int]:
     """Raise with everything that `has` lacks. Otherwise return the limits under their proper names."""
     if not isinstance(limits, Mapping):
         raise invalid(doing, "a dict of limits", f"got {brief(limits)}")
@@ -214,7 +216,7 @@ class Device(Presentable):
             listener(self.lost)
         return listener
 
-    def native_device(self) -> Any:
+    def native_device(self) -> WgpuObject:
         """The wgpu-py device underneath. What is done with it is not checked, and a mistake can end the process."""
         doing = "getting the native device"
         self._core.check(doing)
@@ -225,22 +227,22 @@ class Device(Presentable):
             )
         return native
 
-    def import_texture(self, texture: Any, label: str = "") -> Texture:
+    def import_texture(self, texture: WgpuObject, label: str = "") -> Texture:
         """Borrow a wgpu-py texture of this device: 2d, of one sample, and bindable. `destroy` drops only our handle."""
         return import_texture(self, texture, label)
 
     @takes(d.EXTERNAL_TEXTURE)
-    def import_external_texture(self, /, **descriptor: Any) -> ExternalTexture:
+    def import_external_texture(self, /, **descriptor: Field) -> ExternalTexture:
         """One video frame for a `texture_external` binding, with no copy. It expires with that frame."""
         return ExternalTexture(self, descriptor)
 
     @takes(d.BUFFER)
-    def create_buffer(self, /, **descriptor: Any) -> Buffer:
+    def create_buffer(self, /, **descriptor: Field) -> Buffer:
         """A buffer of `size` zero bytes."""
         return self._classes.buffer(self, descriptor)
 
     @takes(d.BUFFER_WITH_DATA)
-    def create_buffer_with_data(self, /, **descriptor: Any) -> Buffer:
+    def create_buffer_with_data(self, /, **descriptor: Field) -> Buffer:
         """A buffer that holds `data`, converted as `queue.write_buffer` converts it."""
         doing = "creating a buffer"
         checked = parse(d.BUFFER_WITH_DATA, descriptor, doing)
@@ -252,65 +254,65 @@ class Device(Presentable):
         return buffer
 
     @takes(d.TEXTURE)
-    def create_texture(self, /, **descriptor: Any) -> Texture:
+    def create_texture(self, /, **descriptor: Field) -> Texture:
         return self._classes.texture(self, descriptor)
 
     @takes(d.SAMPLER)
-    def create_sampler(self, /, **descriptor: Any) -> Sampler:
+    def create_sampler(self, /, **descriptor: Field) -> Sampler:
         return Sampler(self, descriptor)
 
     @takes(d.SHADER_MODULE)
-    def create_shader_module(self, /, **descriptor: Any) -> ShaderModule:
+    def create_shader_module(self, /, **descriptor: Field) -> ShaderModule:
         """Compile WGSL. An error gives the line and column."""
         return ShaderModule(self, descriptor)
 
     @takes(d.BIND_GROUP_LAYOUT)
-    def create_bind_group_layout(self, /, **descriptor: Any) -> BindGroupLayout:
+    def create_bind_group_layout(self, /, **descriptor: Field) -> BindGroupLayout:
         return BindGroupLayout(self, descriptor)
 
     @takes(d.PIPELINE_LAYOUT)
-    def create_pipeline_layout(self, /, **descriptor: Any) -> PipelineLayout:
+    def create_pipeline_layout(self, /, **descriptor: Field) -> PipelineLayout:
         return PipelineLayout(self, descriptor)
 
     @takes(d.BIND_GROUP)
-    def create_bind_group(self, /, **descriptor: Any) -> BindGroup:
+    def create_bind_group(self, /, **descriptor: Field) -> BindGroup:
         return BindGroup(self, descriptor)
 
     @takes(d.COMPUTE_PIPELINE)
-    def create_compute_pipeline(self, /, **descriptor: Any) -> ComputePipeline:
+    def create_compute_pipeline(self, /, **descriptor: Field) -> ComputePipeline:
         return ComputePipeline(self, descriptor)._finish()
 
     @takes(d.COMPUTE_PIPELINE)
-    def create_compute_pipeline_async(self, /, **descriptor: Any) -> Promise[ComputePipeline]:
+    def create_compute_pipeline_async(self, /, **descriptor: Field) -> Promise[ComputePipeline]:
         return ComputePipeline(self, descriptor)._promise()
 
     @takes(d.RENDER_PIPELINE)
-    def create_render_pipeline(self, /, **descriptor: Any) -> RenderPipeline:
+    def create_render_pipeline(self, /, **descriptor: Field) -> RenderPipeline:
         return RenderPipeline(self, descriptor)._finish()
 
     @takes(d.RENDER_PIPELINE)
-    def create_render_pipeline_async(self, /, **descriptor: Any) -> Promise[RenderPipeline]:
+    def create_render_pipeline_async(self, /, **descriptor: Field) -> Promise[RenderPipeline]:
         return RenderPipeline(self, descriptor)._promise()
 
     @takes(d.LABELLED)
-    def create_command_encoder(self, /, **descriptor: Any) -> CommandEncoder:
+    def create_command_encoder(self, /, **descriptor: Field) -> CommandEncoder:
         return self._classes.encoder(self, descriptor)
 
     @takes(d.RENDER_BUNDLE_ENCODER)
-    def create_render_bundle_encoder(self, /, **descriptor: Any) -> RenderBundleEncoder:
+    def create_render_bundle_encoder(self, /, **descriptor: Field) -> RenderBundleEncoder:
         return RenderBundleEncoder(self, descriptor)
 
     @takes(d.QUERY_SET)
-    def create_query_set(self, /, **descriptor: Any) -> QuerySet:
+    def create_query_set(self, /, **descriptor: Field) -> QuerySet:
         return QuerySet(self, descriptor)
 
     @takes(d.BLAS)
-    def create_blas(self, /, **descriptor: Any) -> Blas:
+    def create_blas(self, /, **descriptor: Field) -> Blas:
         """Room for a BLAS of these sizes. `encoder.build_acceleration_structures` fills it."""
         return self._classes.blas(self, descriptor)
 
     @takes(d.TLAS)
-    def create_tlas(self, /, **descriptor: Any) -> Tlas:
+    def create_tlas(self, /, **descriptor: Field) -> Tlas:
         """Room for a TLAS. `encoder.build_acceleration_structures` fills it."""
         return self._classes.tlas(self, descriptor)
 

@@ -50,7 +50,7 @@ def _within(value: int, limits: Mapping[str, int], name: str, doing: str) -> Non
         raise RhiError("limit-exceeded", doing, f"at most {limits[name]} for {name}", f"it needs {value}", limit=name)
 
 
-def export(live: list[Compiled], path: str | os.PathLike[str] | None, given_limits: Any) -> str:
+def export(live: list[Compiled], path: str | os.PathLike[str] | None, given_limits: Mapping[str, int] | None) -> str:
     doing = "exporting pipelines"
     limits = parse(_LIMITS, {} if given_limits is None else given_limits, doing, "limits")
     if pending := sum(not compiled.future.done for compiled in live):
@@ -78,7 +78,7 @@ def export(live: list[Compiled], path: str | os.PathLike[str] | None, given_limi
     return text
 
 
-def read(manifest: Any, given_limits: Any) -> Mapping[str, Any]:
+def read(manifest: object, given_limits: Mapping[str, int] | None) -> Mapping[str, Any]:
     limits = parse(_LIMITS, {} if given_limits is None else given_limits, PREPARING, "input_limits")
     if isinstance(manifest, os.PathLike) or (isinstance(manifest, str) and not manifest.lstrip().startswith("{")):
         manifest = Path(manifest)

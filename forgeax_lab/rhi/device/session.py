@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from typing import Any, Generic, Literal, Self
+from typing import Any, Generic, Literal, Protocol, Self
 
 from ...backends.base import Backend, BackendAdapter, Future
-from ...backends.providers import provider_for
+from ...backends.providers import BackendChoice, provider_for
 from ...spec import descriptors as d
+from ...spec.aliases import Field
 from ...spec.errors import Record, RhiError, SessionError, brief
 from ...spec.limits import Limits
 from ...spec.presentation import Presentable
@@ -26,14 +27,18 @@ State = Literal["idle", "pending", "ready", "failed", "device-lost"]
 _generations = itertools.count(1)
 
 
+class Surface(Protocol):
+    def get_context(self) -> Any: ...
+
+
 class Session(Presentable, Generic[D]):
     """Owns an adapter, a device and perhaps a surface.
 
-    Each `start` has a generation number. Shutdown, failure and loss invalidate it before they release anything, so an
-    answer that comes late is released and touches nothing.
+    Each `start` has a generation number. Shutdown, failure and loss invalidate it before they release anything, so a
+    result that comes late is released and touches nothing.
     """
 
-    def __init__(self, backend: Any, assemble: Callable[[Opened], D]) -> None:
+    def __init__(self, backend: BackendChoice, assemble: Callable[[Opened], D]) -> None:
         self._provider, self._assemble = provider_for(backend), assemble
         self._lock, self._depth = locks.ranked(locks.Rank.SESSION), 0
         self._afterwards: list[Callable[[], object]] = []  # what must not run under the lock
@@ -41,7 +46,7 @@ class Session(Presentable, Generic[D]):
         self._state: State = "idle"
         self._generation = 0
         self._started: Future[None] = Future()
-        self._asking: list[BackendAdapter] = []  # adapters that still owe an answer, to any generation
+        self._asking: list[BackendAdapter] = []  # adapters that still owe a device, to any generation
         self._source: BackendAdapter | None = None
         self._device: D | None = None
         self._context: Any = None
@@ -74,7 +79,7 @@ class Session(Presentable, Generic[D]):
         return listener
 
     @takes(d.DEVICE)
-    def start(self, surface: Any = None, **request: Any) -> Self:
+    def start(self, surface: Surface | None = None, **request: Field) -> Self:
         """Begin to acquire a device, and return at once. `surface` is a canvas to configure for it."""
         parse(d.DEVICE, request, "starting a session")
         return self._start(surface, lambda adapter: request)
@@ -174,7 +179,7 @@ class Session(Presentable, Generic[D]):
         if (device := self._device) is not None and device.lost is not None:  # as after a fork, which tells nobody
             self._lost(self._generation, device.lost)
 
-    def _start(self, surface: Any, request: Callable[[Adapter[D]], dict[str, Any]]) -> Self:
+    def _start(self, surface: Surface | None, request: Callable[[Adapter[D]], dict[str, Any]]) -> Self:
         with self._changing():
             if self._state != "idle":
                 raise SessionError(
@@ -208,7 +213,9 @@ class Session(Presentable, Generic[D]):
                     fault = RhiError("internal-error", "starting a session", "no fault", repr(error), error=error)
                     self._end("failed", error if isinstance(error, RhiError) else fault)
 
-    def _acquire(self, generation: int, surface: Any, request: Callable[[Adapter[D]], dict[str, Any]]) -> None:
+    def _acquire(
+        self, generation: int, surface: Surface | None, request: Callable[[Adapter[D]], dict[str, Any]]
+    ) -> None:
         context = None if surface is None else _on_surface("checking", lambda: surface.get_context(), surface)
 
         def got_adapter(future: Future[BackendAdapter]) -> None:
@@ -285,7 +292,7 @@ class Session(Presentable, Generic[D]):
         self._afterwards += [partial(listener, state, generation) for listener in self._listeners]
 
 
-def _on_surface(doing: str, work: Callable[[], Any], surface: Any) -> Any:
+def _on_surface(doing: str, work: Callable[[], Any], surface: object) -> Any:
     try:
         return work()
     except Exception as error:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from operator import attrgetter
 
 from ... import rhi
+from ...backends.base import Bytes
 
 # The device's runtime, and hearing of its work.
 from ..base import locks
@@ -70,7 +71,7 @@ def unwind(recorder: Recorder) -> None:
     recorder._unwind()
 
 
-def overwrite(buffer: rhi.Buffer, data: object) -> None:
+def overwrite(buffer: rhi.Buffer, data: Bytes) -> None:
     """Write to the start of a feature's own buffer, with no check, and unseen by observers."""
     buffer._core.backend.write_buffer(buffer._id, 0, data)
 

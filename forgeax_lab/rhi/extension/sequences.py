@@ -36,7 +36,7 @@ class Replayable:
 
 def substituted(recording: Recording, code: str, record: Callable[[CommandEncoder, Command], None]) -> list[Command]:
     """The commands, with what `record(encoder, command)` records in place of each that has this opcode."""
-    if not any(command[0] is code for command in recording.commands):
+    if not any(command[0] is code for command in recording.commands):  # an opcode is always the same object
         return recording.commands
     encoder = _unlisted(recording.device)
     encoder._recording.chunks, encoder._recording.effects = recording.chunks, recording.effects

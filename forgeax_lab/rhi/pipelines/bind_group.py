@@ -52,7 +52,7 @@ def _bind_buffer(rules: Rules, slot: Slot, resource: Any, where: str) -> BufferR
     return BufferRange(buffer, offset, size)
 
 
-def _bind_view(rules: Rules, slot: Slot, resource: Any, where: str) -> TextureView:
+def _bind_view(rules: Rules, slot: Slot, resource: object, where: str) -> TextureView:
     options = slot.options
     if isinstance(resource, Texture):
         resource = own(rules.core, resource, "Texture", rules.doing, where).create_view()
@@ -85,14 +85,14 @@ def _bind_view(rules: Rules, slot: Slot, resource: Any, where: str) -> TextureVi
     return view
 
 
-def _bind_sampler(rules: Rules, slot: Slot, resource: Any, where: str) -> Handle:
+def _bind_sampler(rules: Rules, slot: Slot, resource: object, where: str) -> Handle:
     sampler, wanted = own(rules.core, resource, "Sampler", rules.doing, where), slot.options["type"]
     fits = sampler._type == wanted or (wanted, sampler._type) == ("filtering", "non-filtering")
     rules.need(fits, f"a {wanted} sampler for {where}", f"{sampler.title} is a {sampler._type} one")
     return sampler
 
 
-def check_resource(rules: Rules, slot: Slot, resource: Any, where: str) -> Any:
+def check_resource(rules: Rules, slot: Slot, resource: object, where: str) -> Any:
     """What `resource` binds at `slot`: a buffer range, a view, a sampler or a TLAS."""
     if slot.kind == "acceleration_structure":
         return own(rules.core, resource, "Tlas", rules.doing, where)
@@ -148,7 +148,7 @@ class BindGroup(Handle):
         entries = [deepcopy({**entry}, memo) for entry in self._descriptor["entries"]]
         return BindGroup(self._device, {**self._descriptor, "entries": entries})
 
-    def _note_use(self, rules: Rules, slot: Slot, bound: Any, where: str) -> None:
+    def _note_use(self, rules: Rules, slot: Slot, bound: object, where: str) -> None:
         role = f"{'read' if slot.mode in ('read', 'read-only') else 'written'} at {where}"
         if slot.kind == "acceleration_structure":
             self._structures.append(bound)

@@ -1,6 +1,6 @@
 """Which checks a pipeline's shaders get."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...spec import descriptors as d
 from ...spec.errors import invalid
@@ -22,7 +22,7 @@ class Checks(NamedTuple):
     on: bool = False
     loop_budget: int = LOOP_BUDGET
 
-    def changed(self, on: Any, loop_budget: Any, doing: str) -> "Checks":
+    def changed(self, on: bool | None, loop_budget: int | None, doing: str) -> "Checks":
         """With a caller's options, where None keeps what there is. Asking for a budget asks for checks."""
         on = None if on is None else parse(d.BOOL, on, doing, "checks")
         if loop_budget is None:

@@ -92,7 +92,7 @@ class Collection:
         self.size = REPORT_BYTES * len(self._seen)
         self.found: list[ShaderFault] = []
 
-    def copy(self, staging: Any, start: int = 0) -> list[Command]:
+    def copy(self, staging: object, start: int = 0) -> list[Command]:
         return [
             (op.COPY_BUFFER_TO_BUFFER, report.buffer, 0, staging, start + REPORT_BYTES * at, REPORT_BYTES)
             for at, (report, _, _) in enumerate(self._seen)
@@ -163,7 +163,7 @@ class Faults:
             return lambda _: self.check(doing) if core.submit_count == last or not core.backend.blocker() else None
         landings = [core.reader.begin(collection, doing)]
 
-        def finish(_: Any) -> None:
+        def finish(_: object) -> None:
             if landings:
                 landings.pop()()
                 collection.raise_first()

@@ -9,7 +9,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ...backends.base import Raw
 from ...spec import commands as op, descriptors as d
+from ...spec.aliases import Field
 from ...spec.commands import SET_BIND_GROUP, SET_PIPELINE, Command
 from ...spec.descriptors import fields
 from ...spec.flags import STAGES
@@ -33,11 +35,11 @@ class Internal(Handle):
 
     _kind = "Internal"
 
-    def __init__(self, device: "Device", raw: Any) -> None:
+    def __init__(self, device: "Device", raw: Raw) -> None:
         super().__init__(device, fields(d.LABELLED), raw)
 
     @classmethod
-    def create(cls, device: "Device", kind: str, schema: d.Schema, **descriptor: Any) -> "Internal":
+    def create(cls, device: "Device", kind: str, schema: d.Schema, **descriptor: Field) -> "Internal":
         return cls(device, device._core.backend.create(kind, fields(schema, **descriptor)))
 
 
@@ -89,7 +91,7 @@ def revealed(commands: Sequence[Command]) -> list[Command]:
     pipeline: Command = ()
     hidden: Any = (None, None)
     for command in commands:
-        code = command[0]
+        code = command[0]  # an opcode is always the same object, and `is` is the fastest test
         if code is SET_BIND_GROUP:
             theirs[command[1]] = command
             if command[1] != hidden[1]:

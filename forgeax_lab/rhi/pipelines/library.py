@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ...backends.base import Future
+from ...spec.aliases import Descriptor, FilePath
 from ...spec.errors import RhiError
 from ...spec.presentation import Presentable
 from ..base.identity import Frozen, thaw
@@ -174,7 +175,9 @@ class PipelineLibrary(Presentable):
             self._device._core.check("exporting pipelines")
             return manifest.export(self._live(), path, limits)
 
-    def prepare(self, manifest: Any, *, input_limits: Mapping[str, int] | None = None) -> Prepared:
+    def prepare(
+        self, manifest: FilePath | bytes | Descriptor, *, input_limits: Mapping[str, int] | None = None
+    ) -> Prepared:
         """Check a whole manifest (its text, a path, or parsed JSON), then compile it, so that later requests hit."""
         from ..device.manifest import build, read, rehearsal_device
 

@@ -3,6 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
+from ...backends.base import Raw
 from ...spec import descriptors as d
 from ...spec.descriptors import Fields
 from ...spec.errors import RhiError, brief, invalid, refused
@@ -14,6 +15,7 @@ from ...wgsl.semantics.types import Opaque
 from ..base.arguments import Rules, parse
 from ..base.handle import Handle, own
 from ..base.promise import Promise
+from ..resources.buffer import Buffer
 from .bind_group import BindGroup, Signature
 from .checks import Checks, passes_for
 from .faults import Report, user_frame
@@ -89,7 +91,7 @@ class Pipeline(Handle):
         return self._program.report(f"{self._noun} {brief(self.label)}", user_frame())
 
     def _promise(self) -> Promise[Self]:
-        def finish(raw: Any) -> Any:
+        def finish(raw: Raw) -> Self:
             self._adopt(raw)
             return self
 
@@ -130,7 +132,7 @@ class Pipeline(Handle):
             self._accepted[group._signature] = index
 
 
-def check_buffer(binding: Binding, buffer: Any, offset: int, size: int | None, doing: str) -> None:
+def check_buffer(binding: Binding, buffer: Buffer, offset: int, size: int | None, doing: str) -> None:
     """Check that the shader would read `buffer` as it was written."""
     type, content = binding.type, buffer._content
     assert not isinstance(type, Opaque)

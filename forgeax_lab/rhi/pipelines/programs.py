@@ -1,7 +1,7 @@
 """A pipeline as the backend has it: with or without checks, and with the hidden bindings that those need."""
 
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...spec import descriptors as d, flags as f
 from ...spec.commands import Command
@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 
 BINDING_TYPES = {REPORT: "storage", GRID: "uniform"}
 _KEPT = 64
+T = TypeVar("T")
 
 
-def remember(cache: dict[Any, Any], key: Any, value: Any) -> Any:
+def remember(cache: dict[Any, T], key: object, value: T) -> T:
     """Add to a small cache, which forgets its oldest entry."""
     if len(cache) >= _KEPT:
         cache.pop(next(iter(cache)), None)

@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...spec import commands as op, descriptors as d, flags as f
+from ...spec.aliases import Descriptor
 from ...spec.caps import RayQueryCaps
 from ...spec.commands import Command
 from ...spec.descriptors import Fields, Many
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from ..commands.recording import Recording
     from ..device.device import Device
 
+Encoder: TypeAlias = Any  # a CommandEncoder, which is of the layer above
 DOING = op.BUILD_ACCELERATION_STRUCTURES
 _BLAS_ENTRIES, _TLAS_ENTRIES = Many(d.BLAS_ENTRY), Many(d.TLAS_ENTRY)
 _builds = itertools.count(1)
@@ -57,7 +59,7 @@ class RayProvider:
         """A built BLAS's corners, (triangles, 3, 3), in the order given. An inactive one begins with NaN."""
         return np.full((blas.triangle_count, 3, 3), np.nan, np.float32)
 
-    def sort(self, encoder: Any, keys: Buffer, count: int) -> int:
+    def sort(self, encoder: Encoder, keys: Buffer, count: int) -> int:
         """Record a sort of `count` u64 in a buffer of twice that many, and say which half will have the result."""
         raise NotImplementedError
 
@@ -248,7 +250,9 @@ def _geometry(size: Fields, given: Fields, triangles: int, path: str) -> Geometr
     )
 
 
-def record_builds(recording: "Recording", blas_entries: Any, tlas_entries: Any) -> None:
+def record_builds(
+    recording: "Recording", blas_entries: Sequence[Descriptor], tlas_entries: Sequence[Descriptor]
+) -> None:
     """Check one `build_acceleration_structures` call, and append it."""
     core = recording.core
     recording.device._need_ray_query(DOING, "a build")

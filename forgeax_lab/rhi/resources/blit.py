@@ -1,9 +1,11 @@
 """Draw one texture into another, where a copy is not allowed."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ...spec import flags as f
 from ...wgsl.link import packaged
+from .imports import ExternalTexture
 from .texture import Texture, TextureView
 
 if TYPE_CHECKING:
@@ -16,12 +18,16 @@ def layer_view(texture: Texture, mip: int, layer: int, aspect: str = "all") -> T
     )
 
 
-def blit(source: Any, target: TextureView) -> None:
+def blit(source: TextureView | ExternalTexture, target: TextureView) -> None:
     """Fill a colour or depth view from a view or an external texture of its size."""
     device, is_color = target._device, target._format.is_color
     module = device.create_shader_module(code=packaged(__package__, "blit"), label="blit (internal)")
-    entry = "from_video" if source._kind == "ExternalTexture" else "to_color" if is_color else "to_depth"
-    entry = "to_bits" if target.format == "r32uint" and source.format.startswith("depth") else entry
+    if isinstance(source, ExternalTexture):
+        entry = "from_video"
+    elif target.format == "r32uint" and source.format.startswith("depth"):
+        entry = "to_bits"
+    else:
+        entry = "to_color" if is_color else "to_depth"
     pipeline = device.create_render_pipeline(
         layout="auto",
         vertex={"module": module},
@@ -49,7 +55,7 @@ def blit(source: Any, target: TextureView) -> None:
     device.queue.submit([encoder.finish()])
 
 
-def drawn_copy(device: "Device", source: Any, size: Any, format: str) -> Texture:
+def drawn_copy(device: "Device", source: TextureView | ExternalTexture, size: Sequence[int], format: str) -> Texture:
     copy = device.create_texture(
         size=size[:2], format=format, usage=f.RENDER_ATTACHMENT | f.TEXTURE_COPY_SRC, label="copy (internal)"
     )

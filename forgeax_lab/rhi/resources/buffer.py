@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ...backends.base import Future
+from ...backends.base import Bytes, Future, WgpuObject
 from ...spec import descriptors as d, flags as f
+from ...spec.aliases import Data, Flags
 from ...spec.descriptors import fields
 from ...spec.errors import RhiError, invalid, refused
 from ...spec.flags import BufferUsage, MapMode, flag_names
@@ -34,7 +35,7 @@ class _Mapping(NamedTuple):
     future: Future[None]
 
 
-def upload_bytes(data: Any, doing: str) -> tuple[NDArray[np.uint8], Layout | None]:
+def upload_bytes(data: Data, doing: str) -> tuple[NDArray[np.uint8], Layout | None]:
     """The bytes to send for `data`, and what they mean. Only raw bytes are taken as they are."""
     if is_bytes(data):
         return np.frombuffer(data if memoryview(data).c_contiguous else bytes(data), np.uint8), None
@@ -109,10 +110,10 @@ class Buffer(Resource):
             return "unmapped"
         return "mapped" if self._mapping.future.done else "pending"
 
-    def map_async(self, mode: int | str, offset: int = 0, size: int | None = None) -> Promise[None]:
+    def map_async(self, mode: Flags, offset: int = 0, size: int | None = None) -> Promise[None]:
         """Ask for the host's access to a range, for `read_mapped` or `write_mapped`."""
         doing = f"mapping {self.title}"
-        mode = parse(MapMode, mode, doing, "mode")
+        mode = int(parse(MapMode, mode, doing, "mode"))
         with self._core.ready(doing, call="flush"):
             self._check_live(doing)
             if mode not in (MapMode.READ, MapMode.WRITE):
@@ -129,7 +130,7 @@ class Buffer(Resource):
             self._mapping = _Mapping(mode, offset, size, future)
             return Promise(self._core, future, doing, self._core.faults.watch(doing))
 
-    def map_sync(self, mode: int | str, offset: int = 0, size: int | None = None) -> None:
+    def map_sync(self, mode: Flags, offset: int = 0, size: int | None = None) -> None:
         self.map_async(mode, offset, size).sync_wait()
 
     def unmap(self) -> None:
@@ -147,7 +148,7 @@ class Buffer(Resource):
         with self._core.lock:
             return memoryview(bytearray(self._mapped(MapMode.READ, buffer_offset, size, f"reading {self.title}")))
 
-    def write_mapped(self, data: Any, buffer_offset: int | None = None) -> None:
+    def write_mapped(self, data: Data, buffer_offset: int | None = None) -> None:
         doing = f"writing to mapped {self.title}"
         memory, content = self._bytes_for(data, doing)
         with self._core.lock:
@@ -157,7 +158,7 @@ class Buffer(Resource):
                 observer.writing_buffer(self, buffer_offset or self._mapping.offset, target, mapped=True)  # type: ignore[union-attr]
             self._note_write(buffer_offset or 0, memory, content)
 
-    def export(self) -> Any:
+    def export(self) -> WgpuObject:
         """The wgpu-py buffer, for a library that borrows the device. It outlives `destroy` for as long as that holds
         it.
         """
@@ -182,7 +183,7 @@ class Buffer(Resource):
         self._device.queue.submit([encoder.finish()])
         return copy
 
-    def _mapped(self, mode: MapMode, offset: int | None, size: int | None, doing: str) -> Any:
+    def _mapped(self, mode: MapMode, offset: int | None, size: int | None, doing: str) -> Bytes:
         self._check_live(doing)
         mapping = self._mapping
         if mapping is None or self.map_state != "mapped" or mapping.mode != mode:
@@ -194,7 +195,7 @@ class Buffer(Resource):
         offset, size = self._span(start, size, mapping.offset, mapping.offset + mapping.size, doing)
         return self._core.backend.mapped(self._id, offset, size) if size else bytearray()
 
-    def _span(self, offset: Any, size: Any, low: int, high: int, doing: str) -> tuple[int, int]:
+    def _span(self, offset: int, size: int | None, low: int, high: int, doing: str) -> tuple[int, int]:
         offset = parse(d.U64, offset, doing, "offset")
         size = max(0, high - offset) if size is None else parse(d.U64, size, doing, "size")
         if offset % 8 or size % 4 or offset < low or offset + size > high:
@@ -245,7 +246,7 @@ class Buffer(Resource):
         layout.unpack(memory, out)
         return out
 
-    def _bytes_for(self, data: Any, doing: str) -> tuple[NDArray[np.uint8], Layout | None]:
+    def _bytes_for(self, data: Data, doing: str) -> tuple[NDArray[np.uint8], Layout | None]:
         return upload_bytes(data, doing)
 
     def _note_write(self, offset: int, memory: NDArray[np.uint8], content: Layout | None) -> None:
@@ -288,7 +289,7 @@ def _is_blank(content: Layout, memory: NDArray[np.uint8]) -> bool:
     return len(content.outer) < 2 and not memory[:4096].any() and not memory[-4096:].any()
 
 
-def usable(core: "Runtime", value: Any, usage: int, doing: str, path: str) -> Buffer:
+def usable(core: "Runtime", value: Buffer, usage: int, doing: str, path: str) -> Buffer:
     """Return `value` if it is a live buffer of this device with this usage."""
     if not isinstance(value, Buffer) or value._core is not core or value._destroyed:
         own(core, value, "Buffer", doing, path)
@@ -299,7 +300,9 @@ def usable(core: "Runtime", value: Any, usage: int, doing: str, path: str) -> Bu
     return value
 
 
-def span(buffer: Buffer, offset: Any, size: Any, align: int, doing: str, whole_words: bool = True) -> tuple[int, int]:
+def span(
+    buffer: Buffer, offset: int, size: int | None, align: int, doing: str, whole_words: bool = True
+) -> tuple[int, int]:
     """A range that lies within `buffer`. A size of None reaches to its end."""
     if offset.__class__ is not int or offset < 0:
         offset = parse(d.U64, offset, doing, "the offset")

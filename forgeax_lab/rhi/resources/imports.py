@@ -1,8 +1,10 @@
 """Textures that belong to someone else."""
 
 import weakref
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from ...backends.base import WgpuObject
 from ...spec import descriptors as d, flags as f
 from ...spec.errors import RhiError, brief, invalid
 from ...spec.formats import FORMATS
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 _DESCRIBED = ("size", "format", "usage", "dimension", "mip_level_count", "sample_count")
 
 
-def import_texture(device: "Device", theirs: Any, label: str) -> Texture:
+def import_texture(device: "Device", theirs: WgpuObject, label: str) -> Texture:
     rules, core = Rules(device._core, "a texture", {"label": label}, "importing"), device._core
     if not device.caps.texture_import:
         raise RhiError("feature-not-enabled", rules.doing, "caps.texture_import", "this device has no native textures")
@@ -43,7 +45,7 @@ def import_texture(device: "Device", theirs: Any, label: str) -> Texture:
     return texture
 
 
-def _destroyer(texture: Texture) -> Any:
+def _destroyer(texture: Texture) -> Callable[[], None]:
     reference = weakref.ref(texture)
     return lambda: (
         alive.destroy() if (alive := reference()) and hasattr(alive, "_core") and not alive.is_destroyed else None

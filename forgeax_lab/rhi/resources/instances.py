@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ...spec import descriptors as d
 from ...spec.errors import brief, invalid
@@ -26,7 +26,7 @@ class Instance:
     """A BLAS placed in the world. `transform` is a 4x4 or 3x4 matrix, `[row, column]`, from object to world."""
 
     blas: "Blas"
-    transform: Any = None
+    transform: ArrayLike | None = None
     custom_index: int = 0
     mask: int = 0xFF
 
@@ -51,7 +51,7 @@ class Instances(NamedTuple):
         return is_measured or bool(np.abs(self.anchors).max(initial=0) > _FAR)
 
 
-def affine(value: Any, doing: str, path: str, many: bool = True) -> NDArray[np.float64]:
+def affine(value: ArrayLike | None, doing: str, path: str, many: bool = True) -> NDArray[np.float64]:
     """One or many transforms as (..., 3, 4)."""
     if value is None:
         return _IDENTITY
@@ -70,11 +70,11 @@ def affine(value: Any, doing: str, path: str, many: bool = True) -> NDArray[np.f
     return array
 
 
-def _instance(row: Any, doing: str, path: str) -> Instance:
+def _instance(row: object, doing: str, path: str) -> Instance:
     return Instance(cast("Blas", row)) if isinstance(row, Handle) else Instance(**parse(d.INSTANCE, row, doing, path))
 
 
-def _columns(given: Any, doing: str, path: str) -> tuple[Any, NDArray[np.float64], Any, Any]:
+def _columns(given: object, doing: str, path: str) -> tuple[Any, NDArray[np.float64], Any, Any]:
     if isinstance(given, (Instance, Handle)):
         given = [given]
     if isinstance(given, Mapping):
@@ -98,7 +98,7 @@ def _columns(given: Any, doing: str, path: str) -> tuple[Any, NDArray[np.float64
     return [row.blas for row in rows], transforms, [row.custom_index for row in rows], [row.mask for row in rows]
 
 
-def check_instances(core: Runtime, given: Any, doing: str, path: str) -> Instances:
+def check_instances(core: Runtime, given: object, doing: str, path: str) -> Instances:
     """Check a list of instances, or a dict whose `blas`, `transform`, `custom_index` and `mask` are one or many."""
     if isinstance(given, Instances):
         return given

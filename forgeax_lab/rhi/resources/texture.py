@@ -4,7 +4,9 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from ...backends.base import WgpuObject
 from ...spec import descriptors as d, flags as f
+from ...spec.aliases import Field
 from ...spec.descriptors import Fields, fields
 from ...spec.errors import refused
 from ...spec.flags import TextureUsage, flag_names
@@ -162,11 +164,11 @@ class Texture(Resource):
         return TextureUsage(self._usage)
 
     @takes(d.TEXTURE_VIEW)
-    def create_view(self, /, **descriptor: Any) -> "TextureView":
+    def create_view(self, /, **descriptor: Field) -> "TextureView":
         """A way to look at the texture, or at some of its mips and layers, from a shader or a pass."""
         return TextureView(self, descriptor)
 
-    def export(self) -> Any:
+    def export(self) -> WgpuObject:
         """The wgpu-py texture, for a library that borrows the device. It outlives `destroy` for as long as that
         holds it.
         """

@@ -1,22 +1,23 @@
 """Change an array's type only where that keeps its meaning."""
 
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...spec.errors import brief, invalid
 
+Given: TypeAlias = Any  # what a caller passed as data, which is checked as it is converted
 BYTES = (bytes, bytearray, memoryview)
 
 
-def is_bytes(data: object) -> bool:
+def is_bytes(data: object) -> TypeGuard[bytes | bytearray | memoryview]:
     """Whether `data` is raw bytes, which are never converted or checked. A typed memoryview is an array."""
     return isinstance(data, BYTES) and (not isinstance(data, memoryview) or data.format in ("B", "b", "c"))
 
 
-def as_array(value: Any, doing: str, name: str = "data") -> NDArray[Any]:
+def as_array(value: object, doing: str, name: str = "data") -> NDArray[Any]:
     """`value` as an array of numbers or of records of numbers."""
     if type(value) is np.ndarray and value.dtype.kind in "fiub":
         return value
@@ -39,7 +40,7 @@ def exact_up_to(dtype: np.dtype[Any]) -> int:
     return int(2 << np.finfo(dtype).nmant)
 
 
-def as_pixels(image: Any) -> Any:
+def as_pixels(image: Given) -> Given:
     """Pillow images as a viewer shows them: upright, and in plain colours. Anything else is left as it is."""
     if isinstance(image, (list, tuple)) and image and hasattr(image[0], "getexif"):
         return [as_pixels(layer) for layer in image]
@@ -53,7 +54,7 @@ def as_pixels(image: Any) -> Any:
     return image if is_plain and not has_clear_colour else image.convert("RGBA")
 
 
-def check_integers(given: Any, array: NDArray[Any], dtype: np.dtype[Any], doing: str, name: str = "data") -> None:
+def check_integers(given: Given, array: NDArray[Any], dtype: np.dtype[Any], doing: str, name: str = "data") -> None:
     """Refuse an integer that the floats of `dtype` would round. In a list or a table it may stand among floats."""
     may_be_mixed = isinstance(given, (list, tuple)) or hasattr(given, "columns")
     if (
@@ -76,7 +77,7 @@ def check_integers(given: Any, array: NDArray[Any], dtype: np.dtype[Any], doing:
         raise invalid(doing, f"integers that {dtype} holds exactly", hint)
 
 
-def convert(value: Any, dtype: np.dtype[Any], doing: str, name: str = "data") -> NDArray[Any]:
+def convert(value: object, dtype: np.dtype[Any], doing: str, name: str = "data") -> NDArray[Any]:
     """`value` as an array of the plain type `dtype`. Floats may round. Nothing else may change."""
     array = as_array(value, doing, name)
     if array.dtype == dtype:

@@ -22,7 +22,7 @@ from ..semantics.types import (
     round_up,
     runtime_array,
 )
-from .convert import as_array, convert, gpu_dtype
+from .convert import Given, as_array, convert, gpu_dtype
 
 Shape = tuple[int, ...]
 
@@ -110,7 +110,7 @@ class Layout:
             return self.element
         return _element_of_dtype(np.dtype((self.dtype, self.shape[1:])))
 
-    def views(self, memory: Any) -> Any:
+    def views(self, memory: NDArray[np.uint8]) -> Any:
         """Views of `memory` in logical shapes: an array, or a dict of them for a struct."""
         stride = self.element.stride
         outer_strides = tuple(stride * math.prod(self.outer[axis + 1 :]) for axis in range(len(self.outer)))
@@ -128,7 +128,7 @@ class Layout:
             branch[last] = view
         return tree[""]
 
-    def pack(self, value: Any, doing: str, name: str = "data") -> NDArray[np.uint8]:
+    def pack(self, value: Given, doing: str, name: str = "data") -> NDArray[np.uint8]:
         """The bytes of `value`, converted and arranged by field name. They may share memory with it."""
         if self.element.is_tight and (self.dtype.names is None or getattr(value, "dtype", None) == self.dtype):
             array = as_array(value, doing, name) if self.dtype.names else convert(value, self.dtype, doing, name)
@@ -138,7 +138,7 @@ class Layout:
         _fill(self.views(memory), value, doing, name)
         return memory
 
-    def unpack(self, memory: Any, out: NDArray[Any]) -> None:
+    def unpack(self, memory: NDArray[np.uint8], out: NDArray[Any]) -> None:
         """Copy the values in `memory` to `out`, an array of the logical shape."""
         _copy(out, self.views(memory))
 
@@ -163,11 +163,11 @@ def _row(target: Any, index: int) -> Any:
     )
 
 
-def _is_records(value: Any) -> bool:
+def _is_records(value: Given) -> bool:
     return isinstance(value, (list, tuple)) and all(isinstance(row, (Mapping, np.void)) for row in value)
 
 
-def _fill(target: Any, value: Any, doing: str, name: str) -> None:
+def _fill(target: Any, value: Given, doing: str, name: str) -> None:
     if not isinstance(target, dict):
         array = convert(value, target.dtype, doing, name)
         _check_shape(array, target.shape, doing, name)
@@ -290,7 +290,7 @@ def layout_of_type(type: DataType, outer: Shape) -> Layout:
     return Layout(element_of(type.element), outer, type)
 
 
-def layout_for(type: DataType, value: Any, doing: str, name: str = "data") -> Layout:
+def layout_for(type: DataType, value: Given, doing: str, name: str = "data") -> Layout:
     """The layout of `type`, with its runtime-sized array as long as `value`'s."""
     tail = runtime_array(type)
     if tail is None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...spec.errors import invalid
 from ..semantics.types import DataType, Matrix, Scalar, Struct, Vector
-from .convert import exact_up_to, is_bytes
+from .convert import Given, exact_up_to, is_bytes
 from .layout import element_of, layout_of_type
 
 _CODES = {"f32": "f", "i32": "i", "u32": "I", "f16": "e"}
@@ -19,7 +19,7 @@ _MISFITS = (struct.error, KeyError, TypeError, OverflowError, AttributeError, Va
 class LiveValue:
     """A uniform's value that is looked up at each call, even after `bind`."""
 
-    def _current(self) -> Any:
+    def _current(self) -> Given:
         raise NotImplementedError
 
 
@@ -40,7 +40,7 @@ def _flattener(type: DataType) -> Callable[[Any], Any]:
         return lambda value: (value,)
     shape = element_of(type).dtype.shape
 
-    def numbers(value: Any) -> Any:
+    def numbers(value: Given) -> Any:
         if isinstance(value, (tuple, list)) and (len(value),) == shape:
             return value
         if value.shape != shape:
@@ -70,7 +70,7 @@ def value_packer(type: DataType, name: str) -> Callable[[Any], bytes]:
     """A function that gives the bytes of a dict, scalar or array for the binding `name` of a fixed-size `type`."""
     layout, doing = layout_of_type(type, ()), f"passing a value for {name!r}"
 
-    def general(value: Any) -> bytes:
+    def general(value: Given) -> bytes:
         if isinstance(value, LiveValue):
             return value_packer(type, name)(value._current())
         if not is_bytes(value):
@@ -90,7 +90,7 @@ def value_packer(type: DataType, name: str) -> Callable[[Any], bytes]:
     scalars = itemgetter(*(key for key, _, _ in members))
     only_scalars = count > 1 and all(isinstance(member, Scalar) for _, member, _ in members)
 
-    def packed_struct(value: Any) -> bytes:
+    def packed_struct(value: Given) -> bytes:
         try:
             if value.__class__ is dict and len(value) == count:
                 if only_scalars:
@@ -100,7 +100,7 @@ def value_packer(type: DataType, name: str) -> Callable[[Any], bytes]:
             pass
         return general(value)
 
-    def packed_value(value: Any) -> bytes:
+    def packed_value(value: Given) -> bytes:
         try:
             return pack(*flatteners[0][1](value))
         except _MISFITS:

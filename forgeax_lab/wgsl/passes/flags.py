@@ -4,8 +4,6 @@ So each element becomes a struct with one member. That is done throughout the mo
 alike in type.
 """
 
-from typing import Any
-
 from ..editor import Editor
 from ..semantics import types as t
 from ..semantics.inference import whole_type
@@ -14,17 +12,17 @@ from ..syntax import nodes as n
 MEMBER = "fx_flag"
 
 
-def _is_flags(type: Any) -> bool:
+def _is_flags(type: t.Inferred) -> bool:
     return isinstance(type, t.Array) and t.scalar_of(type.element) == t.BOOL and not isinstance(type.element, t.Array)
 
 
-def _has_flags(type: Any) -> bool:
+def _has_flags(type: t.Inferred) -> bool:
     if isinstance(type, t.Struct):
         return any(_has_flags(member.type) for member in type.members)
     return isinstance(type, t.Array) and (_is_flags(type) or _has_flags(type.element))
 
 
-def is_boxed(editor: Editor, array: Any) -> bool:
+def is_boxed(editor: Editor, array: t.Inferred) -> bool:
     """Whether an element of this array type has to be followed by `MEMBER`."""
     return bool(editor.respelled) and _is_flags(array)
 

@@ -1,10 +1,10 @@
 """Write out the constants that naga cannot work out, or works out wrongly."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from ..editor import Editor
 from ..semantics import types as t
+from ..semantics.arithmetic import Value
 from ..semantics.constants import spelled
 from ..semantics.mistakes import mistake_in
 from ..semantics.module import Module
@@ -30,7 +30,7 @@ def _is_beyond_naga(node: n.Expression) -> bool:
     return is_implicit and isinstance(node.type, t.Vector) and node.value is not None and not any(node.value)
 
 
-def _write(editor: Editor, node: n.Expression, value: Any) -> None:
+def _write(editor: Editor, node: n.Expression, value: Value) -> None:
     is_plain = value is not None and isinstance(node.type, (t.Scalar, t.Vector, t.Matrix))
     if is_plain and not mistake_in(node) and not any(map(mistake_in, node.children)):
         editor.edits.replace(node, spelled(value, node.type))

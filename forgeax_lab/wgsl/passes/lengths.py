@@ -1,17 +1,16 @@
 """WebGPU binds whole words, so `arrayLength` counts the padding after an odd number of f16 as one more."""
 
 from collections.abc import Collection
-from typing import Any
 
 from ...spec.errors import invalid
 from ..edit import Edits, SourceMap, between
 from ..semantics.module import Module
 from ..semantics.places import root_of
-from ..semantics.types import DataType, runtime_array
+from ..semantics.types import DataType, Inferred, runtime_array
 from ..syntax import nodes as n
 
 
-def has_half_words(type: Any) -> bool:
+def has_half_words(type: Inferred) -> bool:
     tail = runtime_array(type) if isinstance(type, DataType) else None
     return tail is not None and tail[1].stride == 2
 

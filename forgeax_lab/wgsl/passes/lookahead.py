@@ -34,7 +34,7 @@ class _Spans:
     """The spans of integers within one loop. A `component` picks one from a vector, and means nothing to a scalar."""
 
     def __init__(self, editor: Editor, function: n.Function, loop: n.Loop) -> None:
-        self._draft, self._loop, self._ranges = editor, loop, ranges(function)
+        self._editor, self._loop, self._ranges = editor, loop, ranges(function)
         self.is_steady = self._ranges.counting.steadiness(loop)
         self._known: dict[tuple[n.Node, int], _Span | None] = {}
         self._depth = 0
@@ -46,17 +46,17 @@ class _Spans:
         known = [part for part in parts if part is not None]
         if len(known) < len(parts):
             return None
-        name, names = self._draft.fresh("span"), [part.name for part in known]
+        name, names = self._editor.fresh("span"), [part.name for part in known]
         lowest = 0 if t.scalar_of(type) == t.U32 else 1 - _LIMIT
         conditions = [f"{name}.x >= {lowest}", f"{name}.y < {_LIMIT}", *(need.format(*names) for need in needs)]
         return _Span(name, [value.format(*names)] if isinstance(value, str) else value, known, conditions)
 
     def _fixed(self, low: int, high: int) -> _Span | None:
-        value: list[Part] = [self._draft.snippet("same", t.Vector(t.I32, 2)), f"(vec2({low}, {high}))"]
-        return _Span(self._draft.fresh("span"), value, [], []) if -_LIMIT < low <= high < _LIMIT else None
+        value: list[Part] = [self._editor.snippet("same", t.Vector(t.I32, 2)), f"(vec2({low}, {high}))"]
+        return _Span(self._editor.fresh("span"), value, [], []) if -_LIMIT < low <= high < _LIMIT else None
 
     def _point(self, type: object, *value: Part) -> _Span | None:
-        return self._made(type, [self._draft.snippet("same", t.Vector(t.I32, 2)), "(vec2(i32(", *value, ")))"])
+        return self._made(type, [self._editor.snippet("same", t.Vector(t.I32, 2)), "(vec2(i32(", *value, ")))"])
 
     def of(self, node: n.Expression, component: int = 0) -> _Span | None:
         node = n.bare(node)
@@ -107,8 +107,8 @@ class _Spans:
         if name in ("+", "-"):
             return self._made(type, "{0} + {1}" if name == "+" else "{0} - {1}.yx", a, b)
         if name == "*":
-            product = "{0} * {1}" if is_unsigned else self._draft.snippet("span_product") + "({0}, {1})"
-            return self._made(type, product, a, b, needs=[self._draft.snippet("span_fits") + "({0}, {1})"])
+            product = "{0} * {1}" if is_unsigned else self._editor.snippet("span_product") + "({0}, {1})"
+            return self._made(type, product, a, b, needs=[self._editor.snippet("span_fits") + "({0}, {1})"])
         if name == "/":
             return self._made(type, "{0} / {1}.yx", a, b, needs=["{0}.x >= 0", "{1}.x > 0"])
         if name == ">>":

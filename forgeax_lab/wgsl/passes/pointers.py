@@ -54,17 +54,17 @@ def _is_refused(function: n.Function) -> bool:
 
 class _Copier:
     def __init__(self, editor: Editor) -> None:
-        self._draft = editor
+        self._editor = editor
         self._names: dict[tuple[n.Function, tuple[_Shape | None, ...]], str] = {}
         self._waiting: list[tuple[n.Function, tuple[_Shape | None, ...]]] = []
         self._kept: dict[n.Node, str] = {}  # the names under which a `let` has kept its root and its indices
 
     def run(self) -> None:
-        for function in self._draft.functions:
+        for function in self._editor.functions:
             if _is_refused(function):
-                self._draft.edits.replace(function, "\n" * function.text.count("\n"))
+                self._editor.edits.replace(function, "\n" * function.text.count("\n"))
             else:
-                self._redirect(function, {}, self._draft.edits)
+                self._redirect(function, {}, self._editor.edits)
         while self._waiting:
             self._copy(*self._waiting.pop())
 
@@ -73,7 +73,7 @@ class _Copier:
         path = let.initial and path_of(let.initial)
         if not path or path.name in self._kept:
             return
-        editor, lets = self._draft, list[Part]()
+        editor, lets = self._editor, list[Part]()
         self._kept[path.name] = root = editor.fresh("root")
         if path.name.target and not path.name.target.is_global and not is_pointer_let(path.name.target):
             lets += [f"let {root} = ", "&" * bool(path.name.space), path.name.target.word, "; "]
@@ -104,7 +104,7 @@ class _Copier:
     def _names_of(self, step: n.Index | n.Access) -> tuple[str | None, ...]:
         if isinstance(step, n.Access):
             return (step.member,)
-        return (None, MEMBER) if is_boxed(self._draft, whole_type(step)) else (None,)
+        return (None, MEMBER) if is_boxed(self._editor, whole_type(step)) else (None,)
 
     def _arguments(self, argument: n.Expression, given: Mapping[n.Declaration, _Place]) -> list[list[Part]]:
         """What a copy takes in place of this pointer."""
@@ -132,7 +132,7 @@ class _Copier:
             places = [self._place(a, given) if _is_reference(a.type) else None for a in call.arguments]
             shapes = tuple(place[0] if place and not place[0].is_passable else None for place in places)
             if not any(shapes):
-                if edits is not self._draft.edits:  # the original may have needed a copy here
+                if edits is not self._editor.edits:  # the original may have needed a copy here
                     edits.replace(call, call.callee, "(", *joined([argument] for argument in call.arguments), ")")
                 continue
             arguments = [
@@ -147,12 +147,12 @@ class _Copier:
             if len(self._names) == _MOST_COPIES:
                 expected = f"at most {_MOST_COPIES} ways of passing pointers to functions"
                 raise RhiError("limit-exceeded", "compiling a shader", expected, "pass values or whole variables")
-            self._names[function, shapes] = self._draft.fresh("copy")
+            self._names[function, shapes] = self._editor.fresh("copy")
             self._waiting.append((function, shapes))
         return self._names[function, shapes]
 
     def _copy(self, function: n.Function, shapes: tuple[_Shape | None, ...]) -> None:
-        editor, given = self._draft, dict[n.Declaration, _Place]()
+        editor, given = self._editor, dict[n.Declaration, _Place]()
         parameters: list[list[Part]] = []
         formed: list[Part] = []
         named: list[Part] = []

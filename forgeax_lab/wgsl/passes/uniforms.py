@@ -17,7 +17,7 @@ from ..semantics.places import is_loaded, is_pointer_let, path_of, root_of
 from ..syntax import nodes as n
 
 
-def _has_two_rows(type: Any) -> bool:
+def _has_two_rows(type: t.Inferred) -> bool:
     return any(isinstance(part, t.Matrix) and part.rows == 2 for part in t.types_in(type))
 
 
@@ -45,7 +45,7 @@ class _Words:
     """The variable stays, unused, so that naga still judges its type."""
 
     def __init__(self, editor: Editor, variable: n.Declaration) -> None:
-        self._draft, self._variable, self._readers = editor, variable, dict[Any, str]()
+        self._editor, self._variable, self._readers = editor, variable, dict[Any, str]()
         self._word = name = editor.fresh("word")
         quads, rest = divmod(variable.type.size // 4, 4)
         members = [f"quads: array<{editor.snippet('quad')}, {quads}>"] * bool(quads) + [
@@ -64,10 +64,10 @@ class _Words:
 
     def redirect(self, loads: list[n.Expression]) -> None:
         for load in loads:
-            self._draft.edits.replace(load, self._reader(load.type), "(", *self._offset(load), ")")
-        for let in self._draft.find(n.Declaration):
+            self._editor.edits.replace(load, self._reader(load.type), "(", *self._offset(load), ")")
+        for let in self._editor.find(n.Declaration):
             if is_pointer_let(let) and let.root is self._variable and let.initial:
-                self._draft.edits.replace(let, "let ", let.word, " = ", *self._offset(let.initial))
+                self._editor.edits.replace(let, "let ", let.word, " = ", *self._offset(let.initial))
 
     def _offset(self, place: n.Expression) -> Iterator[Part]:
         """In words. A `let` of a pointer becomes one of an offset."""
@@ -83,7 +83,7 @@ class _Words:
             else:
                 yield f" + {swizzle(step.member)[0]}u"
 
-    def _reader(self, type: Any) -> str:
+    def _reader(self, type: t.Inferred) -> str:
         if type not in self._readers:
             part, count = t.part_of(type)
             if isinstance(type, t.Scalar):
@@ -95,11 +95,11 @@ class _Words:
                 parts = [(m.type, m.offset // 4) for m in getattr(type, "members", ())]
                 parts += [(part, at * _stride(type)) for at in range(count or 0)]
                 body = f"return {type}({', '.join(f'{self._reader(inner)}(at + {at}u)' for inner, at in parts)});"
-            name = self._readers[type] = self._draft.fresh("read")
-            self._draft.declare(name, f"fn {name}(at: u32) -> {type} {{ {body} }}")
+            name = self._readers[type] = self._editor.fresh("read")
+            self._editor.declare(name, f"fn {name}(at: u32) -> {type} {{ {body} }}")
         return self._readers[type]
 
 
-def _stride(whole: Any) -> int:
+def _stride(whole: t.Inferred) -> int:
     part = t.part_of(whole)[0]
     return t.round_up(part.size, part.align) // 4

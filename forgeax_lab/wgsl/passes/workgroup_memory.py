@@ -14,14 +14,14 @@ from .flags import MEMBER, is_boxed
 Steps = tuple[str | t.Array, ...]
 
 
-def _is_plain(type: Any) -> bool:
+def _is_plain(type: t.Inferred) -> bool:
     """Whether one thread had best zero it in one assignment."""
     if isinstance(type, t.Struct):
         return all(_is_plain(member.type) for member in type.members)
     return not isinstance(type, (t.Array, t.Atomic))
 
 
-def _leaves(type: Any, steps: Steps = ()) -> Iterator[tuple[Steps, Any]]:
+def _leaves(type: t.Inferred, steps: Steps = ()) -> Iterator[tuple[Steps, Any]]:
     if isinstance(type, t.Array):
         yield from _leaves(type.element, (*steps, type))
     elif isinstance(type, t.Struct) and not _is_plain(type):
@@ -31,7 +31,9 @@ def _leaves(type: Any, steps: Steps = ()) -> Iterator[tuple[Steps, Any]]:
         yield steps, type
 
 
-def _zeroing(editor: Editor, variable: n.Declaration, steps: Steps, leaf: Any, threads: int | None) -> list[Part]:
+def _zeroing(
+    editor: Editor, variable: n.Declaration, steps: Steps, leaf: t.Inferred, threads: int | None
+) -> list[Part]:
     """The threads share out the elements of all the arrays along the way."""
     arrays = [step for step in steps if isinstance(step, t.Array)]
     inner = fixed = math.prod(array.count or 1 for array in arrays)

@@ -4,7 +4,7 @@ import math
 import operator
 import struct
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..syntax.tokens import words
 from . import types as t
 from .types import ABSTRACT_FLOAT, BOOL, F16, F32, I32, INTEGER_RANGES, U32, Scalar
 
+Value: TypeAlias = Any  # a constant: a number, a bool, or a tuple of values
 CODES = {F32: "f", F16: "e", I32: "i", U32: "I"}
 _AS_IN_PYTHON = words(
     "acos acosh asin asinh atan atanh atan2 ceil cos cosh degrees exp exp2 floor ldexp log log2 pow radians sin sinh "
@@ -20,7 +21,7 @@ _AS_IN_PYTHON = words(
 _WORD = 2**32 - 1
 
 
-def each(function: Callable[..., Any], *values: Any) -> Any:
+def each(function: Callable[..., Any], *values: Value) -> Value:
     """Call a function component by component. A scalar stands for every component."""
     for value in values:
         if isinstance(value, tuple):
@@ -30,7 +31,7 @@ def each(function: Callable[..., Any], *values: Any) -> Any:
     return function(*values)
 
 
-def _rounded(number: Any, scalar: Scalar) -> Any:
+def _rounded(number: Value, scalar: Scalar) -> Value:
     if scalar == BOOL:
         return bool(number)
     if bounds := INTEGER_RANGES.get(scalar):
@@ -43,7 +44,7 @@ def _rounded(number: Any, scalar: Scalar) -> Any:
     return struct.unpack(f"<{code}", struct.pack(f"<{code}", number))[0] if code else float(number)
 
 
-def cast(value: Any, type: Any) -> Any:
+def cast(value: Value, type: t.Inferred) -> Value:
     """`value` as one of `type`. Floats round, and a number that does not fit is an error."""
     if isinstance(type, t.Struct):
         return tuple(cast(part, member.type) for part, member in zip(value, type.members, strict=True))
@@ -55,7 +56,7 @@ def cast(value: Any, type: Any) -> Any:
     return tuple(cast(item, part) for item in value)
 
 
-def wrapped(value: Any, scalar: Scalar | None) -> Any:
+def wrapped(value: Value, scalar: Scalar | None) -> Value:
     """`value` with 32-bit integers wrapped round."""
     if scalar not in (I32, U32):
         return value
@@ -63,7 +64,7 @@ def wrapped(value: Any, scalar: Scalar | None) -> Any:
     return each(lambda number: (number - low & _WORD) + low, value)
 
 
-def converted(value: Any, source: Any, target: Any) -> Any:
+def converted(value: Value, source: t.Inferred, target: t.Inferred) -> Value:
     """What a conversion such as `u32(x)` gives."""
     if target not in (I32, U32):
         return value
@@ -72,15 +73,15 @@ def converted(value: Any, source: Any, target: Any) -> Any:
     return wrapped(value, target) if source in (I32, U32) else value
 
 
-def zero(type: Any) -> Any:
+def zero(type: t.Inferred) -> Value:
     if isinstance(type, t.Struct):
         return tuple(zero(member.type) for member in type.members)
     part, count = t.part_of(type)
     return 0 if count is None else (zero(part),) * count
 
 
-def bitcast(value: Any, source: Any, target: Any) -> Any:
-    def format(type: Any) -> str:
+def bitcast(value: Value, source: t.Inferred, target: t.Inferred) -> Value:
+    def format(type: t.Inferred) -> str:
         return f"<{getattr(type, 'count', 1)}{CODES[getattr(type, 'scalar', type)]}"
 
     parts = struct.unpack(
@@ -89,11 +90,11 @@ def bitcast(value: Any, source: Any, target: Any) -> Any:
     return parts if len(parts) > 1 else parts[0]
 
 
-def _divide(a: Any, b: Any) -> Any:
+def _divide(a: Value, b: Value) -> Value:
     return a / b if isinstance(a, float) else abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
-def _clamp(x: Any, low: Any, high: Any) -> Any:
+def _clamp(x: Value, low: Value, high: Value) -> Value:
     return min(max(x, low), high)
 
 
@@ -135,29 +136,29 @@ BY_COMPONENT: dict[str, Callable[..., Any]] = {
 }  # fmt: skip
 
 
-def _dot(a: Any, b: Any) -> Any:
+def _dot(a: Value, b: Value) -> Value:
     return sum(map(operator.mul, a, b))
 
 
-def _length(v: Any) -> float:
+def _length(v: Value) -> float:
     return math.hypot(*v) if isinstance(v, tuple) else abs(v)
 
 
-def _refract(ray: Any, normal: Any, ratio: float) -> Any:
+def _refract(ray: Value, normal: Value, ratio: float) -> Value:
     along = _dot(normal, ray)
     k = 1 - ratio * ratio * (1 - along * along)
     return each(lambda r, n: 0.0 if k < 0 else ratio * r - (ratio * along + math.sqrt(k)) * n, ray, normal)
 
 
-def _determinant(m: Any) -> Any:
+def _determinant(m: Value) -> Value:
     if len(m) == 1:
         return m[0][0]
     minors = ([column[1:] for column in (*m[:at], *m[at + 1 :])] for at in range(len(m)))
     return sum((-1) ** at * m[at][0] * _determinant(minor) for at, minor in enumerate(minors))
 
 
-def matrix_product(a: Any, b: Any) -> Any:
-    def as_tuples(item: Any) -> Any:
+def matrix_product(a: Value, b: Value) -> Value:
+    def as_tuples(item: Value) -> Value:
         return tuple(map(as_tuples, item)) if isinstance(item, list) else item
 
     return as_tuples((np.array(b, "f8") @ np.array(a, "f8")).tolist())

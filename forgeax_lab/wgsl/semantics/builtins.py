@@ -70,7 +70,7 @@ def is_constant(name: str) -> bool:
     )
 
 
-def operand_type(name: str, given: Sequence[Any]) -> Any:
+def operand_type(name: str, given: Sequence[Any]) -> t.Inferred:
     """The type that the leading arguments of a numeric function share."""
     shared = t.common(given[: ALIKE.get(name)])
     if t.scalar_of(shared) is not ABSTRACT_INT:
@@ -78,11 +78,11 @@ def operand_type(name: str, given: Sequence[Any]) -> Any:
     return t.with_scalar(shared, ABSTRACT_FLOAT if name in OF_FLOATS else I32 if name in OF_INTEGERS else ABSTRACT_INT)
 
 
-def _pair(name: str, **members: Any) -> t.Struct:
+def _pair(name: str, **members: t.Inferred) -> t.Struct:
     return t.Result(f"the result of {name}", tuple(t.Member(key, type, 0) for key, type in members.items()), 0, 1)
 
 
-def _texture_result(name: str, given: Sequence[Any]) -> Any:
+def _texture_result(name: str, given: Sequence[Any]) -> t.Inferred:
     texture = next((type for type in given if isinstance(type, t.Opaque)), None)
     if texture is None or name == "textureStore":
         return None
@@ -94,7 +94,7 @@ def _texture_result(name: str, given: Sequence[Any]) -> Any:
     return Vector(U32 if format.endswith(("u32", "uint")) else I32 if format.endswith(("i32", "sint")) else F32, 4)
 
 
-def result_type(name: str, given: Sequence[Any]) -> Any:
+def result_type(name: str, given: Sequence[Any]) -> t.Inferred:
     """The type of a call of a built-in function, or None."""
     if name in _FIXED:
         return _FIXED[name]

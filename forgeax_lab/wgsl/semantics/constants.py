@@ -30,7 +30,7 @@ def literal(text: str) -> tuple[Scalar | None, Any]:
         return None if digits.endswith("l") else scalar, None
 
 
-def spelled(value: Any, type: Any) -> str:
+def spelled(value: a.Value, type: t.Inferred) -> str:
     """WGSL for a scalar, a vector or a matrix, with the same type."""
     if not isinstance(type, Scalar):
         parts = ", ".join(spelled(part, t.part_of(type)[0]) for part in value)
@@ -42,7 +42,7 @@ def spelled(value: Any, type: Any) -> str:
     return f"{type}({value!r})"
 
 
-def as_type(value: Any, type: Any) -> Any:
+def as_type(value: a.Value, type: t.Inferred) -> a.Value:
     """`value` as one of `type`, or None if it is none."""
     try:
         return None if value is None or type is None else a.cast(value, type)
@@ -56,7 +56,7 @@ def swizzle(member: str) -> list[int]:
     return [letters.index(letter) for letter in member] if letters and len(member) <= 4 else []
 
 
-def _constructed(type: Any, arguments: list[n.Expression], values: list[Any]) -> Any:
+def _constructed(type: t.Inferred, arguments: list[n.Expression], values: list[Any]) -> a.Value:
     if not values:
         return a.zero(type) if type.size <= _LARGEST_ZERO else None
     if isinstance(type, (t.Struct, t.Array)):
@@ -73,7 +73,7 @@ def _constructed(type: Any, arguments: list[n.Expression], values: list[Any]) ->
     return tuple(parts[at : at + type.rows] for at in range(0, len(parts), type.rows))
 
 
-def _called(node: n.Call, values: list[Any]) -> Any:
+def _called(node: n.Call, values: list[Any]) -> a.Value:
     name, given = node.callee.name, [argument.type for argument in node.arguments]
     if node.builtin not in builtins.FUNCTIONS:
         return _constructed(node.type, list(node.arguments), values)
@@ -89,11 +89,11 @@ def _called(node: n.Call, values: list[Any]) -> Any:
     return a.wrapped(result, t.scalar_of(node.type))
 
 
-def _is_large(value: Any) -> bool:
+def _is_large(value: a.Value) -> bool:
     return any(isinstance(part, int) and part >> 31 > 0 for part in (value if isinstance(value, tuple) else [value]))
 
 
-def _combined(node: n.Binary, left: Any, right: Any) -> Any:
+def _combined(node: n.Binary, left: a.Value, right: a.Value) -> a.Value:
     types = node.left.type, node.right.type
     if node.operator in ("<<", ">>"):
         if t.scalar_of(node.type) is not ABSTRACT_INT and max(right if isinstance(right, tuple) else [right]) >= 32:
@@ -108,7 +108,7 @@ def _combined(node: n.Binary, left: Any, right: Any) -> Any:
     return a.wrapped(a.each(a.BY_COMPONENT[node.operator], left, right), t.scalar_of(node.type))
 
 
-def _folded(node: n.Expression, value_of: Callable[[Any], Any]) -> Any:
+def _folded(node: n.Expression, value_of: Callable[[Any], Any]) -> a.Value:
     operands = node.arguments if isinstance(node, n.Call) else node.children
     values = [value_of(child) for child in operands]
     if None in values:
@@ -130,7 +130,7 @@ def _folded(node: n.Expression, value_of: Callable[[Any], Any]) -> Any:
     return values[0]
 
 
-def fold(node: n.Expression, value_of: Callable[[Any], Any]) -> Any:
+def fold(node: n.Expression, value_of: Callable[[Any], Any]) -> a.Value:
     """The value of a typed expression, given those of its operands. None if WGSL gives it none."""
     try:
         value = _folded(node, value_of)
@@ -148,7 +148,7 @@ class Overrides:
             value = constants.get(override.name, override.initial and self.value(override.initial))
             self._values[override] = as_type(value, override.type)
 
-    def value(self, expression: n.Expression) -> Any:
+    def value(self, expression: n.Expression) -> a.Value:
         values = self._values
         for node in expression.find(n.Expression):
             if node.stage != n.OVERRIDE:
@@ -157,7 +157,7 @@ class Overrides:
                 values[node] = values.get(node.target) if isinstance(node, n.Name) else fold(node, values.get)
         return values[expression]
 
-    def type(self, type: Any) -> Any:
+    def type(self, type: t.Inferred) -> t.Inferred:
         """`type`, with its length if that was an override's."""
         if isinstance(type, t.OverrideArray):
             length = self.value(type.length)

@@ -45,7 +45,7 @@ class _Taint:
                 return
         self.unguarded = []
 
-    def _add(self, key: Any, marks: int) -> None:
+    def _add(self, key: object, marks: int) -> None:
         if key is not None and marks & ~self._marks[key]:
             self._marks[key] |= marks
             self._changed = True

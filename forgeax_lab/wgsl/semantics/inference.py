@@ -37,7 +37,7 @@ def integer(attributes: dict[str, n.Attribute], name: str) -> int | None:
     return arguments[0].value if arguments and type(arguments[0].value) is int else None
 
 
-def type_named(name: n.Expression | None) -> Any:
+def type_named(name: n.Expression | None) -> t.Inferred:
     return name.type if name is not None and name.is_type else None
 
 
@@ -51,7 +51,7 @@ def _name(node: n.Name) -> None:
         node.stage, node.is_type = _STAGES.get(target.kind, n.RUNTIME), target.kind in ("struct", "alias")
 
 
-def _predeclared(node: n.Name) -> Any:
+def _predeclared(node: n.Name) -> t.Inferred:
     name, arguments = node.name, node.arguments
     if name.startswith(builtins.OPAQUE_PREFIXES):
         return t.Opaque(name, tuple(str(type_named(argument) or argument.text) for argument in arguments))
@@ -78,14 +78,14 @@ def _predeclared(node: n.Name) -> Any:
     return _shallow(t.Array(inner, count), node) if type(count) is int and count > 0 else None
 
 
-def _shallow(type: t.Array | t.Struct, node: n.Node) -> Any:
+def _shallow(type: t.Array | t.Struct, node: n.Node) -> t.Inferred:
     if type.depth > MAX_TYPE_NESTING:
         expected = f"arrays and structs nested at most {MAX_TYPE_NESTING} deep"
         raise RhiError("limit-exceeded", DOING, expected, f"line {node.span.line} has more; flatten them")
     return type
 
 
-def _struct(node: n.Declaration) -> Any:
+def _struct(node: n.Declaration) -> t.Inferred:
     members, end, widest = [], 0, 1
     for member in node.members:
         if not isinstance(member.type, t.DataType):
@@ -142,7 +142,7 @@ def _operation(node: n.Expression) -> None:
         node.value = constants.fold(node, _value_of)
 
 
-def whole_type(node: n.Index | n.Access) -> Any:
+def whole_type(node: n.Index | n.Access) -> t.Inferred:
     """The type of what it takes a part of."""
     return node.base.type.store if isinstance(node.base.type, Pointer) else node.base.type
 
@@ -159,7 +159,7 @@ def _part(node: n.Index | n.Access) -> None:
         node.space = node.space if len(parts) == 1 else None
 
 
-def binary_type(operator: str, left: Any, right: Any) -> Any:
+def binary_type(operator: str, left: t.Inferred, right: t.Inferred) -> t.Inferred:
     """The type of `left operator right`, or None if WGSL has no such operation."""
     if not isinstance(left, (Scalar, Vector, Matrix)) or not isinstance(right, (Scalar, Vector, Matrix)):
         return None
@@ -182,7 +182,7 @@ def binary_type(operator: str, left: Any, right: Any) -> Any:
     return right if left == scalar else left if right in (left, scalar) else None
 
 
-def _product(left: Any, right: Any) -> Any:
+def _product(left: t.Inferred, right: t.Inferred) -> t.Inferred:
     match left, right:
         case Matrix(), Matrix():
             return Matrix(left.scalar, right.columns, left.rows) if left.columns == right.rows else None
@@ -193,7 +193,7 @@ def _product(left: Any, right: Any) -> Any:
     return left if isinstance(left, Matrix) else right
 
 
-def _call(node: n.Call) -> Any:
+def _call(node: n.Call) -> t.Inferred:
     name, given = node.builtin, [argument.type for argument in node.arguments]
     if node.callee.is_type:
         return node.callee.type

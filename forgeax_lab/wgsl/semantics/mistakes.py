@@ -1,5 +1,6 @@
 """The usual mistakes, in the shader's own words. The compiler judges validity; this explains what it has refused."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from ..syntax import nodes as n
@@ -31,7 +32,7 @@ def _is(node: n.Expression) -> str:
     return f"{quoted(node)} is {kind}" if scalar or node.type else quoted(node)
 
 
-def _cure(given: n.Expression, wanted: Any) -> str:
+def _cure(given: n.Expression, wanted: t.Inferred) -> str:
     have, text = t.concrete(given.type), quoted(given)[1:-1]
     if isinstance(wanted, Pointer) and have == wanted.store:
         return f"; write `&{text}`"
@@ -49,7 +50,7 @@ def _cure(given: n.Expression, wanted: Any) -> str:
     return ""
 
 
-def _misfit(given: n.Expression | None, wanted: Any, what: str) -> str | None:
+def _misfit(given: n.Expression | None, wanted: t.Inferred, what: str) -> str | None:
     if given is None or given.type is None or wanted is None or t.converts(given.type, wanted):
         return None
     return f"{what} {t.concrete(wanted)}, but {_is(given)}{_cure(given, wanted)}"
@@ -59,7 +60,7 @@ def _count(name: str, wanted: int, given: int, what: str = "argument") -> str | 
     return None if given == wanted else f"{name} takes {wanted} {what}{'s' * (wanted != 1)}, but is given {given}"
 
 
-def _first(messages: Any) -> str | None:
+def _first(messages: Iterable[str | None]) -> str | None:
     return next(filter(None, messages), None)
 
 

@@ -64,7 +64,7 @@ class Ranges:
             return node.value, node.value
         return self._intervals.get(node) or INTEGER_RANGES.get(node.type, _ANY)
 
-    def _key(self, *parts: Any) -> int | None:
+    def _key(self, *parts: object) -> int | None:
         return None if None in parts else self._numbers.setdefault(parts, len(self._numbers))
 
     def _fact(self, key: int | None, position: int) -> _Fact:

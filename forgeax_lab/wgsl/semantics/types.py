@@ -1,8 +1,9 @@
 """WGSL's types, with the sizes and alignments of the specification's "Memory Layout" section."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 SCALAR_DTYPES = {"f32": "<f4", "i32": "<i4", "u32": "<u4", "f16": "<f2", "bool": "<u4"}
 
@@ -174,6 +175,7 @@ class Pointer:
 
 DataType = Scalar | Vector | Matrix | Array | Struct
 Type = DataType | Opaque
+Inferred: TypeAlias = Any  # an expression's type: a `Type`, a `Pointer`, or None where it is not known
 
 
 def runtime_array(type: DataType) -> tuple[int, Array] | None:
@@ -184,14 +186,14 @@ def runtime_array(type: DataType) -> tuple[int, Array] | None:
     return (offset, type) if isinstance(type, Array) and type.count is None else None
 
 
-def scalar_of(type: Any) -> Scalar | None:
+def scalar_of(type: Inferred) -> Scalar | None:
     """What a scalar, a vector, a matrix or an array of them is made of."""
     while isinstance(type, Array):
         type = type.element
     return type if isinstance(type, Scalar) else getattr(type, "scalar", None)
 
 
-def with_scalar(type: Any, scalar: Scalar) -> Any:
+def with_scalar(type: Inferred, scalar: Scalar) -> Inferred:
     """The type of the same shape that is made of `scalar`."""
     match type:
         case Vector(_, count):
@@ -203,7 +205,7 @@ def with_scalar(type: Any, scalar: Scalar) -> Any:
     return scalar
 
 
-def concrete(type: Any) -> Any:
+def concrete(type: Inferred) -> Inferred:
     """The type that a value of `type` gets when nothing asks for another."""
     scalar = scalar_of(type)
     return (
@@ -215,7 +217,7 @@ def concrete(type: Any) -> Any:
     )
 
 
-def converts(given: Any, wanted: Any) -> bool:
+def converts(given: Inferred, wanted: Inferred) -> bool:
     """Whether a value of one type may stand where the other is needed."""
     if given == wanted:
         return True
@@ -224,13 +226,13 @@ def converts(given: Any, wanted: Any) -> bool:
     return target is not None and target in fits and with_scalar(given, target) == wanted
 
 
-def common(types: Any) -> Any:
+def common(types: Iterable[Inferred]) -> Inferred:
     """The first of these types to which all convert, or None."""
     distinct = dict.fromkeys(types)
     return next((wanted for wanted in distinct if all(converts(given, wanted) for given in distinct)), None)
 
 
-def part_of(type: Any) -> tuple[Any, int | None]:
+def part_of(type: Inferred) -> tuple[Any, int | None]:
     """The type of `x[i]` for an `x` of this type, and how many there are."""
     match type:
         case Vector(scalar, count):
@@ -242,7 +244,7 @@ def part_of(type: Any) -> tuple[Any, int | None]:
     return None, None
 
 
-def types_in(type: Any) -> set[Any]:
+def types_in(type: Inferred) -> set[Any]:
     """`type`, and those of its members and elements at any depth."""
     found, waiting = set(), [type]
     while waiting:
@@ -252,6 +254,6 @@ def types_in(type: Any) -> set[Any]:
     return found
 
 
-def is_nameable(type: Any) -> bool:
+def is_nameable(type: Inferred) -> bool:
     """Whether `str(type)` is WGSL for it."""
     return isinstance(type, DataType) and not any(isinstance(part, (Result, OverrideArray)) for part in types_in(type))

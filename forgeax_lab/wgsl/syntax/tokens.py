@@ -8,6 +8,7 @@ from ...spec.errors import RhiError, compile_failed
 from ...spec.limits import MAX_EXPRESSION_OPERATORS, MAX_NESTING, MAX_SHADER_CHARACTERS
 
 OPEN, CLOSE = "template <", "template >"
+# A token has one of these very strings as its kind, so the hot loops compare with `is`.
 NAME, NUMBER, END = "a name", "a number", "the end of the shader"
 DOING = "reading a shader"
 
