@@ -117,6 +117,7 @@ class NullAdapter(BackendAdapter):
 class Null(Provider):
     """The null backend, for `backend=`. Given any ray-query limit it simulates that capability, with these defaults."""
 
+    lanes = ("null",)
     max_blas_geometry_count: int | None = None
     max_blas_primitive_count: int | None = None
     max_tlas_instance_count: int | None = None
@@ -126,10 +127,6 @@ class Null(Provider):
         for name, value in vars(self).items():
             if value is not None and (not isinstance(value, int) or value < 1):
                 raise invalid("choosing the null backend", f"a positive integer for {name}", f"got {brief(value)}")
-
-    @property
-    def lanes(self) -> tuple[str, ...]:
-        return ("null",)
 
     def request_adapter(self, lane: str, options: Fields) -> Future[BackendAdapter]:
         limits = [given or default for given, default in zip(vars(self).values(), _RAY_LIMITS, strict=True)]

@@ -61,7 +61,6 @@ def provider_for(backend: object) -> Provider:
         return backend or AUTOMATIC
     name = _KINDS.get(backend, backend) if isinstance(backend, str) else brief(backend)
     if name not in NAMED:
-        raise invalid(
-            "choosing a backend", f"one of {', '.join(NAMED)}", f"got {brief(backend)}; {suggest(name, NAMED)}"
-        )
+        hint = f"got {brief(backend)}; {suggest(name, NAMED)}"
+        raise invalid("choosing a backend", f"one of {', '.join(NAMED)}", hint)
     return NAMED[name]

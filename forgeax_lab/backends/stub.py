@@ -69,20 +69,15 @@ class Stub(Provider):
     It shows the CPU cost of the lab, without that of wgpu-native and the driver. It is no evidence of pixels or time.
     """
 
+    lanes = ("stub",)
     profile: Profile = field(default_factory=Profile)
 
     def __post_init__(self) -> None:
         if not isinstance(self.profile, Profile):
             raise invalid("choosing the stub backend", "a Profile", f"got {brief(self.profile)}; see fx.Profile.load")
 
-    @property
-    def lanes(self) -> tuple[str, ...]:
-        return ("stub",)
-
     def request_adapter(self, lane: str, options: Fields) -> Future[BackendAdapter]:
         from .native.stub import StubAdapter
 
-        profile = self.profile
-        return Future[BackendAdapter]().settle(
-            StubAdapter(profile.name, profile.backend_kind, profile.features, profile.limits)
-        )
+        adapter = StubAdapter(self.profile.name, self.profile.backend_kind, self.profile.features, self.profile.limits)
+        return Future[BackendAdapter]().settle(adapter)

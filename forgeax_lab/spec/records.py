@@ -38,39 +38,27 @@ def canonical(value: object) -> str:
 
 def digest(value: object) -> str:
     """The SHA-256 of bytes, of an array's bytes, or else of a value's JSON."""
-    data = (
-        value
-        if isinstance(value, bytes)
-        else value.tobytes()
-        if isinstance(value, np.ndarray)
-        else canonical(value).encode()
-    )
-    return hashlib.sha256(data).hexdigest()
+    data = value.tobytes() if isinstance(value, np.ndarray) else value
+    return hashlib.sha256(data if isinstance(data, bytes) else canonical(data).encode()).hexdigest()
 
 
 def from_data(kind: type[T], data: object, doing: str) -> T:
     import msgspec
 
+    expected = f"the fields of a {kind.__name__}"
     try:
         value = msgspec.convert(data, kind, dec_hook=_array)
         same = json.loads(canonical(value)) == data
     except (msgspec.ValidationError, OverflowError, RecursionError) as error:
-        raise invalid(doing, f"the fields of a {kind.__name__}", str(error)) from None
+        raise invalid(doing, expected, str(error)) from None
     if not same:
-        raise invalid(
-            doing, f"the fields of a {kind.__name__}", "a key is missing or unknown, or a number is not finite"
-        )
+        raise invalid(doing, expected, "a key is missing or unknown, or a number is not finite")
     return value
 
 
 def save_record(path: FilePath, format: str, version: int, value: object) -> None:
-    save_text(
-        path,
-        json.dumps(
-            {"format": format, "version": version, "kind": type(value).__name__, "data": to_data(value)},
-            separators=(",", ":"),
-        ),
-    )
+    document = {"format": format, "version": version, "kind": type(value).__name__, "data": to_data(value)}
+    save_text(path, json.dumps(document, separators=(",", ":")))
 
 
 def load_record(

@@ -31,9 +31,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield file
         partial.replace(target)
     except OSError as error:
-        raise invalid(
-            f"saving {os.fspath(path)!r}", "a path that can be written", error.strerror or str(error)
-        ) from None
+        expected = "a path that can be written"
+        raise invalid(f"saving {os.fspath(path)!r}", expected, error.strerror or str(error)) from None
     finally:
         with suppress(OSError):
             partial.unlink()
@@ -69,9 +68,8 @@ def load_json(
         try:
             if (size := source.stat().st_size if isinstance(source, Path) else len(source)) > max_bytes:
                 raise RhiError("limit-exceeded", doing, f"at most {max_bytes} bytes", f"it has {size}")
-            data = json.loads(
-                source.read_bytes() if isinstance(source, Path) else source, object_pairs_hook=_without_repeats
-            )
+            text = source.read_bytes() if isinstance(source, Path) else source
+            data = json.loads(text, object_pairs_hook=_without_repeats)
         except (OSError, ValueError, RecursionError) as error:
             raise invalid(doing, "JSON", str(error)) from None
     found = data.get("format") if isinstance(data, dict) else data
@@ -86,7 +84,6 @@ def load_json(
         cure = "; a newer file needs a newer forgeax_lab" * (isinstance(found, int) and found > version)
         raise invalid(doing, f"the number {version} for version", f"got {brief(found)}{cure}")
     if odd := data.keys() ^ {"format", "version", *keys}:
-        raise invalid(
-            doing, f"the keys {', '.join(keys)}", f"these are missing or unknown: {brief(sorted(map(str, odd))[:6])}"
-        )
+        hint = f"these are missing or unknown: {brief(sorted(map(str, odd))[:6])}"
+        raise invalid(doing, f"the keys {', '.join(keys)}", hint)
     return {key: data[key] for key in keys}

@@ -17,12 +17,8 @@ _CODES: dict[str, ErrorCode] = {"GPUOutOfMemoryError": "oom", "GPUInternalError"
 
 
 def page_error(error: dict[str, Any], doing: str = "running commands in the page") -> RhiError:
-    return RhiError(
-        _CODES.get(error["kind"], "webgpu-runtime-error"),
-        doing,
-        "what the browser's WebGPU allows",
-        error["message"].strip(),
-    )
+    code = _CODES.get(error["kind"], "webgpu-runtime-error")
+    return RhiError(code, doing, "what the browser's WebGPU allows", error["message"].strip())
 
 
 def _shader_error(code: str, messages: list[dict[str, Any]]) -> RhiError:
@@ -93,9 +89,8 @@ class BrowserBackend(Backend):
         made, plain = self._new(kind, descriptor)
         if descriptor.get("mapped_at_creation"):
             made.mapping = 0, bytearray(descriptor["size"]), True
-        self._add(
-            "create", made.number, wire.camel(f"{'import' if kind == 'external_texture' else 'create'}_{kind}"), plain
-        )
+        verb = "import" if kind == "external_texture" else "create"
+        self._add("create", made.number, wire.camel(f"{verb}_{kind}"), plain)
         return made
 
     def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Future[Any]:
@@ -106,7 +101,7 @@ class BrowserBackend(Backend):
         made, plain = self._new(kind, descriptor)
 
         def checked(messages: list[dict[str, Any]] | None, _: bytearray) -> Remote:
-            if any(message["type"] == "error" for message in messages or ()):
+            if messages and any(message["type"] == "error" for message in messages):
                 raise _shader_error(descriptor["code"], messages)
             return made
 

@@ -29,9 +29,8 @@ Outcome = Callable[[dict[str, Any], bytearray], None]
 
 
 def gone(message: str) -> RhiError:
-    return RhiError(
-        "device-lost", "waiting for the page", "a page that answers", message, reason="unknown", message=message
-    )
+    expected = "a page that answers"
+    return RhiError("device-lost", "waiting for the page", expected, message, reason="unknown", message=message)
 
 
 class _Batch(NamedTuple):
@@ -205,10 +204,8 @@ class Link:
     def _lose(self, why: str) -> list[Callable[[], None]]:
         news = {"type": "lost", "reason": "unknown", "message": f"{why}. fx.device('browser') opens a new device"}
         calls = [partial(listener, news) for listener in self.listeners.values()]
-        calls += [
-            partial(outcome, {"error": {"kind": "gone", "message": news["message"]}}, bytearray())
-            for outcome, _ in self._waiting.values()
-        ]
+        reply = {"error": {"kind": "gone", "message": news["message"]}}
+        calls += [partial(outcome, reply, bytearray()) for outcome, _ in self._waiting.values()]
         self._dismiss()
         self.listeners.clear()
         self._reset()

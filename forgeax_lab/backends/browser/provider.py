@@ -1,7 +1,7 @@
 """Adapters from the page."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from ...spec.caps import AdapterInfo
@@ -40,17 +40,9 @@ class BrowserAdapter(BackendAdapter):
             )
             raise RhiError("adapter-unavailable", "looking for an adapter", "one in the page", hint)
         info, self._options = found["info"], options
-        name = (
-            info["description"] or " ".join(filter(None, (info["vendor"], info["architecture"]))) or "the browser's GPU"
-        )
-        self.info = AdapterInfo(
-            name,
-            info["vendor"],
-            info["architecture"],
-            found["agent"],
-            "CPU" if found["software"] else "Unknown",
-            "WebGPU",
-        )
+        maker, kind = (info["vendor"], info["architecture"]), "CPU" if found["software"] else "Unknown"
+        name = info["description"] or " ".join(filter(None, maker)) or "the browser's GPU"
+        self.info = AdapterInfo(name, *maker, found["agent"], kind, "WebGPU")
         self.features = frozenset(found["features"]) & frozenset(map(str, FeatureName)) - {"texture-component-swizzle"}
         self._names = {_letters(key): key for key in found["limits"]}
         self.limits = {
@@ -64,18 +56,10 @@ class BrowserAdapter(BackendAdapter):
 
         future, device = Future[Backend](), Remote(link().released)
         wanted = {self._names[_letters(key)]: value for key, value in limits.items() if _letters(key) in self._names}
-        outcome = settling(
-            future,
-            lambda *_: BrowserBackend(link(), device),
-            lambda error: page_error(error, "opening a device in the page"),
-        )
-        link().ask(
-            outcome,
-            "open",
-            device.number,
-            self._options,
-            {"label": label, "requiredFeatures": sorted(features), "requiredLimits": wanted},
-        )
+        failure = partial(page_error, doing="opening a device in the page")
+        outcome = settling(future, lambda *_: BrowserBackend(link(), device), failure)
+        request = {"label": label, "requiredFeatures": sorted(features), "requiredLimits": wanted}
+        link().ask(outcome, "open", device.number, self._options, request)
         return future
 
     def poll(self) -> None:
@@ -106,16 +90,12 @@ class Browser(Provider):
             "forceFallbackAdapter": options["force_fallback_adapter"],
         }
         link().invite()
-        link().ask(
-            settling(
-                future,
-                lambda found, _: BrowserAdapter(found, asked),
-                lambda error: request_threw(RuntimeError(error["message"])),
-            ),
-            "adapter",
-            None,
-            asked,
+        outcome = settling(
+            future,
+            lambda found, _: BrowserAdapter(found, asked),
+            lambda error: request_threw(RuntimeError(error["message"])),
         )
+        link().ask(outcome, "adapter", None, asked)
         link().poll()
         return future
 

@@ -17,9 +17,8 @@ def import_pygfx() -> Any:
     try:
         import pygfx
     except ImportError:
-        raise RhiError(
-            "feature-not-enabled", "attaching pygfx", "pygfx to be installed", "pip install 'forgeax-lab[sharing]'"
-        ) from None
+        hint = "pip install 'forgeax-lab[sharing]'"
+        raise RhiError("feature-not-enabled", "attaching pygfx", "pygfx to be installed", hint) from None
     finally:
         set_default_device(default or default_device())
     return pygfx

@@ -134,9 +134,8 @@ class NativeBackend(Backend):
 
     def compile(self, kind: str, descriptor: Fields, trusted: bool) -> Future[Any]:
         self._take_turn()
-        trial = (
-            None if trusted or not self.setting else Trial(self.setting, objects.blueprint(kind, _plain(descriptor)))
-        )
+        setting = None if trusted else self.setting
+        trial = Trial(setting, objects.blueprint(kind, _plain(descriptor))) if setting else None
 
         def build() -> Any:
             if trial is not None:
@@ -149,17 +148,15 @@ class NativeBackend(Backend):
 
         def cancel() -> None:
             if trial is not None and trial.cancel():
-                future.settle(
-                    error=refused("compiling", "to be left to finish", "it was interrupted; ask for it again")
-                )
+                hint = "it was interrupted; ask for it again"
+                future.settle(error=refused("compiling", "to be left to finish", hint))
 
         def work() -> None:
             try:
                 result = completed(build)
             except Exception as error:
-                result = Future[Any]().settle(
-                    error=RhiError("internal-error", "compiling", "wgpu to answer", repr(error))
-                )
+                fault = RhiError("internal-error", "compiling", "wgpu to answer", repr(error))
+                result = Future[Any]().settle(error=fault)
             self._compiled.append((future, result))
 
         future.cancel = cancel
@@ -207,9 +204,8 @@ class NativeBackend(Backend):
 
     def write_buffer(self, buffer: Address, offset: int, data: Bytes) -> None:
         memory = self._to_write(data)
-        self._checked(
-            "writing to a buffer", self._lib.wgpuQueueWriteBuffer, self._queue, buffer, offset, memory, len(memory)
-        )
+        write = self._lib.wgpuQueueWriteBuffer
+        self._checked("writing to a buffer", write, self._queue, buffer, offset, memory, len(memory))
 
     def write_texture(self, destination: Fields, data: Bytes, layout: Fields, size: tuple[int, int, int]) -> None:
         memory = self._to_write(data)
@@ -268,9 +264,8 @@ class NativeBackend(Backend):
             hint = "make it on dev.native_device(), or read it and upload it with dev.texture(array)"
             raise RhiError("rhi-not-available", "importing a texture", "a texture of this device", hint)
         if private.is_destroyed(texture):
-            raise RhiError(
-                "destroy-after-destroy", "importing a texture", "a live texture", "its owner has destroyed it"
-            )
+            hint = "its owner has destroyed it"
+            raise RhiError("destroy-after-destroy", "importing a texture", "a live texture", hint)
         theirs = texture.destroy
 
         def destroy() -> None:

@@ -111,16 +111,8 @@ class _Functions(dict[str, Any]):
 
     def __init__(self, lib: Native, prefix: str) -> None:
         self.lib, self.prefix = lib, prefix
-        hot = (
-            "SetBindGroup",
-            "SetPipeline",
-            "DispatchWorkgroups",
-            "Draw",
-            "DrawIndexed",
-            "SetVertexBuffer",
-            "SetIndexBuffer",
-        )
-        self.hot: tuple[Any, ...] = tuple(getattr(lib, prefix + name, None) for name in hot)
+        hot = "SetBindGroup SetPipeline DispatchWorkgroups Draw DrawIndexed SetVertexBuffer SetIndexBuffer"
+        self.hot: tuple[Any, ...] = tuple(getattr(lib, prefix + name, None) for name in hot.split())
 
     def __missing__(self, name: str) -> Native:
         self[name] = getattr(self.lib, self.prefix + name)
@@ -224,12 +216,9 @@ class Lowering:
                 lowered = descriptor.lowered = ffi.new(_COMPUTE_PASS, (NULL, label, timestamps)), label, timestamps
         if lowered is not None:
             return self._lib.wgpuCommandEncoderBeginComputePass(encoder, lowered[0]), self._compute
-        colors = ffi.new(
-            "WGPURenderPassColorAttachment[]", [_color_attachment(c) for c in descriptor["color_attachments"]]
-        )
-        depth, occlusion = (
-            _depth_attachment(descriptor["depth_stencil_attachment"]),
-            _id(descriptor["occlusion_query_set"]),
-        )
+        attachments = [_color_attachment(color) for color in descriptor["color_attachments"]]
+        colors = ffi.new("WGPURenderPassColorAttachment[]", attachments)
+        depth = _depth_attachment(descriptor["depth_stencil_attachment"])
+        occlusion = _id(descriptor["occlusion_query_set"])
         values = [(NULL, label, len(colors), colors, depth, occlusion, timestamps)]
         return self._lib.wgpuCommandEncoderBeginRenderPass(encoder, values), self._render

@@ -93,15 +93,11 @@ def _death(status: int, output: str) -> RhiError:
         TOO_SLOW: f"compiling it took more than {SECONDS:g} s; {_CURE}",
         TOO_LARGE: f"compiling it took more than {BYTES / 2**30:.3g} GiB of memory; {_CURE}",
         DEVICE_LOST: f"the driver gave up on it; {_CURE}",
-    }.get(
-        status,
-        "the compiler crashed on it, by a fault of its own; write what you last changed in another way",
-    )
+    }.get(status, "the compiler crashed on it, by a fault of its own; write what you last changed in another way")
     hint = f"{message}. It was tried in another process, so Python and the device are unharmed"
     detail = {"compiler_messages": [CompilerMessage(hint)], "output": output, "status": status}
-    return RhiError(
-        "shader-compile-failed", "compiling a shader", "a shader that the compiler can build", hint, **detail
-    )
+    expected = "a shader that the compiler can build"
+    return RhiError("shader-compile-failed", "compiling a shader", expected, hint, **detail)
 
 
 class Trial:

@@ -52,9 +52,8 @@ def damage() -> str | None:
 
 
 def unavailable(cause: str) -> RhiError:
-    return RhiError(
-        "adapter-unavailable", "looking for an adapter", "a GPU, or a sound software driver", f"{cause}; {CURE}"
-    )
+    expected = "a GPU, or a sound software driver"
+    return RhiError("adapter-unavailable", "looking for an adapter", expected, f"{cause}; {CURE}")
 
 
 def install() -> None:

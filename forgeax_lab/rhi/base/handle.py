@@ -157,23 +157,17 @@ class Resource(Handle):
 def own(core: "Runtime", value: object, kind: str, doing: str, path: str) -> Any:
     """Return `value` if it is a live handle of this kind on this device."""
     if not isinstance(value, Handle) or value._kind != kind:
-        cure = (
-            "; pass texture.create_view()" if (kind, getattr(value, "_kind", "")) == ("TextureView", "Texture") else ""
-        )
+        cure = "; pass texture.create_view()" * (kind == "TextureView" and getattr(value, "_kind", "") == "Texture")
         raise invalid(doing, f"a {kind} for {path}", f"got {brief(value)}{cure}")
     if value._core is not core:
         ended = " that has ended" if value._core.lost else ""
         hint = f"{path} is {value.title} of another device{ended}; make it again on this one"
-        raise RhiError(
-            "rhi-not-available", doing, "handles of one device", hint, devices=(core.device, value._core.device)
-        )
+        devices = core.device, value._core.device
+        raise RhiError("rhi-not-available", doing, "handles of one device", hint, devices=devices)
     for resource in value._resources:
         if resource._destroyed and resource._kind == "ExternalTexture":
-            raise invalid(
-                doing,
-                "an external texture of the present frame",
-                f"{resource.title} expired with its frame; import the next",
-            )
+            hint = f"{resource.title} expired with its frame; import the next"
+            raise invalid(doing, "an external texture of the present frame", hint)
         if resource._destroyed:
             through = "" if resource is value else f"{value.title}, which holds "
             hint = f"{path} is {through}{resource.title}, which was destroyed; create a new one"

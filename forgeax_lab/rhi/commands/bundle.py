@@ -29,11 +29,9 @@ class RenderBundleEncoder(Drawer):
         targets = Targets(checked["color_formats"], checked["depth_stencil_format"], checked["sample_count"])
         check_targets(rules, targets)
         format = FORMATS[targets.depth or "r8unorm"]
-        read_only = (
-            checked["depth_read_only"] or not format.has_depth,
-            checked["stencil_read_only"] or not format.has_stencil,
-        )
-        super().__init__(Recording(device), checked, targets, read_only)
+        depth = checked["depth_read_only"] or not format.has_depth
+        stencil = checked["stencil_read_only"] or not format.has_stencil
+        super().__init__(Recording(device), checked, targets, read_only=(depth, stencil))
         self._recording.chunk_bytes = 1 << 14
         self._has_blend_constant = True  # it is the pass that sets one
 
@@ -54,9 +52,8 @@ class RenderBundle(Handle):
     _kind = "RenderBundle"
 
     def __init__(self, encoder: RenderBundleEncoder, descriptor: d.Fields) -> None:
-        super().__init__(
-            encoder._device, descriptor if descriptor["label"] else d.fields(d.LABELLED, label=encoder.label)
-        )
+        labelled = descriptor if descriptor["label"] else d.fields(d.LABELLED, label=encoder.label)
+        super().__init__(encoder._device, labelled)
         self._recording, self._formats = encoder._recording, encoder._descriptor
         self._targets, self._read_only = encoder._targets, encoder._read_only
         self._uses = list(encoder._scope)

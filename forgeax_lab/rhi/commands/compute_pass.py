@@ -83,14 +83,12 @@ class ComputePassEncoder(Pass):
         doing = "dispatching"
         x, y, z = parse(d.EXTENT, counts, doing, "the workgroups")
         self._prepare(doing)
-        threads = [
-            count * side for count, side in zip((x, y, z), self._pipeline.workgroup_size or (1, 1, 1), strict=True)
-        ]
+        sides = self._pipeline.workgroup_size or (1, 1, 1)
+        threads = [count * side for count, side in zip((x, y, z), sides, strict=True)]
         if x * y * z > MAX_WORKGROUPS or max(threads) > 2**32:
             expected = f"at most {MAX_WORKGROUPS} workgroups, and {2**32} threads along an axis"
-            raise RhiError(
-                "limit-exceeded", doing, expected, f"got {counts} workgroups; let each thread take several items"
-            )
+            hint = f"got {counts} workgroups; let each thread take several items"
+            raise RhiError("limit-exceeded", doing, expected, hint)
         command: Any = (DISPATCH, x, y, z)
         if self._core.backend.executes:
             detour = self._pipeline._large_dispatch((x, y, z), self._report, doing)

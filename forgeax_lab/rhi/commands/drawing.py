@@ -128,9 +128,8 @@ class Drawer(Binder):
         else:
             offset, size = span(buffer, offset, size, align, doing, whole_words=False)
         if not size:
-            raise invalid(
-                doing, "at least one byte", f"the range of {buffer.title} is empty; omit size to use all of it"
-            )
+            hint = f"the range of {buffer.title} is empty; omit size to use all of it"
+            raise invalid(doing, "at least one byte", hint)
         if buffer not in self._scope.quiet_inputs:
             self._read(buffer, doing)
         return offset, size
@@ -177,10 +176,8 @@ class Drawer(Binder):
         if base_vertex > self._max_base_vertex and index_count:
             largest = self._largest_index(first_index, index_count)
             if largest + base_vertex >= self._max_vertices:
-                hint = (
-                    f"the indices that were uploaded reach {largest}, "
-                    f"and base_vertex is {base_vertex}; do they count from 1?"
-                )
+                got = f"the indices that were uploaded reach {largest}, and base_vertex is {base_vertex}"
+                hint = f"{got}; do they count from 1?"
                 raise refused(doing, f"indices below {self._max_vertices}, the number of vertices in the buffers", hint)
         self._commands.append((DRAW_INDEXED, index_count, instance_count, first_index, base_vertex, first_instance))
 

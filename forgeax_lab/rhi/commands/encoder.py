@@ -1,7 +1,7 @@
 """The command encoder and its command buffer."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...backends.base import Bytes
 from ...spec import commands as op, descriptors as d, flags as f
@@ -23,6 +23,7 @@ from .render_pass import RenderPassEncoder
 if TYPE_CHECKING:
     from ..device.device import Device
 
+P = TypeVar("P", bound=Pass)
 UNLABELLED, _PLAIN_PASS = fields(d.LABELLED), fields(d.COMPUTE_PASS)
 
 
@@ -58,30 +59,26 @@ class CommandEncoder(Recorder):
         op.written_by(command)._note_gpu_write()
         self._commands.append(command)
 
-    def _begin(self, code: str, opened: Pass) -> None:
+    def _begin(self, code: str, opened: P) -> P:
         writes = opened._descriptor["timestamp_writes"]
         if writes is not None:
             writes["query_set"]._record_write(self._recording, timestamp_bits(writes, code))
         self._commands.append((code, opened._descriptor))
         self._pass = opened
+        return opened
 
     @takes(d.COMPUTE_PASS)
     def begin_compute_pass(self, /, **descriptor: Field) -> ComputePassEncoder:
         doing = op.BEGIN_COMPUTE_PASS
         self._check_open(doing)
-        opened = ComputePassEncoder(
-            self, parse(d.COMPUTE_PASS, descriptor, doing, "", self._core) if descriptor else _PLAIN_PASS
-        )
-        self._begin(doing, opened)
-        return opened
+        checked = parse(d.COMPUTE_PASS, descriptor, doing, "", self._core) if descriptor else _PLAIN_PASS
+        return self._begin(doing, ComputePassEncoder(self, checked))
 
     @takes(d.RENDER_PASS)
     def begin_render_pass(self, /, **descriptor: Field) -> RenderPassEncoder:
         doing = op.BEGIN_RENDER_PASS
         self._check_open(doing)
-        opened = RenderPassEncoder(self, parse(d.RENDER_PASS, descriptor, doing, "", self._core))
-        self._begin(doing, opened)
-        return opened
+        return self._begin(doing, RenderPassEncoder(self, parse(d.RENDER_PASS, descriptor, doing, "", self._core)))
 
     def clear_buffer(self, buffer: Buffer, offset: int = 0, size: int | None = None) -> None:
         """Fill a range with zeros."""
@@ -117,9 +114,8 @@ class CommandEncoder(Recorder):
         buffer_path, texture_path = ("source", "destination")[:: 1 if into_texture else -1]
         buffer = parse(d.TEXEL_BUFFER, buffer, doing, buffer_path, self._core)
         usable(self._core, buffer["buffer"], f.COPY_SRC if into_texture else f.COPY_DST, doing, buffer_path)
-        texture = self._copy_end(
-            texture, f.TEXTURE_COPY_DST if into_texture else f.TEXTURE_COPY_SRC, doing, texture_path
-        )
+        usage = f.TEXTURE_COPY_DST if into_texture else f.TEXTURE_COPY_SRC
+        texture = self._copy_end(texture, usage, doing, texture_path)
         size = parse(d.EXTENT, size, doing, "copy_size")
         format = copies.check_linear(texture, size, into_texture, doing, texture_path)
         buffer = copies.check_layout(buffer, format, size, buffer["buffer"].size, True, doing)
@@ -150,11 +146,8 @@ class CommandEncoder(Recorder):
         own(self._core, query_set, "QuerySet", doing, "query_set")
         first, count = parse(d.U32, first_query, doing, "first_query"), parse(d.U32, query_count, doing, "query_count")
         if first >= query_set.count or first + count > query_set.count:
-            raise refused(
-                doing,
-                f"queries within the {query_set.count} of {query_set.title}",
-                f"got first {first} + count {count}",
-            )
+            expected = f"queries within the {query_set.count} of {query_set.title}"
+            raise refused(doing, expected, f"got first {first} + count {count}")
         usable(self._core, destination, f.QUERY_RESOLVE, doing, "destination")
         offset, _ = span(destination, destination_offset, 8 * count, 256, doing)
         if count:
@@ -174,10 +167,8 @@ class CommandEncoder(Recorder):
         if memory.size <= CHUNK_BYTES // 4:
             source, start = self._recording.stage(memory.tobytes())
         else:
-            source, start = (
-                Buffer(self._device, {"label": "upload (internal)", "size": memory.size, "usage": f.COPY_SRC}),
-                0,
-            )
+            descriptor = {"label": "upload (internal)", "size": memory.size, "usage": f.COPY_SRC}
+            source, start = Buffer(self._device, descriptor), 0
             self._device.queue._write(source, 0, memory, None)
         self.copy_buffer_to_buffer(source._internal(), start, destination, offset, memory.size)
 
@@ -186,9 +177,7 @@ class CommandEncoder(Recorder):
         """End the recording. The result can be submitted once."""
         self._check_open("finish")
         self._check_balanced("finish")
-        finished = CommandBuffer(
-            self._recording, parse(d.LABELLED, descriptor, "finish") if descriptor else self._descriptor
-        )
+        labelled = parse(d.LABELLED, descriptor, "finish") if descriptor else self._descriptor
         self._recording.state = "finished"
         try:
             # Lowering uploads values, and for rays it may compile.
@@ -197,7 +186,7 @@ class CommandEncoder(Recorder):
         except BaseException:
             self._discard()
             raise
-        return finished
+        return CommandBuffer(self._recording, labelled)
 
     def _discard(self) -> None:
         if self._pass is not None:

@@ -65,16 +65,12 @@ class NamedBindings:
         doing = f"binding to {self._name}"
         for name in names:
             if name not in self.declared:
-                raise invalid(
-                    doing, "the names that the shader declares", f"got {brief(name)}; {suggest(name, self.declared)}"
-                )
+                hint = f"got {brief(name)}; {suggest(name, self.declared)}"
+                raise invalid(doing, "the names that the shader declares", hint)
         if complete and (missing := [binding for name, binding in self.used.items() if name not in names]):
             wanted = "; ".join(binding.declaration for binding in missing)
-            raise invalid(
-                doing,
-                "something for each binding that the shader uses",
-                f"pass {missing[0].name}=...; missing: {wanted}",
-            )
+            hint = f"pass {missing[0].name}=...; missing: {wanted}"
+            raise invalid(doing, "something for each binding that the shader uses", hint)
 
     def fixed(self, name: str, value: Bound) -> Bound:
         """A checked stand-in for `value` that later changes to it do not reach."""
@@ -146,12 +142,8 @@ class NamedBindings:
                         value, offset = recording.stage(pack(value))
                     offsets += (offset,)
                 key += (id(value),)
-            cached = self._cache.get(key)
-            group = (
-                cached[0]
-                if cached is not None and cached[0]._signature is not None
-                else self._group(recorder, key, plan, values)
-            )
+            if (cached := self._cache.get(key)) is None or (group := cached[0])._signature is None:
+                group = self._group(recorder, key, plan, values)
             if recorder._accepted.get(group._signature) is not index:  # small ints are single objects: see `Binder`
                 recorder._ready = False
             recorder._use_group(index, group, offsets)
@@ -166,11 +158,9 @@ class NamedBindings:
             if self._checks_content and isinstance(value, Buffer) and not isinstance(type, Opaque) and value.size:
                 check_buffer(binding, value, 0, value.size, rules.doing)
             return value
-        cure = (
-            f"got {brief(value)}, and the shader's writes to a copy would be lost; "
-            "pass dev.buffer(array), and read() it"
-        )
-        rules.need(binding.access == "read", f"a buffer for {binding.declaration}", cure)
+        hint = f"got {brief(value)}, and the shader's writes to a copy would be lost"
+        cure = "pass dev.buffer(array), and read() it"
+        rules.need(binding.access == "read", f"a buffer for {binding.declaration}", f"{hint}; {cure}")
         if is_bytes(value):
             memory, content = upload_bytes(value, rules.doing)
         else:

@@ -42,12 +42,6 @@ def thread_submits() -> int:
     return _thread.submits
 
 
-def _warn_once(core: Core, kind: str, message: str) -> None:
-    if kind not in core.warned:
-        core.warned.add(kind)
-        warn_user(message)
-
-
 def _waiting(core: Core, state: str) -> list[Recording]:
     """The calling thread's recordings that were not submitted. Another thread's are none of its concern."""
     thread = threading.get_ident()
@@ -85,11 +79,8 @@ class Queue(Handle):
         """Run command buffers. If one is refused, none runs, and the device stays usable."""
         core = self._core
         if not isinstance(command_buffers, (list, tuple)):
-            raise invalid(
-                "submitting",
-                "a list of command buffers",
-                f"got {brief(command_buffers)}; use submit([encoder.finish()])",
-            )
+            hint = f"got {brief(command_buffers)}; use submit([encoder.finish()])"
+            raise invalid("submitting", "a list of command buffers", hint)
         with core.ready("submitting"):
             core.check("submitting")
             recordings: dict[Recording, None] = {}
@@ -100,9 +91,8 @@ class Queue(Handle):
                 recording = buffer._recording
                 if recording.state != "finished" or recording in recordings:
                     problem = "it is listed twice" if recording in recordings else "it was submitted before"
-                    raise _failed(
-                        buffer, "a command buffer that has not run yet", f"{problem}; record the commands again"
-                    )
+                    hint = f"{problem}; record the commands again"
+                    raise _failed(buffer, "a command buffer that has not run yet", hint)
                 self._check_resources(buffer)
                 for effect in recording.effects:
                     effect(changes := changes or Transaction())
@@ -179,15 +169,13 @@ class Queue(Handle):
 
     def _warn_of_overwrite(self, buffer: Buffer) -> None:
         core = self._core
-        if "overwrite" not in core.warned and any(
-            buffer._serial in recording.reached() for recording in _waiting(core, "open")
-        ):
-            message = (
+        if "overwrite" not in core.warned and any(buffer._serial in one.reached() for one in _waiting(core, "open")):
+            core.warned.add("overwrite")
+            warn_user(
                 f"{buffer.title} was written again while an encoder that uses it is still open. Writes run before the "
                 "whole submit, so every pass sees only the last. "
                 "Submit in between, or use buffer.write(data, encoder=...)."
             )
-            _warn_once(core, "overwrite", message)
 
     def read_buffer(self, buffer: Buffer, buffer_offset: int = 0, size: int | None = None) -> memoryview:
         """Wait for the work submitted so far, and return a copy of the bytes."""
@@ -205,12 +193,10 @@ class Queue(Handle):
         core.reader.read_buffer(buffer, offset, out, "reading a buffer", timeout)
         if timeout is None and core.unsubmitted and "early" not in core.warned:
             with core.lock:
-                if any(recording.writes(buffer) for recording in _waiting(core, "finished")):
-                    message = (
-                        f"{buffer.title} was read before the finished work that writes it; "
-                        "call queue.submit([...]) first."
-                    )
-                    _warn_once(core, "early", message)
+                if "early" not in core.warned and any(one.writes(buffer) for one in _waiting(core, "finished")):
+                    core.warned.add("early")
+                    cure = "call queue.submit([...]) first."
+                    warn_user(f"{buffer.title} was read before the finished work that writes it; {cure}")
 
     def _texels(
         self, info: Descriptor, layout: Descriptor, size: Size, writing: bool

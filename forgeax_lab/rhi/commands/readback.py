@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent import futures
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -154,17 +154,11 @@ class Reader:
             part = out[image : image + images, first : first + rows]
             start = fields(d.TEXEL_TEXTURE, **{**source, "origin": (x, y + first * step, z + image)})
             depth, height, _ = part.shape
-            layout = {"bytes_per_row": pitch, "rows_per_image": height}
+            extent = size[0], height * step, depth
+            end = partial(fields, d.TEXEL_BUFFER, bytes_per_row=pitch, rows_per_image=height)
             return _Piece(
                 pitch * height * depth,
-                lambda staging: [
-                    (
-                        op.COPY_TEXTURE_TO_BUFFER,
-                        start,
-                        fields(d.TEXEL_BUFFER, buffer=staging, **layout),
-                        (size[0], height * step, depth),
-                    )
-                ],
+                lambda staging: [(op.COPY_TEXTURE_TO_BUFFER, start, end(buffer=staging), extent)],
                 lambda memory: np.copyto(part, memory.reshape(depth, height, pitch)[..., :row]),
             )
 
@@ -182,9 +176,8 @@ class Reader:
 
         def copy(number: int, staging: Staging) -> Command:
             start = fields(d.TEXEL_TEXTURE, **{**source, "origin": (x, y + number * step, z)})
-            end = fields(
-                d.TEXEL_BUFFER, buffer=staging, offset=number % each * pitch, bytes_per_row=pitch, rows_per_image=1
-            )
+            offset = number % each * pitch
+            end = fields(d.TEXEL_BUFFER, buffer=staging, offset=offset, bytes_per_row=pitch, rows_per_image=1)
             return op.COPY_TEXTURE_TO_BUFFER, start, end, (size[0], 1, 1)
 
         def piece(first: int) -> _Piece:
@@ -225,10 +218,8 @@ class Reader:
                 last.take(memory[: last.size])
                 landed.append(memory[start:].copy())
 
-            pieces = [
-                *pieces[:-1],
-                _Piece(start + reports.size, lambda to: last.copy(to) + reports.copy(to, start), take),
-            ]
+            with_reports = _Piece(start + reports.size, lambda to: last.copy(to) + reports.copy(to, start), take)
+            pieces = [*pieces[:-1], with_reports]
         if len(pieces) == 1:
             self._at_once(pieces, check, doing, timeout)
         elif pieces:

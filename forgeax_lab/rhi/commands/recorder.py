@@ -41,9 +41,8 @@ class Recorder(Handle):
     def _check_open(self, doing: str) -> None:
         if self._recording.state != "open":
             hint = f"it was {self._recording.state}, and records only once; make a new encoder"
-            raise RhiError(
-                "command-encoder-finished", f"{doing} on {self.title}", "an encoder that is still open", hint
-            )
+            expected = "an encoder that is still open"
+            raise RhiError("command-encoder-finished", f"{doing} on {self.title}", expected, hint)
         if self._core.lost is not None:
             self._core.check(doing)
         if self._recording.thread != get_ident():
@@ -52,9 +51,8 @@ class Recorder(Handle):
 
     def _check_balanced(self, doing: str) -> None:
         if self._debug_depth:
-            raise refused(
-                doing, "every debug group to be popped", f"{self._debug_depth} still open; call pop_debug_group()"
-            )
+            hint = f"{self._debug_depth} still open; call pop_debug_group()"
+            raise refused(doing, "every debug group to be popped", hint)
 
     def _unwind(self) -> None:
         while self._debug_depth:
@@ -73,10 +71,8 @@ class Recorder(Handle):
         self._debug_depth -= 1
 
     def insert_debug_marker(self, marker_label: str) -> None:
-        self._check_open("insert_debug_marker")
-        self._commands.append(
-            (op.INSERT_DEBUG_MARKER, parse(d.TEXT, marker_label, "insert_debug_marker", "marker_label"))
-        )
+        self._check_open(doing := op.INSERT_DEBUG_MARKER)
+        self._commands.append((doing, parse(d.TEXT, marker_label, doing, "marker_label")))
 
 
 class Binder(Recorder):
@@ -149,9 +145,8 @@ class Binder(Recorder):
         if offsets.__class__ in (list, tuple) and all([n.__class__ is int and n >= 0 for n in offsets]):
             offsets = tuple(offsets)
         else:
-            offsets = parse(
-                _OFFSETS, offsets.tolist() if isinstance(offsets, np.ndarray) else offsets, doing, "the offsets"
-            )
+            listed = offsets.tolist() if isinstance(offsets, np.ndarray) else offsets
+            offsets = parse(_OFFSETS, listed, doing, "the offsets")
         self._use_group(index, bind_group, bind_group._offsets(offsets, doing))
 
     def _open_slot(self, index: int, doing: str) -> int:
@@ -159,9 +154,8 @@ class Binder(Recorder):
         self._check_open(doing)
         index = parse(d.U32, index, doing, "index")
         if index >= len(self._groups):
-            raise RhiError(
-                "limit-exceeded", doing, f"an index below {len(self._groups)} (max-bind-groups)", f"got {index}"
-            )
+            expected = f"an index below {len(self._groups)} (max-bind-groups)"
+            raise RhiError("limit-exceeded", doing, expected, f"got {index}")
         self._ready = False
         return index
 
@@ -189,9 +183,8 @@ class Binder(Recorder):
 
     def _indirect(self, buffer: Buffer, offset: int, size: int, doing: str) -> tuple[Buffer, int]:
         if not self._device.caps.indirect_drawing:
-            raise RhiError(
-                "feature-not-enabled", doing, "caps.indirect_drawing", "this adapter has no indirect commands"
-            )
+            hint = "this adapter has no indirect commands"
+            raise RhiError("feature-not-enabled", doing, "caps.indirect_drawing", hint)
         usable(self._core, buffer, f.INDIRECT, doing, "indirect_buffer")
         content = buffer._content
         if content is not None and not content.may_hold("iu", 4):

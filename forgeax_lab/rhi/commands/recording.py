@@ -98,10 +98,9 @@ class Recording:
         """Whether a command would write to this buffer."""
         if resource._serial not in self.reached():
             return False
+        written = map(op.written_by, self.commands)
         bound = any(resource._serial in getattr(handle, "_written", ()) for handle in self._handles)
-        return bound or any(
-            one._serial == resource._serial for one in map(op.written_by, self.commands) if one is not None
-        )
+        return bound or any(one is not None and one._serial == resource._serial for one in written)
 
     def destroyed(self) -> Resource | None:
         """A resource that the commands reach and that has been destroyed since it was checked."""

@@ -43,13 +43,8 @@ def _color_uses(core: Core, color: Fields, path: str) -> list[Use]:
     if resolve is None:
         return [use]
     _check_attachable(resolve, f"{path}.resolve_target")
-    got = (
-        view.texture.sample_count,
-        resolve.texture.sample_count,
-        resolve.format,
-        resolve.size,
-        resolve.dimension != "3d",
-    )
+    samples = view.texture.sample_count, resolve.texture.sample_count
+    got = *samples, resolve.format, resolve.size, resolve.dimension != "3d"
     if got != (4, 1, view.format, view.size, True) or not view._format.can("v", core.features):
         expected = f"{path} to resolve 4 samples into 1, in one size and one format that can be resolved"
         hint = f"got {got[0]} of {view.format} {view.size} into {got[1]} of {resolve.format} {resolve.size}"
@@ -90,22 +85,14 @@ class RenderPassEncoder(Drawer, Pass):
         formats = tuple(color and color["view"].format for color in colors)
         targets = Targets(formats, depth and depth["view"].format, samples)
         if targets not in encoder._core.good_targets:
-            rules = Rules(encoder._core, "a render pass", descriptor)
-            check_targets(rules, targets)
+            check_targets(Rules(encoder._core, "a render pass", descriptor), targets)
             encoder._core.good_targets.add(targets)
-        uses = [
-            use
-            for i, color in enumerate(colors)
-            if color is not None
-            for use in _color_uses(encoder._core, color, f"color_attachments[{i}]")
-        ]
+        given = ((color, f"color_attachments[{i}]") for i, color in enumerate(colors) if color is not None)
+        uses = [use for color, path in given for use in _color_uses(encoder._core, color, path)]
         uses += _depth_uses(depth) if depth else []
-        shapes = {(*view.size[:2], view.texture.sample_count) for view in views}
-        if len(shapes) > 1:
-            hint = "got " + ", ".join(
-                f"{view.size[:2]} x {view.texture.sample_count} in {view.title}" for view in views
-            )
-            raise invalid(DOING, "attachments of one size and one sample count", hint)
+        if len({(*view.size[:2], view.texture.sample_count) for view in views}) > 1:
+            got = ", ".join(f"{view.size[:2]} x {view.texture.sample_count} in {view.title}" for view in views)
+            raise invalid(DOING, "attachments of one size and one sample count", f"got {got}")
         self._queries = queries = descriptor["occlusion_query_set"]
         if queries is not None and queries.type != "occlusion":
             raise invalid(DOING, "an occlusion query set", f"{queries.title} is for {queries.type}")
@@ -127,15 +114,11 @@ class RenderPassEncoder(Drawer, Pass):
         given = {"x": x, "y": y, "width": width, "height": height, "min_depth": min_depth, "max_depth": max_depth}
         numbers = x, y, width, height, near, far = [parse(d.REAL, value, doing, key) for key, value in given.items()]
         most = self._core.limits.max_texture_dimension_2d
-        inside = all(
-            0 <= size <= most and -2 * most <= at <= 2 * most - 1 - size for at, size in ((x, width), (y, height))
-        )
+        axes = (x, width), (y, height)
+        inside = all(0 <= size <= most and -2 * most <= at <= 2 * most - 1 - size for at, size in axes)
         if not inside or not 0 <= near <= far <= 1:
-            raise refused(
-                doing,
-                f"a size from 0 to {most} near the target, and 0 <= min_depth <= max_depth <= 1",
-                f"got {numbers}",
-            )
+            expected = f"a size from 0 to {most} near the target, and 0 <= min_depth <= max_depth <= 1"
+            raise refused(doing, expected, f"got {numbers}")
         self._commands.append((op.SET_VIEWPORT, *numbers))
 
     def set_scissor_rect(self, x: int, y: int, width: int, height: int) -> None:
@@ -144,9 +127,8 @@ class RenderPassEncoder(Drawer, Pass):
         given = {"x": x, "y": y, "width": width, "height": height}
         x, y, width, height = (parse(d.U32, value, doing, key) for key, value in given.items())
         if x + width > self._size[0] or y + height > self._size[1]:
-            raise refused(
-                doing, f"a rectangle within the target's {self._size}", f"it ends at ({x + width}, {y + height})"
-            )
+            hint = f"it ends at ({x + width}, {y + height})"
+            raise refused(doing, f"a rectangle within the target's {self._size}", hint)
         self._commands.append((op.SET_SCISSOR_RECT, x, y, width, height))
 
     def set_blend_constant(self, color: Color) -> None:

@@ -9,7 +9,7 @@ from ...spec.aliases import Field
 from ...spec.caps import AdapterInfo, Caps, RayQueryCaps
 from ...spec.descriptors import Many
 from ...spec.enums import FeatureName
-from ...spec.errors import Record, RhiError, brief, invalid, suggest
+from ...spec.errors import ErrorCode, Record, RhiError, brief, invalid, suggest
 from ...spec.limits import Limits, limit_name, satisfies
 from ...spec.presentation import Presentable
 from ...wgsl.semantics.types import round_up
@@ -47,9 +47,8 @@ def check_requirements(has: "Adapter | Device", features: Iterable[str], limits:
     """Raise with everything that `has` lacks. Otherwise return the limits under their proper names."""
     if not isinstance(limits, Mapping):
         raise invalid(doing, "a dict of limits", f"got {brief(limits)}")
-    wanted = {
-        limit_name(key): parse(d.U64, value, doing, str(key)) for key, value in limits.items() if value is not None
-    }
+    given = ((key, value) for key, value in limits.items() if value is not None)
+    wanted = {limit_name(key): parse(d.U64, value, doing, str(key)) for key, value in given}
     for name in wanted.keys() - has.limits.keys():
         raise invalid(doing, "WebGPU's names for limits", f"got {name!r}; {suggest(name, has.limits)}")
     missing = sorted(set(features) - has.features)
@@ -57,15 +56,8 @@ def check_requirements(has: "Adapter | Device", features: Iterable[str], limits:
     if missing or short:
         lacks = [*missing, *(f"{name} = {value} (it has {has.limits[name]})" for name, value in short.items())]
         hint = f"the {type(has).__name__.lower()} lacks {', '.join(lacks)}"
-        expected = "every required feature and limit"
-        raise RhiError(
-            "feature-not-enabled" if missing else "limit-exceeded",
-            doing,
-            expected,
-            hint,
-            features=missing,
-            limits=short,
-        )
+        code: ErrorCode = "feature-not-enabled" if missing else "limit-exceeded"
+        raise RhiError(code, doing, "every required feature and limit", hint, features=missing, limits=short)
     return wanted
 
 
@@ -222,9 +214,8 @@ class Device(Presentable):
         self._core.check(doing)
         native = self._core.backend.native()
         if native is None:
-            raise RhiError(
-                "feature-not-enabled", doing, "a backend on wgpu-native", f"{self.adapter_info.summary} has none"
-            )
+            hint = f"{self.adapter_info.summary} has none"
+            raise RhiError("feature-not-enabled", doing, "a backend on wgpu-native", hint)
         return native
 
     def import_texture(self, texture: WgpuObject, label: str = "") -> Texture:

@@ -29,19 +29,10 @@ _STAGES = ("compute", "vertex", "fragment")
 # Parsed JSON takes about this many times the room of its text.
 _EXPANSION = 8
 _LIMITS = Schema(max_bytes=(d.U64, 512 << 20), max_temporary_bytes=(d.U64, 4 << 30), max_entries=(d.U64, 65536))
-_ENTRIES = Schema(
-    shaders=(Many(Schema(identity=(d.TEXT, REQUIRED), code=(d.TEXT, REQUIRED))), REQUIRED),
-    pipelines=(
-        Many(
-            Schema(
-                identity=(d.TEXT, REQUIRED),
-                kind=(("compute_pipeline", "render_pipeline"), REQUIRED),
-                descriptor=(d.ANY, REQUIRED),
-            )
-        ),
-        REQUIRED,
-    ),
-)
+_SHADER = Schema(identity=(d.TEXT, REQUIRED), code=(d.TEXT, REQUIRED))
+_KINDS = ("compute_pipeline", "render_pipeline")
+_PIPELINE = Schema(identity=(d.TEXT, REQUIRED), kind=(_KINDS, REQUIRED), descriptor=(d.ANY, REQUIRED))
+_ENTRIES = Schema(shaders=(Many(_SHADER), REQUIRED), pipelines=(Many(_PIPELINE), REQUIRED))
 _GROUPS = Schema(bind_group_layouts=(Many(d.ANY), REQUIRED))
 
 
@@ -54,9 +45,8 @@ def export(live: list[Compiled], path: str | os.PathLike[str] | None, given_limi
     doing = "exporting pipelines"
     limits = parse(_LIMITS, {} if given_limits is None else given_limits, doing, "limits")
     if pending := sum(not compiled.future.done for compiled in live):
-        raise refused(
-            doing, "every compilation to have ended", f"{pending} still pending; wait for them, and export again"
-        )
+        hint = f"{pending} still pending; wait for them, and export again"
+        raise refused(doing, "every compilation to have ended", hint)
     recipes = {replace(compiled.recipe, passes=()) for compiled in live if compiled.recipe.kind != "shader_module"}
     codes = {dict(compiled.recipe.content)["code"] for compiled in live if compiled.recipe.kind == "shader_module"}
     _within(len(codes) + len(recipes), limits, "max_entries", doing)
@@ -105,10 +95,8 @@ def build(device: Device, entries: Mapping[str, Any]) -> list[Compiled]:
         for index, entry in enumerate(entries[section]):
             try:
                 if section == "shaders":
-                    module = modules[entry["identity"]] = device.create_shader_module(
-                        code=Source(entry["code"], stored=True)
-                    )
-                    made.append(module._compiled)
+                    modules[entry["identity"]] = device.create_shader_module(code=Source(entry["code"], stored=True))
+                    made.append(modules[entry["identity"]]._compiled)
                 else:
                     made.extend(_pipeline(device, entry, modules))
                 if made[-1].recipe.identity != entry["identity"]:
@@ -130,9 +118,8 @@ def _pipeline(device: Device, entry: Mapping[str, Any], modules: Mapping[str, An
     for stage in descriptor.keys() & _STAGES:
         identity = descriptor[stage].get("module") if isinstance(descriptor[stage], dict) else None
         if not isinstance(identity, str) or identity not in modules:
-            raise invalid(
-                doing, f"one of the manifest's shaders for {stage}.module", f"got the unknown {brief(identity)}"
-            )
+            expected = f"one of the manifest's shaders for {stage}.module"
+            raise invalid(doing, expected, f"got the unknown {brief(identity)}")
         descriptor[stage] = {**descriptor[stage], "module": modules[identity]}
     kind = ComputePipeline if entry["kind"] == "compute_pipeline" else RenderPipeline
     forms = dict.fromkeys((Checks(), Checks(device.checks)))

@@ -1,6 +1,6 @@
 """What a device's memory is spent on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import overload
 
 from ...spec.presentation import Presentable
@@ -24,9 +24,6 @@ class Memory(Presentable, Sequence[Allocation]):
     def __getitem__(self, index: slice) -> Sequence[Allocation]: ...
     def __getitem__(self, index: int | slice) -> Allocation | Sequence[Allocation]:
         return self._rows[index]
-
-    def __iter__(self) -> Iterator[Allocation]:
-        return iter(self._rows)
 
     def __len__(self) -> int:
         return len(self._rows)

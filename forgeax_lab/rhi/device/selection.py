@@ -37,11 +37,8 @@ def find_adapter(
             found.settle(error=future.error)
         else:
             hint = "\n".join(f"{lane}: {cause.hint}" for lane, cause in causes.items())
-            found.settle(
-                error=RhiError(
-                    "adapter-unavailable", "looking for an adapter", "one on any backend", hint, causes=causes
-                )
-            )
+            error = RhiError("adapter-unavailable", "looking for an adapter", "one on any backend", hint, causes=causes)
+            found.settle(error=error)
 
     ask()
     return found

@@ -166,9 +166,8 @@ class Session(Presentable, Generic[D]):
     def _ready(self, doing: str) -> D:
         state, device = self.state, self._device
         if state != "ready" or device is None:
-            cure = {"idle": "call start()", "pending": "call wait()"}.get(
-                state, "see .error, then shutdown() and start()"
-            )
+            cures = {"idle": "call start()", "pending": "call wait()"}
+            cure = cures.get(state, "see .error, then shutdown() and start()")
             raise SessionError("not-ready", doing, "a session that is ready", f"it is {state}; {cure}")
         return device
 
@@ -182,9 +181,8 @@ class Session(Presentable, Generic[D]):
     def _start(self, surface: Surface | None, request: Callable[[Adapter[D]], dict[str, Any]]) -> Self:
         with self._changing():
             if self._state != "idle":
-                raise SessionError(
-                    "busy", "starting a session", "an idle session", f"it is {self._state}; call shutdown() first"
-                )
+                hint = f"it is {self._state}; call shutdown() first"
+                raise SessionError("busy", "starting a session", "an idle session", hint)
             self._generation = generation = next(_generations)
             self._started = Future()
             self._enter("pending", generation)

@@ -43,9 +43,8 @@ def _bind_buffer(rules: Rules, slot: Slot, resource: Any, where: str) -> BufferR
     space = "uniform" if slot.is_uniform else "storage"
     buffer = usable(rules.core, resource, f.UNIFORM if slot.is_uniform else f.STORAGE, rules.doing, where)
     offset, size = span(buffer, offset, size, _alignment(rules, slot), rules.doing, whole_words=not slot.is_uniform)
-    rules.need(
-        size, f"at least one byte for {where}", f"the range of {buffer.title} is empty; omit size to bind all of it"
-    )
+    hint = f"the range of {buffer.title} is empty; omit size to bind all of it"
+    rules.need(size, f"at least one byte for {where}", hint)
     rules.within(size, f"max-{space}-buffer-binding-size", f"the bytes bound to {where}")
     least = slot.options["min_binding_size"]
     rules.need(size >= least, f"at least {least} bytes for {where}", f"{buffer.title} gives {size}")
@@ -79,9 +78,8 @@ def _bind_view(rules: Rules, slot: Slot, resource: object, where: str) -> Textur
         rules.feature("float32-filterable", f"filtering {format.name} at {where}")
     else:
         fits = sample_type == has or (sample_type == "unfilterable-float" and has in ("float", "depth"))
-        rules.need(
-            fits, f"a texture of sample type {sample_type} for {where}", f"{view.title} is {format.name} ({has})"
-        )
+        expected = f"a texture of sample type {sample_type} for {where}"
+        rules.need(fits, expected, f"{view.title} is {format.name} ({has})")
     return view
 
 
@@ -118,9 +116,8 @@ class BindGroup(Handle):
             hint = f"got bindings {[entry['binding'] for entry in checked['entries']]}"
             if layout._names and given.keys() - layout._slots.keys():
                 hint += "; an automatic layout leaves out what the shader never uses"
-            raise invalid(
-                rules.doing, "one entry each for " + (", ".join(map(layout._where, layout._slots)) or "nothing"), hint
-            )
+            expected = "one entry each for " + (", ".join(map(layout._where, layout._slots)) or "nothing")
+            raise invalid(rules.doing, expected, hint)
 
         self._layout = layout
         self._bound: dict[int, Any] = {}
@@ -157,9 +154,8 @@ class BindGroup(Handle):
         elif isinstance(bound, BufferRange):
             buffer, offset, size = bound
             # With a dynamic offset, where the range lies is not known yet; wgpu then allows an overlap.
-            self._uses.append(
-                Use(buffer, slot.mode, role, (range(0) if slot.is_dynamic else range(offset, offset + size),))
-            )
+            part = range(0) if slot.is_dynamic else range(offset, offset + size)
+            self._uses.append(Use(buffer, slot.mode, role, (part,)))
             if slot.mode != "read":
                 buffer._note_gpu_write()
             if slot.is_dynamic:
@@ -202,9 +198,8 @@ class BindGroup(Handle):
             raise invalid(doing, f"{len(self._dynamic)} dynamic offsets for {self.title}", f"got {len(given)}")
         for offset, (align, most) in zip(given, self._dynamic, strict=False):
             if offset % align or offset > most:
-                raise refused(
-                    doing, f"a dynamic offset that is a multiple of {align}, up to {most}", f"got {brief(offset)}"
-                )
+                expected = f"a dynamic offset that is a multiple of {align}, up to {most}"
+                raise refused(doing, expected, f"got {brief(offset)}")
         return given
 
     @property

@@ -113,9 +113,8 @@ class Collection:
         if self.found:
             first, *later = self.found
             first.detail["later"] = later
-            first.hint += "".join(
-                f"\nafter it: [{fault.code}] {fault.doing}, in line {fault.line}" for fault in later[:4]
-            )
+            for fault in later[:4]:
+                first.hint += f"\nafter it: [{fault.code}] {fault.doing}, in line {fault.line}"
             raise first
 
 

@@ -97,11 +97,8 @@ def revealed(commands: Sequence[Command]) -> list[Command]:
             if command[1] != hidden[1]:
                 made.append(command)
         elif code is SET_PIPELINE:
-            pipeline, displaced, hidden = (
-                command,
-                theirs.get(hidden[1]),
-                getattr(command, "group", None) or (None, None),
-            )
+            pipeline, displaced = command, theirs.get(hidden[1])
+            hidden = getattr(command, "group", None) or (None, None)
             made += [command, *[displaced] * bool(displaced), *[hidden] * bool(hidden[0])]  # type: ignore[list-item]
         elif command.__class__ is tuple:
             if code is not op.DISPATCH and (code in op.PASS_ENDS or code is op.EXECUTE_BUNDLES):

@@ -71,12 +71,8 @@ class Pipeline(Handle):
     def _checked_program(self) -> Program:
         """With the checks that were asked for, where they can be had. `_unchecked` says why not."""
         stage = self._stages[-1]
-        if (
-            not self._checks.on
-            or stage.module._source.own
-            or stage.entry.stage == "vertex"
-            or not self._core.backend.executes
-        ):
+        is_exempt = stage.module._source.own or stage.entry.stage == "vertex" or not self._core.backend.executes
+        if is_exempt or not self._checks.on:
             self._checks = self._checks._replace(on=False)
             return Program(self)
         passes, obstacle = passes_for(self, stage)
@@ -91,7 +87,7 @@ class Pipeline(Handle):
         return self._program.report(f"{self._noun} {brief(self.label)}", user_frame())
 
     def _promise(self) -> Promise[Self]:
-        def finish(raw: Raw) -> Self:
+        def finish(raw: Raw) -> Any:
             self._adopt(raw)
             return self
 
@@ -117,9 +113,8 @@ class Pipeline(Handle):
         if group is None or group._layout._key != layout._key:
             expected = f"a bind group at index {index} for {', '.join(map(layout._where, layout._slots))}"
             problem = "none is set" if group is None else f"{group.title} was made for a different layout"
-            raise refused(
-                doing, expected, f"{problem}; make one with pipeline.get_bind_group_layout({index}), and set it"
-            )
+            hint = f"{problem}; make one with pipeline.get_bind_group_layout({index}), and set it"
+            raise refused(doing, expected, hint)
         own(self._core, group, "BindGroup", doing, f"bind group {index}")
         for stage in self._stages:
             for binding in stage.entry.bindings.values():

@@ -54,11 +54,8 @@ class Program:
         modules = [stage.module._compiled for stage in pipeline._stages]
 
         def compile() -> Any:
-            native = {
-                **descriptor,
-                "layout": self.hidden.pipeline_layout if self.hidden else pipeline._layout,
-                "label": "",
-            }
+            layout = self.hidden.pipeline_layout if self.hidden else pipeline._layout
+            native = {**descriptor, "layout": layout, "label": ""}
             for stage, code in zip(pipeline._stages, lowered, strict=True):
                 given = descriptor[stage.entry.stage]
                 native[stage.entry.stage] = fields(given.schema, **{**given, **stage.native(code)})

@@ -69,9 +69,8 @@ def _check_vertex(rules: Rules, stage: Stage, buffers: tuple[Fields | None, ...]
             if attribute["format"] == "unorm8x4-bgra" and rules.core.backend.compiler in ("naga", "naga-glsl"):
                 raise lacking(rules.doing, f"wgpu-native lacks {path}'s unorm8x4-bgra; use unorm8x4, and .bgra in WGSL")
             room = stride or rules.core.limits.max_vertex_buffer_array_stride
-            rules.need(
-                offset + size <= room, f"{path} to end within {room} bytes", f"got offset {offset} + size {size}"
-            )
+            hint = f"got offset {offset} + size {size}"
+            rules.need(offset + size <= room, f"{path} to end within {room} bytes", hint)
             rules.need(offset % min(4, size) == 0, f"a multiple of {min(4, size)} for {path}.offset", f"got {offset}")
             rules.within(location + 1, "max-vertex-attributes", f"{path}.shader_location + 1")
             rules.need(location not in formats, "each shader_location once", f"{path} repeats {location}")
@@ -100,11 +99,8 @@ def _check_fragment(rules: Rules, vertex: Stage, fragment: Stage, targets: tuple
             continue
         path, format, output = f"fragment.targets[{index}]", FORMATS[target["format"]], outputs.get(index)
         if output is None:
-            rules.need(
-                not target["write_mask"],
-                f"a shader output at @location({index})",
-                f"add one, or give {path} write_mask=0",
-            )
+            hint = f"add one, or give {path} write_mask=0"
+            rules.need(not target["write_mask"], f"a shader output at @location({index})", hint)
         else:
             fits = output.scalar.replace("f16", "f32") == format.scalar and output.count >= format.channels
             expected = f"{format.channels} {format.scalar} components for {path}, which is {format.name}"
@@ -131,9 +127,8 @@ def _depth_stencil_writes(rules: Rules, state: Fields | None, topology: str) -> 
     rules.need(format.has_depth or not tests_depth, "a format with depth, to test or write it", f"got {format.name}")
     changes = any(face[key] != "keep" for face in faces for key in ("fail_op", "depth_fail_op", "pass_op"))
     tests_stencil = changes or any(face["compare"] != "always" for face in faces)
-    rules.need(
-        format.has_stencil or not tests_stencil, "a format with stencil, to test or write it", f"got {format.name}"
-    )
+    expected = "a format with stencil, to test or write it"
+    rules.need(format.has_stencil or not tests_stencil, expected, f"got {format.name}")
     biased = any(state[key] for key in ("depth_bias", "depth_bias_slope_scale", "depth_bias_clamp"))
     rules.need(topology.startswith("triangle") or not biased, "a depth bias only for triangles", f"got {topology}")
     return state["depth_write_enabled"], changes and state["stencil_write_mask"] != 0
@@ -147,9 +142,8 @@ class RenderPipeline(Pipeline):
     def __init__(self, device: "Device", descriptor: dict[str, Any], options: Options = PLAIN) -> None:
         rules = Rules(device._core, "a render pipeline", descriptor)
         checked = rules.parse(d.RENDER_PIPELINE, descriptor)
-        fragment, primitive, depth, multisample = (
-            checked[k] for k in ("fragment", "primitive", "depth_stencil", "multisample")
-        )
+        fragment, primitive = checked["fragment"], checked["primitive"]
+        depth, multisample = checked["depth_stencil"], checked["multisample"]
         stages = [check_stage(rules, "vertex", checked["vertex"])]
         self._vertex_slots = _check_vertex(rules, stages[0], checked["vertex"]["buffers"])
         colors = fragment["targets"] if fragment else ()
@@ -159,10 +153,8 @@ class RenderPipeline(Pipeline):
         if fragment is not None:
             stages.append(check_stage(rules, "fragment", fragment))
             _check_fragment(rules, stages[0], stages[1], colors)
-            has_depth = depth is not None and FORMATS[depth["format"]].has_depth
-            rules.need(
-                has_depth or "frag_depth" not in stages[1].entry.builtins, "a depth target for frag_depth", "got none"
-            )
+            if "frag_depth" in stages[1].entry.builtins:
+                rules.need(depth and FORMATS[depth["format"]].has_depth, "a depth target for frag_depth", "got none")
         topology = primitive["topology"]
         self._is_strip, self._strip_format = topology.endswith("strip"), primitive["strip_index_format"]
         rules.need(self._is_strip or not self._strip_format, "a strip_index_format only for strips", f"got {topology}")
@@ -174,9 +166,7 @@ class RenderPipeline(Pipeline):
         self._far = float("greater" not in depth["depth_compare"]) if depth and _uses_depth(depth) else None
         self._writes = _depth_stencil_writes(rules, depth, topology)
         parts = [part for target in colors if target and target["blend"] for part in target["blend"].values()]
-        self._needs_blend_constant = any(
-            "constant" in part[key] for part in parts for key in ("src_factor", "dst_factor")
-        )
+        self._needs_blend_constant = any("constant" in part["src_factor"] + part["dst_factor"] for part in parts)
         self._start(device, rules, checked, stages, options)
 
     def _for_targets(self, targets: Targets) -> "RenderPipeline":

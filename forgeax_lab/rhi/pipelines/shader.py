@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...spec import descriptors as d
@@ -62,16 +63,12 @@ class ShaderModule(Handle):
                 check_sizes(self._tree, device.adapter_info.software, self._doing)
                 check_barriers(self._tree, self._doing)
                 check_divisors(self._tree, self._doing)
-            self._lowered = lower(
-                self._tree, plan(core.backend.compiler, self._tuning, self._features(self._ray_group))
-            )
+            passes = plan(core.backend.compiler, self._tuning, self._features(self._ray_group))
+            self._lowered = lower(self._tree, passes)
         native = fields(d.SHADER_MODULE, code=self._lowered.code)
+        compile = partial(core.backend.compile, "shader_module", native, self._source.own)
         with core.ready(self._doing):
-            self._compiled = core.library._obtain(
-                Recipe("shader_module", self._key),
-                self.label,
-                lambda: core.backend.compile("shader_module", native, self._source.own),
-            )
+            self._compiled = core.library._obtain(Recipe("shader_module", self._key), self.label, compile)
         with self._blaming():
             try:
                 self._adopt(core.wait(self._compiled.future, self._doing))

@@ -43,11 +43,8 @@ class Stage:
 def choose_entry(rules: Rules, module: ShaderModule, stage: str, name: str | None) -> EntryPoint:
     entries = {key: entry for key, entry in module.entry_points.items() if entry.stage == stage}
     if name is None:
-        hint = (
-            f"it has {', '.join(entries)}; name one with entry_point"
-            if entries
-            else f"it has none; mark a function @{stage}"
-        )
+        cure = "name one with entry_point" if entries else f"mark a function @{stage}"
+        hint = f"it has {', '.join(entries) or 'none'}; {cure}"
         rules.need(len(entries) == 1, f"one @{stage} entry point in the shader", hint)
         return next(iter(entries.values()))
     rules.need(name in entries, f"the name of a @{stage} entry point", f"got {brief(name)}; {suggest(name, entries)}")
@@ -84,20 +81,15 @@ def _options(binding: Binding, filtered: bool) -> tuple[str, dict[str, Any]]:
     """The layout entry that a binding asks for: its key and its options."""
     type = binding.type
     if not isinstance(type, Opaque):
-        kind = (
-            "uniform" if binding.kind == "uniform" else "storage" if binding.access != "read" else "read-only-storage"
-        )
-        return "buffer", {"type": kind, "min_binding_size": type.size}
+        storage = "read-only-storage" if binding.access == "read" else "storage"
+        return "buffer", {"type": "uniform" if binding.kind == "uniform" else storage, "min_binding_size": type.size}
     if binding.kind == "sampler":
         return "sampler", {"type": "comparison" if type.name == "sampler_comparison" else "filtering"}
     words = type.name.split("_")
     dimension = "-".join(word for word in words if word in ("1d", "2d", "3d", "cube", "array"))
     if binding.kind == "storage_texture":
-        return binding.kind, {
-            "format": type.arguments[0],
-            "access": _ACCESS.get(binding.access),
-            "view_dimension": dimension,
-        }
+        access = _ACCESS.get(binding.access)
+        return binding.kind, {"format": type.arguments[0], "access": access, "view_dimension": dimension}
     if binding.kind != "texture":
         return binding.kind, {}
     floats = "float" if filtered and "multisampled" not in words else "unfilterable-float"

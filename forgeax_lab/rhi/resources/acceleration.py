@@ -122,11 +122,9 @@ class Blas(Structure):
             rules.need(geometry["vertex_count"], f"at least one vertex in geometries[{number}]", "got 0")
             rules.need(corners and corners % 3 == 0, f"a positive multiple of 3 for {path}", f"got {corners}")
             self._counts.append(corners // 3)
-        most = caps.max_blas_primitive_count
-        hint = f"got {self.triangle_count}; this device's storage binding holds no more"
-        rules.need(
-            self.triangle_count <= most, f"at most {most} triangles (caps.ray_query.max_blas_primitive_count)", hint
-        )
+        count, most = self.triangle_count, caps.max_blas_primitive_count
+        hint = f"got {count}; this device's storage binding holds no more"
+        rules.need(count <= most, f"at most {most} triangles (caps.ray_query.max_blas_primitive_count)", hint)
         self._allocate(device, rules, checked)
 
     @property
@@ -155,11 +153,8 @@ class Tlas(Structure):
         rules = Rules(device._core, "a TLAS", descriptor)
         most = device._need_ray_query(rules.doing, "a TLAS").max_tlas_instance_count
         checked = rules.parse(d.TLAS, descriptor)
-        rules.need(
-            1 <= checked["max_instances"] <= most,
-            f"a max_instances from 1 to {most}",
-            f"got {checked['max_instances']}",
-        )
+        count = checked["max_instances"]
+        rules.need(1 <= count <= most, f"a max_instances from 1 to {most}", f"got {count}")
         self._allocate(device, rules, checked)
 
     @property
@@ -190,9 +185,8 @@ class Tlas(Structure):
             raise self._unbuilt()
 
     def _unbuilt(self) -> Exception:
-        return invalid(
-            f"using {self.title}", "a TLAS that was built", "submit build_acceleration_structures() for it first"
-        )
+        hint = "submit build_acceleration_structures() for it first"
+        return invalid(f"using {self.title}", "a TLAS that was built", hint)
 
     def _check_current(self, changes: Transaction) -> None:
         instances, doing = changes.get(self, "_instances"), f"using {self.title}"
@@ -202,9 +196,8 @@ class Tlas(Structure):
             if blas._destroyed:
                 own(self._core, blas, "Blas", doing, "an instance")
             if changes.get(blas, "_build") != build:
-                raise invalid(
-                    doing, "a TLAS built after its BLASes", f"{blas.title} was rebuilt since; build the TLAS again"
-                )
+                hint = f"{blas.title} was rebuilt since; build the TLAS again"
+                raise invalid(doing, "a TLAS built after its BLASes", hint)
 
 
 class Geometry(NamedTuple):
@@ -238,16 +231,14 @@ def _geometry(size: Fields, given: Fields, triangles: int, path: str) -> Geometr
     if (index is None) != (size["index"] is None):
         created = "without" if index else "with"
         raise invalid(DOING, f"{path} {created} an index", f"the BLAS was created {created} one there")
-    offset = given["first_vertex"] * stride
-    _check_input(given["vertex_buffer"], offset + (count - 1) * stride + 12, "f", 4, f"{path}.vertex_buffer")
+    vertices, offset = given["vertex_buffer"], given["first_vertex"] * stride
+    _check_input(vertices, offset + (count - 1) * stride + 12, "f", 4, f"{path}.vertex_buffer")
     indices, index_offset, width = None, 0, 0
     if index is not None:
         indices, width = index["buffer"], INDEX_BYTES[size["index"]["format"]]
         index_offset = index["first_index"] * width
         _check_input(indices, index_offset + 3 * triangles * width, "iu", width, f"{path}.index.buffer")
-    return Geometry(
-        given["vertex_buffer"], offset, stride, count, indices, index_offset, width, triangles, size["opaque"]
-    )
+    return Geometry(vertices, offset, stride, count, indices, index_offset, width, triangles, size["opaque"])
 
 
 def record_builds(
@@ -260,9 +251,8 @@ def record_builds(
     for number, entry in enumerate(parse(_BLAS_ENTRIES, blas_entries, DOING, "blas_entries", core)):
         blas, path = entry["blas"], f"blas_entries[{number}].geometries"
         if len(entry["geometries"]) != blas.geometry_count:
-            raise invalid(
-                DOING, f"{blas.geometry_count} items in {path}, as at creation", f"got {len(entry['geometries'])}"
-            )
+            expected = f"{blas.geometry_count} items in {path}, as at creation"
+            raise invalid(DOING, expected, f"got {len(entry['geometries'])}")
         rows = zip(blas._descriptor["geometries"], entry["geometries"], blas._counts, strict=True)
         blases.append((blas, tuple(_geometry(*row, f"{path}[{index}]") for index, row in enumerate(rows))))
     building = {blas._serial for blas, _ in blases}
@@ -271,9 +261,8 @@ def record_builds(
         tlas, path = entry["tlas"], f"tlas_entries[{number}].instances"
         instances = check_instances(core, entry["instances"], DOING, path)
         if len(instances.which) > tlas.max_instances:
-            raise invalid(
-                DOING, f"at most {tlas.max_instances} items in {path} (max_instances)", f"got {len(instances.which)}"
-            )
+            expected = f"at most {tlas.max_instances} items in {path} (max_instances)"
+            raise invalid(DOING, expected, f"got {len(instances.which)}")
         for blas in instances.blases:
             if not blas._recorded and blas._serial not in building:
                 raise _unbuilt(blas)

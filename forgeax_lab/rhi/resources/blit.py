@@ -35,22 +35,15 @@ def blit(source: TextureView | ExternalTexture, target: TextureView) -> None:
         multisample={"count": target.texture.sample_count},
         depth_stencil=None if is_color else {"format": target.format, "depth_write_enabled": True},
     )
-    steps = {
-        f"{aspect}{step}_op": how
-        for aspect in ([""] if is_color else ["depth_", "stencil_"])
-        for step, how in (("load", "load"), ("store", "store"))
-    }
+    aspects = [""] if is_color else ["depth_", "stencil_"]
+    steps = {f"{aspect}{step}_op": step for aspect in aspects for step in ("load", "store")}
     attachment, encoder = {"view": target, **steps}, device.create_command_encoder()
     with encoder.begin_render_pass(
         color_attachments=[attachment] * is_color, depth_stencil_attachment=None if is_color else attachment
     ) as drawing:
         drawing.set_pipeline(pipeline)
-        drawing.set_bind_group(
-            0,
-            device.create_bind_group(
-                layout=pipeline.get_bind_group_layout(0), entries=[{"binding": 0, "resource": source}]
-            ),
-        )
+        entries = [{"binding": 0, "resource": source}]
+        drawing.set_bind_group(0, device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries))
         drawing.draw(3)
     device.queue.submit([encoder.finish()])
 

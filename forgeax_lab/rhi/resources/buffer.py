@@ -165,9 +165,8 @@ class Buffer(Resource):
         doing = f"exporting {self.title}"
         self._check_readable(doing)
         if self._usage & (f.MAP_READ | f.MAP_WRITE):
-            raise invalid(
-                doing, "a buffer that cannot be mapped", "a borrower's submit would end the process while it is"
-            )
+            hint = "a borrower's submit would end the process while it is"
+            raise invalid(doing, "a buffer that cannot be mapped", hint)
         self._note_gpu_write()
         return self._export(doing)
 
@@ -188,9 +187,8 @@ class Buffer(Resource):
         mapping = self._mapping
         if mapping is None or self.map_state != "mapped" or mapping.mode != mode:
             state = self.map_state if self.map_state != "mapped" else "mapped the other way"
-            raise refused(
-                doing, f"a buffer mapped for {mode.name}", f"it is {state}; call map_sync(MapMode.{mode.name})"
-            )
+            hint = f"it is {state}; call map_sync(MapMode.{mode.name})"
+            raise refused(doing, f"a buffer mapped for {mode.name}", hint)
         start = mapping.offset if offset is None else offset
         offset, size = self._span(start, size, mapping.offset, mapping.offset + mapping.size, doing)
         return self._core.backend.mapped(self._id, offset, size) if size else bytearray()
@@ -321,16 +319,10 @@ def span(
 
 def out_of_bounds(buffer: Buffer, offset: int, size: int, end: int | None = None) -> RhiError:
     doing, end = f"writing to {buffer.title}", buffer._size if end is None else end
+    got = f"got offset {offset}"
     if offset % 4 or size % 4:
-        expected, hint = (
-            "an offset and a size that are multiples of 4",
-            f"got offset {offset} and size {size}; pad the data",
-        )
+        expected, hint = "an offset and a size that are multiples of 4", f"{got} and size {size}; pad the data"
     else:
-        room = max(0, end - offset)
-        expected = f"offset + size <= {end}"
-        hint = (
-            f"got offset {offset} + size {size} = {offset + size}; "
-            f"write at most {room} bytes here, or create a larger buffer"
-        )
+        expected, cure = f"offset + size <= {end}", f"write at most {max(0, end - offset)} bytes here"
+        hint = f"{got} + size {size} = {offset + size}; {cure}, or create a larger buffer"
     return RhiError("queue-write-buffer-out-of-bounds", doing, expected, hint, offset=offset, size=size)

@@ -25,9 +25,8 @@ def check_region(info: Fields, size: Extent, doing: str, path: str) -> Format:
         hint = f"got origin {origin} + size {size}; sizes are (width, height, layers)"
         raise refused(doing, f"a region within the {whole} of {texture.title}, mip {level}", hint)
     if any(start % step or length % step for start, length, step in zip(origin, size, block, strict=True)):
-        raise refused(
-            doing, f"whole blocks of {format.block} for {format.name}", f"got origin {origin} and size {size}"
-        )
+        expected = f"whole blocks of {format.block} for {format.name}"
+        raise refused(doing, expected, f"got origin {origin} and size {size}")
     if (not format.is_color or texture.sample_count > 1) and size[:2] != whole[:2]:
         raise refused(doing, f"all {whole[:2]} of a depth, stencil or multisampled texture", f"got {size[:2]}")
     return format
@@ -37,9 +36,8 @@ def check_linear(info: Fields, size: Extent, into_texture: bool, doing: str, pat
     """Check a copy between a texture and plain bytes."""
     format, texture = check_region(info, size, doing, path), info["texture"]
     if texture.sample_count > 1:
-        raise refused(
-            doing, "a texture with one sample", f"{texture.title} is multisampled; resolve it in a render pass"
-        )
+        hint = f"{texture.title} is multisampled; resolve it in a render pass"
+        raise refused(doing, "a texture with one sample", hint)
     if not format.is_color and (format.dtype is None or (into_texture and format.name == "depth32float")):
         expected = "a depth or stencil aspect that has bytes: stencil8, depth16unorm, or depth32float as a source"
         raise refused(doing, expected, f"got {format.name}; choose one with aspect=, or use depth32float")
@@ -59,9 +57,8 @@ def check_layout(layout: Fields, format: Format, size: Extent, available: int, i
     align = 256 if in_buffer else 1
     if (rows > 1 or images > 1) if pitch is None else (pitch < max(row, 1) or pitch % align):
         expected = f"a bytes_per_row of at least {row}" + ", and a multiple of 256" * in_buffer
-        raise invalid(
-            doing, expected, f"got {pitch}; for {size[0]} texels of {format.name}, use {round_up(max(row, 1), align)}"
-        )
+        hint = f"got {pitch}; for {size[0]} texels of {format.name}, use {round_up(max(row, 1), align)}"
+        raise invalid(doing, expected, hint)
     if image_rows is not None and image_rows < rows:
         raise invalid(doing, f"a rows_per_image of at least {rows}", f"got {image_rows}")
     if in_buffer and offset % (step := format.block_bytes if format.is_color else 4):

@@ -28,17 +28,10 @@ def import_texture(device: "Device", theirs: WgpuObject, label: str) -> Texture:
     texture = object.__new__(device._classes.texture)
     with core.lock:
         raw = core.backend.borrow(theirs, _destroyer(texture))
-        shape = (
-            checked["dimension"],
-            checked["size"][2],
-            checked["sample_count"],
-            bool(checked["usage"] & f.TEXTURE_BINDING),
-        )
-        rules.need(
-            shape == ("2d", 1, 1, True),
-            "a 2d texture of one layer and one sample, with TEXTURE_BINDING",
-            "got {}, {} layers, {} samples, bindable: {}".format(*shape),
-        )
+        is_bindable = bool(checked["usage"] & f.TEXTURE_BINDING)
+        got = checked["dimension"], checked["size"][2], checked["sample_count"], is_bindable
+        hint = "got {}, {} layers, {} samples, bindable: {}".format(*got)
+        rules.need(got == ("2d", 1, 1, True), "a 2d texture of one layer and one sample, with TEXTURE_BINDING", hint)
         texture._format, texture._usage = FORMATS[checked["format"]], checked["usage"]
         texture._shared, texture._can_copy = True, bool(checked["usage"] & f.TEXTURE_COPY_SRC)
         Resource.__init__(texture, device, checked, raw, 0)
@@ -61,19 +54,12 @@ class ExternalTexture(Resource):
         rules = Rules(device._core, "an external texture", descriptor, "importing")
         checked = rules.parse(d.EXTERNAL_TEXTURE, descriptor)
         if not device.caps.external_texture:
-            raise RhiError(
-                "feature-not-enabled",
-                rules.doing,
-                "caps.external_texture",
-                "bind a video's texture instead, which is a copy",
-            )
+            hint = "bind a video's texture instead, which is a copy"
+            raise RhiError("feature-not-enabled", rules.doing, "caps.external_texture", hint)
         source = checked["source"]
         size = getattr(source, "size", None)
-        rules.need(
-            isinstance(size, tuple) and len(size) == 2 and all(size) and not getattr(source, "closed", False),
-            "a decoded frame that is still open",
-            f"got {brief(source)}",
-        )
+        is_open = isinstance(size, tuple) and len(size) == 2 and all(size) and not getattr(source, "closed", False)
+        rules.need(is_open, "a decoded frame that is still open", f"got {brief(source)}")
         in_page = device._core.backend.page is None or hasattr(source, "_raw")
         rules.need(in_page, "the `frame` of a video in the page", f"got {brief(source)}")
         self.size: Any = size

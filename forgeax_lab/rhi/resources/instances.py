@@ -51,7 +51,7 @@ class Instances(NamedTuple):
         return is_measured or bool(np.abs(self.anchors).max(initial=0) > _FAR)
 
 
-def affine(value: ArrayLike | None, doing: str, path: str, many: bool = True) -> NDArray[np.float64]:
+def affine(value: object, doing: str, path: str, many: bool = True) -> NDArray[np.float64]:
     """One or many transforms as (..., 3, 4)."""
     if value is None:
         return _IDENTITY
@@ -79,12 +79,8 @@ def _columns(given: object, doing: str, path: str) -> tuple[Any, NDArray[np.floa
         given = [given]
     if isinstance(given, Mapping):
         columns = parse(d.INSTANCE, given, doing, path)
-        return (
-            columns["blas"],
-            affine(columns["transform"], doing, f"{path}.transform"),
-            columns["custom_index"],
-            columns["mask"],
-        )
+        transforms = affine(columns["transform"], doing, f"{path}.transform")
+        return columns["blas"], transforms, columns["custom_index"], columns["mask"]
     if not isinstance(given, (list, tuple)):
         raise invalid(doing, f"a list of instances, or a dict of arrays, for {path}", f"got {brief(given)}")
     rows = [row if isinstance(row, Instance) else _instance(row, doing, f"{path}[{i}]") for i, row in enumerate(given)]
@@ -114,9 +110,8 @@ def check_instances(core: Runtime, given: object, doing: str, path: str) -> Inst
     numbers = [as_array(custom_indices, doing, f"{path}.custom_index"), as_array(masks, doing, f"{path}.mask")]
     shapes = [which.shape, transforms.shape[:-2], *(column.shape for column in numbers)]
     if len({shape for shape in shapes if shape}) > 1 or any(len(shape) > 1 for shape in shapes):
-        raise invalid(
-            doing, f"one blas, transform, custom_index and mask for each of {path}", f"got the shapes {shapes}"
-        )
+        expected = f"one blas, transform, custom_index and mask for each of {path}"
+        raise invalid(doing, expected, f"got the shapes {shapes}")
     shape = next((shape for shape in shapes if shape), (1,))
     columns = []
     for name, column, most in zip(("custom_index", "mask"), numbers, (2**24 - 1, 255), strict=True):

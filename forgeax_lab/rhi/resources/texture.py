@@ -73,10 +73,9 @@ def _check_texture(rules: Rules, descriptor: Fields) -> int:
         check_ability(rules, format, "s", "a storage texture")
     if samples > 1:
         check_ability(rules, format, "m", "multisampled")
+        is_attachment = usage & f.RENDER_ATTACHMENT and not usage & f.STORAGE_BINDING
         rules.need(
-            (dimension, size[2], mips) == ("2d", 1, 1)
-            and usage & f.RENDER_ATTACHMENT
-            and not usage & f.STORAGE_BINDING,
+            is_attachment and (dimension, size[2], mips) == ("2d", 1, 1),
             "a multisampled texture to be a 2d render attachment with one layer, one mip and no STORAGE_BINDING",
             f"got {dimension}, {size[2]} layers, {mips} mips and {flag_names(TextureUsage(usage))}",
         )
@@ -93,12 +92,8 @@ def check_ability(rules: Rules, format: Format, ability: str, role: str) -> None
     rules.feature(format.feature, f"the format {format.name}")
     features = rules.core.features
     if not format.can(ability, features):
-        able = [
-            other for other in FORMATS.values() if other.can(ability, features) and other.feature in (None, *features)
-        ]
-        able.sort(
-            key=lambda other: (other.channels != format.channels, other.scalar != format.scalar, not other.is_color)
-        )
+        able = [one for one in FORMATS.values() if one.can(ability, features) and one.feature in (None, *features)]
+        able.sort(key=lambda one: (one.channels != format.channels, one.scalar != format.scalar, not one.is_color))
         others = f"some formats that can on this device: {', '.join(other.name for other in able[:6])}"
         rules.feature(format.unlocked_by(ability), f"{others}. {format.name}, to be {role},")
         rules.need(False, f"a format that can be {role}", f"got {format.name}; {others}")
@@ -224,9 +219,8 @@ def _check_view(rules: Rules, texture: Texture, checked: Fields) -> tuple[dict[s
     assert aspect is not None
     name = checked["format"] or aspect.name
     allowed = (aspect.name, *(texture._descriptor["view_formats"] if aspect.is_color else ()))
-    rules.need(
-        name in allowed, f"the format {' or '.join(allowed)}", f"got {name}; list it in the texture's view_formats"
-    )
+    hint = f"got {name}; list it in the texture's view_formats"
+    rules.need(name in allowed, f"the format {' or '.join(allowed)}", hint)
 
     layers = 1 if texture.dimension == "3d" else texture.size[2]
     dimension = checked["dimension"] or ("2d-array" if layers > 1 else texture.dimension)
@@ -238,11 +232,8 @@ def _check_view(rules: Rules, texture: Texture, checked: Fields) -> tuple[dict[s
     count = len(picked)
     fits = count == fixed if fixed else dimension != "cube-array" or count % 6 == 0
     rules.need(fits, f"{fixed or 'a multiple of 6'} layers in a {dimension} view", f"got {count}")
-    rules.need(
-        "cube" not in dimension or texture.width == texture.height,
-        "square faces for a cube",
-        f"got {texture.size[:2]}",
-    )
+    if "cube" in dimension:
+        rules.need(texture.width == texture.height, "square faces for a cube", f"got {texture.size[:2]}")
     format = FORMATS[name]
     usage = checked["usage"] or texture._usage
     rules.need(not usage & ~texture._usage, f"usages among the texture's: {flag_names(texture.usage)}", "got others")
@@ -322,8 +313,7 @@ class Sampler(Handle):
         rules.need(0 <= low <= high, "0 <= lod_min_clamp <= lod_max_clamp", f"got {low} and {high}")
         rules.need(1 <= anisotropy < 2**16, "a max_anisotropy from 1 to 65535", f"got {anisotropy}")
         filters = {checked[key] for key in ("mag_filter", "min_filter", "mipmap_filter")}
-        rules.need(
-            anisotropy == 1 or filters == {"linear"}, "all three filters linear, for anisotropy", "one is nearest"
-        )
+        if anisotropy > 1:
+            rules.need(filters == {"linear"}, "all three filters linear, for anisotropy", "one is nearest")
         self._type = "comparison" if checked["compare"] else "filtering" if "linear" in filters else "non-filtering"
         super().__init__(device, checked, device._core.backend.create("sampler", checked))

@@ -74,10 +74,8 @@ class Scope:
                         del known[key]
                     expected = f"{use.resource.title} to be either written in one way, or only read"
                     where = "dispatch" if self._one_work else "render pass"
-                    hint = (
-                        f"it is both {other.role} and {use.role} in one {where}; use two, and swap them between steps"
-                    )
-                    raise refused(doing, expected, hint)
+                    problem = f"it is both {other.role} and {use.role} in one {where}"
+                    raise refused(doing, expected, f"{problem}; use two, and swap them between steps")
             added += self._enter(use)
 
     def _enter(self, use: Use) -> list[tuple[dict[Any, Use], Any]]:

@@ -57,11 +57,7 @@ def as_pixels(image: Given) -> Given:
 def check_integers(given: Given, array: NDArray[Any], dtype: np.dtype[Any], doing: str, name: str = "data") -> None:
     """Refuse an integer that the floats of `dtype` would round. In a list or a table it may stand among floats."""
     may_be_mixed = isinstance(given, (list, tuple)) or hasattr(given, "columns")
-    if (
-        dtype.kind != "f"
-        or not array.size
-        or not (array.dtype.kind in "iu" or (may_be_mixed and array.dtype.kind == "f"))
-    ):
+    if dtype.kind != "f" or not array.size or array.dtype.kind not in ("iuf" if may_be_mixed else "iu"):
         return
     if -(most := exact_up_to(dtype)) <= array.min() and array.max() <= most:
         return
@@ -100,9 +96,8 @@ def convert(value: object, dtype: np.dtype[Any], doing: str, name: str = "data")
         limits = np.iinfo(dtype)
         for extreme in (int(array.min()), int(array.max())):
             if not limits.min <= extreme <= limits.max:
-                raise invalid(
-                    doing, f"values from {limits.min} to {limits.max}, for {dtype}", f"{name} holds {extreme}"
-                )
+                expected = f"values from {limits.min} to {limits.max}, for {dtype}"
+                raise invalid(doing, expected, f"{name} holds {extreme}")
     return array.astype(dtype)
 
 

@@ -158,9 +158,9 @@ def _check_shape(array: NDArray[Any], shape: Shape, doing: str, name: str) -> No
 
 
 def _row(target: Any, index: int) -> Any:
-    return (
-        {key: _row(branch, index) for key, branch in target.items()} if isinstance(target, dict) else target[index, ...]
-    )
+    if isinstance(target, dict):
+        return {key: _row(branch, index) for key, branch in target.items()}
+    return target[index, ...]
 
 
 def _is_records(value: Given) -> bool:
@@ -178,9 +178,8 @@ def _fill(target: Any, value: Given, doing: str, name: str) -> None:
         while isinstance(first, dict):
             first = next(iter(first.values()))
         if first.shape[:1] != (len(value),):
-            raise invalid(
-                doing, f"{first.shape[0] if first.shape else 'no list of'} records in {name}", f"got {len(value)}"
-            )
+            expected = f"{first.shape[0] if first.shape else 'no list of'} records in {name}"
+            raise invalid(doing, expected, f"got {len(value)}")
         for index, row in enumerate(value):
             _fill(_row(target, index), row, doing, f"{name}[{index}]")
         return

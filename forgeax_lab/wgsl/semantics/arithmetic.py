@@ -82,11 +82,10 @@ def zero(type: t.Inferred) -> Value:
 
 def bitcast(value: Value, source: t.Inferred, target: t.Inferred) -> Value:
     def format(type: t.Inferred) -> str:
-        return f"<{getattr(type, 'count', 1)}{CODES[getattr(type, 'scalar', type)]}"
+        return f"<{getattr(type, 'count', 1)}{CODES[getattr(type, 'scalar', None) or type]}"
 
-    parts = struct.unpack(
-        format(target), struct.pack(format(source), *(value if isinstance(value, tuple) else [value]))
-    )
+    data = struct.pack(format(source), *(value if isinstance(value, tuple) else [value]))
+    parts = struct.unpack(format(target), data)
     return parts if len(parts) > 1 else parts[0]
 
 

@@ -208,13 +208,9 @@ def with_scalar(type: Inferred, scalar: Scalar) -> Inferred:
 def concrete(type: Inferred) -> Inferred:
     """The type that a value of `type` gets when nothing asks for another."""
     scalar = scalar_of(type)
-    return (
-        with_scalar(type, I32)
-        if scalar is ABSTRACT_INT
-        else with_scalar(type, F32)
-        if scalar is ABSTRACT_FLOAT
-        else type
-    )
+    if scalar is ABSTRACT_INT:
+        return with_scalar(type, I32)
+    return with_scalar(type, F32) if scalar is ABSTRACT_FLOAT else type
 
 
 def converts(given: Inferred, wanted: Inferred) -> bool:
