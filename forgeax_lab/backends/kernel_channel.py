@@ -10,16 +10,17 @@ import weakref
 from collections import deque
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 # The page keeps each message until it gets an idle status for it. Sent at once, that status would make a running cell
 # look finished, and hold up the next message to the page for a TCP delayed acknowledgement.
 _STATUS_SECONDS, _STATUS_BATCH = 1.0, 200
 _OLDEST, _FIRST_UNKNOWN = (7, 4), (8,)
+Kernel: TypeAlias = Any  # ipykernel's, which is imported only in a notebook
 
 
 class _Tap:
-    def __init__(self, kernel: Any) -> None:
+    def __init__(self, kernel: Kernel) -> None:
         self.handlers: dict[tuple[str, str], weakref.WeakMethod[Any]] = {}
         self._in_order, self._touched = asyncio.Lock(), False
         self._kernel, self._loop = kernel, kernel.shell_channel_thread.io_loop
@@ -63,7 +64,7 @@ class _Tap:
 _tap = cache(_Tap)
 
 
-def _kernel() -> Any:
+def _kernel() -> Kernel:
     from IPython import get_ipython
 
     return getattr(get_ipython(), "kernel", None)

@@ -132,7 +132,7 @@ class BrowserBackend(Backend):
         self._add("writeTexture", wire.plain(destination, []), wire.plain(layout, []), size, data=data)
 
     def map(self, buffer: Address, mode: int, offset: int, size: int) -> Future[None]:
-        def keep(_: Any, data: bytearray) -> None:
+        def keep(_: object, data: bytearray) -> None:
             if buffer.mapping is asked:  # and not unmapped since
                 buffer.mapping = offset, data, mode == MAP_WRITE
 

@@ -6,18 +6,20 @@ from collections.abc import Callable, Mapping
 from enum import IntFlag, StrEnum
 from functools import cache, reduce
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from ...spec import descriptors as d
+from ...spec.aliases import Field
 from ...spec.descriptors import REQUIRED, FieldKind, Fields, Many, Ref, Schema
 from ...spec.errors import RhiError, brief, invalid, suggest
 from .handle import own
 from .runtime import Runtime
 
 F = TypeVar("F", bound=Callable[..., Any])
-Parser = Callable[[Any, Any], Any]  # (core, value) -> clean value
+Owner: TypeAlias = Any  # the `Runtime` whose handles a value may hold, or None where its kind has none
+Parser = Callable[[Owner, Field], Field]  # it gives the clean value
 _FLOAT32_MAX = float(np.finfo("f4").max)
 
 
@@ -28,7 +30,7 @@ class _Misfit(Exception):
         self.expected, self.got, self.handle, self.path = expected, got, handle, ""
 
 
-def _inside(step: str | int, parser: Parser, core: Any, value: object) -> Any:
+def _inside(step: str | int, parser: Parser, core: Owner, value: object) -> Any:
     try:
         return parser(core, value)
     except _Misfit as misfit:
@@ -37,7 +39,7 @@ def _inside(step: str | int, parser: Parser, core: Any, value: object) -> Any:
 
 
 def _integer(low: int, high: int) -> Parser:
-    def parse(_: object, value: Any) -> int:
+    def parse(_: object, value: Field) -> int:
         if value.__class__ is int and low <= value <= high:
             return value
         try:
@@ -52,7 +54,7 @@ def _integer(low: int, high: int) -> Parser:
     return parse
 
 
-def _real(_: object, value: Any) -> float:
+def _real(_: object, value: Field) -> float:
     if not isinstance(value, (float, int, Real, np.bool_)) or not abs(value) <= _FLOAT32_MAX:  # type: ignore[operator]
         raise _Misfit("a finite number", brief(value))
     return float(value)
@@ -75,7 +77,7 @@ def _text(_: object, value: object) -> str:
 def _vector(names: tuple[str, ...], item: Parser, least: int, default: float) -> Parser:
     """Numbers that come as a sequence or by name, such as an extent."""
 
-    def parse(core: Any, value: object) -> tuple[Any, ...]:
+    def parse(core: Owner, value: object) -> tuple[Any, ...]:
         values = value
         if not isinstance(value, (tuple, list)) and isinstance(value, Mapping):
             if value.keys() <= set(names) and all(value.get(name) is not None for name in names[:least]):
@@ -91,7 +93,7 @@ def _vector(names: tuple[str, ...], item: Parser, least: int, default: float) ->
     return parse
 
 
-def _constants(core: Any, value: object) -> dict[str, float]:
+def _constants(core: Owner, value: object) -> dict[str, float]:
     if not isinstance(value, Mapping):
         raise _Misfit("a dict of override names and numbers", brief(value))
     return {str(key): _inside(str(key), _real, core, number) for key, number in value.items()}
@@ -130,7 +132,7 @@ def _flags(kind: type[IntFlag]) -> Parser:
 
 
 def _reference(kind: str) -> Parser:
-    def parse(core: Runtime, value: Any) -> Any:
+    def parse(core: Runtime, value: Field) -> Any:
         if kind == "TextureView" and getattr(value, "_kind", None) == "Texture":  # it stands for its default view
             value = value.create_view()
         try:
@@ -144,7 +146,7 @@ def _reference(kind: str) -> Parser:
 def _many(kind: Many) -> Parser:
     item = _parser(kind.kind)
 
-    def parse(core: Any, value: object) -> tuple[Any, ...]:
+    def parse(core: Owner, value: object) -> tuple[Any, ...]:
         if not isinstance(value, (list, tuple, set, frozenset)):
             raise _Misfit("a list", f"{brief(value)}; put it in [ ]")
         items = [None if v is None and kind.holes else _inside(i, item, core, v) for i, v in enumerate(value)]
@@ -159,7 +161,7 @@ def _record(schema: Schema) -> Parser:
     parsers = {key: _parser(kind) for key, (kind, _) in schema.items()}
     required = [key for key, (_, default) in schema.items() if default is REQUIRED]
 
-    def parse(core: Any, value: object) -> Fields:
+    def parse(core: Owner, value: object) -> Fields:
         if not isinstance(value, (dict, Mapping)):
             raise _Misfit(f"a dict with the keys {', '.join(schema)}", brief(value))
         parsed = Fields()

@@ -55,7 +55,7 @@ def _exactly(pack: Callable[..., bytes], members: list[DataType]) -> Callable[..
     dtypes = [element.dtype.base for element in map(element_of, members) for _ in range(math.prod(element.dtype.shape))]
     floats = [(at, exact_up_to(dtype)) for at, dtype in enumerate(dtypes) if dtype.kind == "f"]
 
-    def checked(*numbers: Any) -> bytes:
+    def checked(*numbers: float) -> bytes:
         data = pack(*numbers)
         for at, most in floats:
             if numbers[at].__class__ is not float and not -most <= numbers[at] <= most:
