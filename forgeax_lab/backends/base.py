@@ -237,5 +237,5 @@ class Provider(ABC):
     def request_adapter(self, lane: str, options: Fields) -> Future[BackendAdapter]: ...
 
     def poll(self) -> None:
-        """Settle the futures of `request_adapter` that are ready."""
+        """Settle the answers to `request_adapter` that are ready."""
         return None
