@@ -4,12 +4,12 @@ In the index, {"$": n} is the n-th object, and an object refers only to those be
 encoder's method, and its arguments.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..rhi import Buffer, Device, Handle, Pipeline, Resource, Texture
+from ..rhi import Blas, Buffer, Device, Handle, Pipeline, Resource, Texture, Tlas
 from ..rhi.extension import (
     NOBODY,
     BufferRange,
@@ -29,7 +29,8 @@ from ..spec.descriptors import Fields
 from ..spec.errors import RhiError
 from ..spec.records import to_data
 from . import contents
-from .file import Blobs
+from .file import Blobs, Bytes
+from .index import RESOURCES
 
 INSTANCE = np.dtype([("blas", "<u4"), ("custom_index", "<u4"), ("mask", "<u4"), ("transform", "<f8", (3, 4))])
 
@@ -52,11 +53,11 @@ class Capture(Observer):
             "missing": list(self._missing),
         }
 
-    def writing_buffer(self, buffer: Buffer, offset: int, data: Any, mapped: bool = False) -> None:
+    def writing_buffer(self, buffer: Buffer, offset: int, data: Bytes, mapped: bool = False) -> None:
         if not self._is_looking and (not mapped or serial_of(buffer) in self.references):
             self._events.append([op.WRITE_BUFFER, self._plain(buffer), offset, self.blobs.add(data)])
 
-    def writing_texture(self, place: Fields, data: Any, layout: Fields, size: Any) -> None:
+    def writing_texture(self, place: Fields, data: Bytes, layout: Fields, size: tuple[int, int, int]) -> None:
         if not self._is_looking:
             self._events.append([op.WRITE_TEXTURE, self._plain(place), self.blobs.add(data), dict(layout), size])
 
@@ -76,30 +77,14 @@ class Capture(Observer):
             elif code is op.SET_BIND_GROUP:
                 append((code, command[1], known.get(serial_of(command[2])) or self._plain(command[2]), command[3]))
             elif code is op.BUILD_ACCELERATION_STRUCTURES:
-                self._overwritten.update(serial_of(structure) for structure, _ in (*command[1], *command[2]))
-                blases = [
-                    {"blas": self._plain(blas), "geometries": list(map(self._geometry, given))}
-                    for blas, given in command[1]
-                ]
-                append(
-                    (
-                        code,
-                        blases,
-                        [
-                            {"tlas": self._plain(tlas), "instances": self._instances(given)}
-                            for tlas, given in command[2]
-                        ],
-                    )
-                )
+                append((code, *self._builds(*command[1:])))
             elif code is op.RESOLVE_QUERY_SET and (
                 command[1].type == "timestamp" or serial_of(command[1]) not in known
             ):
                 self._missing[f"the {command[1].type} queries that were resolved into {command[4].title}"] = None
             elif code in op.PASS_ENDS:
                 self._note_cleared(command[1])
-                append(
-                    (code, self._plain({key: value for key, value in command[1].items() if key != "timestamp_writes"}))
-                )
+                append((code, self._plain(_without(command[1], "timestamp_writes"))))
             else:
                 append(self._plain(command))
         return made
@@ -112,26 +97,22 @@ class Capture(Observer):
             if texture.sample_count > 1 and loads == {"clear"} and not read_only:
                 self._overwritten.add(serial_of(texture))
 
+    def _builds(self, blases: Sequence[tuple[Blas, Any]], tlases: Sequence[tuple[Tlas, Any]]) -> tuple[list[Any], ...]:
+        self._overwritten.update(serial_of(structure) for structure, _ in (*blases, *tlases))
+        return (
+            [{"blas": self._plain(blas), "geometries": list(map(self._geometry, given))} for blas, given in blases],
+            [{"tlas": self._plain(tlas), "instances": self._instances(given)} for tlas, given in tlases],
+        )
+
     def _geometry(self, given: Geometry) -> dict[str, Any]:
         index = given.indices and {"buffer": given.indices, "first_index": given.index_offset // given.index_bytes}
-        first = given.vertex_offset // given.vertex_stride
-        return self._plain(
-            {
-                "vertex_buffer": given.vertices,
-                "vertex_stride": given.vertex_stride,
-                "first_vertex": first,
-                "index": index,
-            }
-        )
+        vertices = {"vertex_buffer": given.vertices, "vertex_stride": given.vertex_stride}
+        return self._plain({**vertices, "first_vertex": given.vertex_offset // given.vertex_stride, "index": index})
 
     def _instances(self, given: Instances) -> dict[str, Any]:
         rows = np.empty(len(given.which), INSTANCE)
-        rows["blas"], rows["custom_index"], rows["mask"], rows["transform"] = (
-            given.which,
-            given.custom_indices,
-            given.masks,
-            given.transforms,
-        )
+        rows["blas"], rows["custom_index"] = given.which, given.custom_indices
+        rows["mask"], rows["transform"] = given.masks, given.transforms
         return {"blases": self._plain(given.blases), "rows": self.blobs.add(rows.tobytes())}
 
     def _plain(self, value: Any) -> Any:
@@ -146,17 +127,13 @@ class Capture(Observer):
     def _add(self, handle: Any) -> dict[str, int]:
         was_looking, self._is_looking = self._is_looking, True
         try:
-            if about(handle).kind == "ExternalTexture":  # it is kept as a picture
-                reference = self._plain(
-                    drawn_copy(self._device, handle, handle.size, "rgba8unorm").create_view(label=handle.label)
-                )
+            if (seen := about(handle)).kind == "ExternalTexture":  # it is kept as a picture
+                picture = drawn_copy(self._device, handle, handle.size, "rgba8unorm")
+                reference = self._plain(picture.create_view(label=handle.label))
             else:
                 with owned_by(NOBODY):
-                    entry = {
-                        "kind": about(handle).kind,
-                        "descriptor": self._plain(_descriptor(handle)),
-                        **self._extras(handle),
-                    }
+                    descriptor = self._plain(_descriptor(handle, seen))
+                    entry = {"kind": seen.kind, "descriptor": descriptor, **self._extras(handle, seen)}
                 self._objects.append(entry)
                 reference = {"$": len(self._objects) - 1}
         finally:
@@ -164,17 +141,17 @@ class Capture(Observer):
         self.references[serial_of(handle)] = reference
         return reference
 
-    def _extras(self, handle: Any) -> dict[str, Any]:
-        if about(handle).kind == "TextureView":
+    def _extras(self, handle: Any, seen: Any) -> dict[str, Any]:
+        if (kind := seen.kind) == "TextureView":
             return {"texture": self._plain(handle.texture)}
-        if isinstance(handle, Pipeline) and about(handle).checks.on:
-            return {"loop_budget": about(handle).checks.loop_budget}
-        if about(handle).kind == "RenderBundle":
-            return {"commands": self._commands(about(handle).recording.commands)}
-        if isinstance(handle, Resource) and about(handle).shared:
+        if isinstance(handle, Pipeline) and seen.checks.on:
+            return {"loop_budget": seen.checks.loop_budget}
+        if kind == "RenderBundle":
+            return {"commands": self._commands(seen.recording.commands)}
+        if isinstance(handle, Resource) and seen.shared:
             self._missing[f"what another library does to {handle.title}"] = None
-        extras = _content(handle) if about(handle).kind == "Buffer" else {}
-        if about(handle).kind in ("Buffer", "Texture", "Blas", "Tlas") and serial_of(handle) not in self._overwritten:
+        extras = _content(handle) if kind == "Buffer" else {}
+        if kind in RESOURCES and serial_of(handle) not in self._overwritten:
             try:
                 extras["start"] = self._snapshot(handle)
             except RhiError as error:
@@ -184,17 +161,15 @@ class Capture(Observer):
                 extras["listed"] = True
         return extras
 
-    def _snapshot(self, handle: Any) -> Any:
+    def _snapshot(self, handle: Buffer | Texture | Blas | Tlas) -> Any:
         if not self._core.backend.executes:
             self._missing["the first contents of every resource: the backend runs nothing"] = None
-        if about(handle).kind == "Tlas":
-            return about(handle).instances and self._instances(about(handle).instances)
-        if about(handle).kind == "Blas":
-            return (
-                [[self.blobs.add(array.tobytes()) for array in arrays] for arrays in contents.geometry_of(handle)]
-                if handle.is_built
-                else None
-            )
+        if isinstance(handle, Tlas):
+            return (instances := about(handle).instances) and self._instances(instances)
+        if isinstance(handle, Blas):
+            if not handle.is_built:
+                return None
+            return [[self.blobs.add(array.tobytes()) for array in arrays] for arrays in contents.geometry_of(handle)]
         if not self._core.backend.executes:
             return None
         if isinstance(handle, Texture):
@@ -209,7 +184,7 @@ def name_snapshots(objects: list[dict[str, Any]], blobs: Blobs) -> None:
     to the tape's first use.
     """
 
-    def named(value: Any) -> Any:
+    def named(value: object) -> object:
         if isinstance(value, np.ndarray):
             return blobs.add(value) if value.any() else None
         return list(map(named, value)) if isinstance(value, list) else value
@@ -227,25 +202,23 @@ def _content(buffer: Buffer) -> dict[str, Any]:
     return {"dtype": np.lib.format.dtype_to_descr(np.lib.format.drop_metadata(layout.dtype)), "shape": layout.shape}
 
 
-def _descriptor(handle: Any) -> dict[str, Any]:
-    given = dict(about(handle).descriptor)
-    match about(handle).kind:
+def _without(given: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in given.items() if key not in keys}
+
+
+def _descriptor(handle: Handle, seen: Any) -> dict[str, Any]:
+    """`seen` is `about(handle)`."""
+    given = dict(seen.descriptor)
+    match seen.kind:
         case "Buffer" | "ShaderModule":
-            return {
-                key: value for key, value in given.items() if key not in ("mapped_at_creation", "compilation_hints")
-            }
+            return _without(given, "mapped_at_creation", "compilation_hints")
         case "BindGroup":
-            return {
-                **given,
-                "entries": [{"binding": number, "resource": bound} for number, bound in about(handle).bound.items()],
-            }
+            return {**given, "entries": [{"binding": at, "resource": bound} for at, bound in seen.bound.items()]}
         case "PipelineLayout":
-            return {**given, "bind_group_layouts": about(handle).groups}
+            return {**given, "bind_group_layouts": seen.groups}
         case "ComputePipeline" | "RenderPipeline":
-            stages = {
-                s.entry.stage: {**given[s.entry.stage], "entry_point": s.entry.name} for s in about(handle).stages
-            }
-            return {**given, **stages, "layout": about(handle).layout}
+            stages = {s.entry.stage: {**given[s.entry.stage], "entry_point": s.entry.name} for s in seen.stages}
+            return {**given, **stages, "layout": seen.layout}
         case "RenderBundle":
-            return {**about(handle).formats, "label": handle.label}
+            return {**seen.formats, "label": handle.label}
     return given

@@ -31,9 +31,8 @@ def _extent(texture: Texture, mip: int, aspect: str) -> tuple[Format, tuple[int,
 def read_part(texture: Texture, mip: int, aspect: str) -> NDArray[np.uint8]:
     device, (format, size, layout) = texture.device, _extent(texture, mip, aspect)
     if aspect != "depth-only" and about(texture).can_copy:
-        return np.frombuffer(
-            device.queue.read_texture({"texture": texture, "mip_level": mip, "aspect": aspect}, layout, size), np.uint8
-        )
+        place = {"texture": texture, "mip_level": mip, "aspect": aspect}
+        return np.frombuffer(device.queue.read_texture(place, layout, size), np.uint8)
     views = (layer_view(bindable(texture), mip, layer, aspect) for layer in range(size[2]))
     drawn = "r32uint" if aspect == "depth-only" else format.name  # OpenGL cannot render to r32float
     return np.concatenate([read_part(drawn_copy(device, view, size, drawn), 0, "all") for view in views])
@@ -42,21 +41,15 @@ def read_part(texture: Texture, mip: int, aspect: str) -> NDArray[np.uint8]:
 def write_part(texture: Texture, mip: int, aspect: str, data: bytes | None) -> None:
     """None stands for zeros."""
     device, (format, size, layout) = texture.device, _extent(texture, mip, aspect)
-    floats = (
-        device.create_texture(size=size, format=format.name, usage=f.TEXTURE_BINDING | f.TEXTURE_COPY_DST)
-        if aspect == "depth-only"
-        else None
-    )
-    if data is not None or floats is None:
-        place = {"texture": floats} if floats else {"texture": texture, "mip_level": mip, "aspect": aspect}
-        device.queue.write_texture(
-            place,
-            bytes(layout["bytes_per_row"] * layout["rows_per_image"] * size[2]) if data is None else data,
-            layout,
-            size,
-        )
-    for layer in range(size[2] if floats else 0):
-        blit(layer_view(floats, 0, layer), layer_view(texture, mip, layer))  # type: ignore[arg-type]
+    if aspect != "depth-only":
+        data = bytes(layout["bytes_per_row"] * layout["rows_per_image"] * size[2]) if data is None else data
+        device.queue.write_texture({"texture": texture, "mip_level": mip, "aspect": aspect}, data, layout, size)
+        return
+    floats = device.create_texture(size=size, format=format.name, usage=f.TEXTURE_BINDING | f.TEXTURE_COPY_DST)
+    if data is not None:
+        device.queue.write_texture({"texture": floats}, data, layout, size)
+    for layer in range(size[2]):
+        blit(layer_view(floats, 0, layer), layer_view(texture, mip, layer))
 
 
 def clear(texture: Texture) -> None:
@@ -75,8 +68,9 @@ def clear(texture: Texture) -> None:
 
 def geometry_of(blas: Blas) -> Iterator[list[NDArray[Any]]]:
     """Vertices, and indices where it has them, that build each geometry as it stands. Its own may be long gone."""
-    triangles = np.split(runtime(blas).rays.triangles(blas), np.cumsum(about(blas).counts)[:-1])
-    for sizes, corners in zip(about(blas).descriptor["geometries"], triangles, strict=True):
+    seen = about(blas)
+    triangles = np.split(runtime(blas).rays.triangles(blas), np.cumsum(seen.counts)[:-1])
+    for sizes, corners in zip(seen.descriptor["geometries"], triangles, strict=True):
         if sizes["index"] is None:
             yield [corners]
             continue

@@ -7,8 +7,9 @@ import struct
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+from ..spec.aliases import FilePath
 from ..spec.errors import TapeError, brief
 from ..spec.storage import replacing
 
@@ -16,6 +17,7 @@ MAGIC, VERSION = b"forgeax-tape", 1
 MAX_INDEX_BYTES, MAX_BYTES = 64 << 20, 4 << 30
 _HEAD = struct.Struct(f"<{len(MAGIC)}sIQ")  # the magic, the version, and the index's length
 _HASH_BYTES = 32
+Bytes: TypeAlias = Any  # whatever has the buffer protocol, which numpy's types do not declare before Python 3.12
 
 
 def bad_tape(hint: str, doing: str = "reading a tape", expected: str = "a whole tape, as it was saved") -> TapeError:
@@ -35,7 +37,7 @@ class Blobs:
         self._plain: dict[str, bytes] = {}
         self._packed: dict[str, bytes | memoryview] = {}
 
-    def add(self, data: Any) -> str:
+    def add(self, data: Bytes) -> str:
         if (name := hashlib.sha256(data).hexdigest()) not in self.sizes:
             self._plain[name] = bytes(data)
             self.sizes[name] = len(self._plain[name])
@@ -56,7 +58,7 @@ class Blobs:
         return self._packed[name] if name in self._packed else zlib.compress(self._plain[name], 1)
 
 
-def write(path: Any, index: Mapping[str, Any], blobs: Blobs) -> None:
+def write(path: FilePath, index: Mapping[str, Any], blobs: Blobs) -> None:
     packed = {name: blobs.packed(name) for name in blobs.sizes}
     table = [[name, blobs.sizes[name], len(data)] for name, data in packed.items()]
     text, whole = json.dumps({**index, "blobs": table}, separators=(",", ":")).encode(), hashlib.sha256()
@@ -89,7 +91,7 @@ def _checked_bytes(path: Path, max_bytes: int) -> tuple[memoryview, int]:
     return data[:-_HASH_BYTES], length
 
 
-def read(path: Any, max_bytes: int) -> tuple[dict[str, Any], Blobs]:
+def read(path: object, max_bytes: int) -> tuple[dict[str, Any], Blobs]:
     if not isinstance(path, (str, os.PathLike)):
         raise bad_tape(f"got {brief(path)}", expected="a path")
     try:

@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, SupportsIndex
 
 from ..rays.format import CELL, INSTANCE, NODE
+from ..rhi import Handle
 from ..spec import commands as op
+from ..spec.commands import Command
 from ..spec.formats import FORMATS
 from ..spec.presentation import Presentable
 from ..wgsl.reflection import Binding, reflect
@@ -39,7 +41,6 @@ _OF_BUNDLES = (op.SET_PIPELINE, op.SET_INDEX_BUFFER, *_BY_SLOT)
 _STATE = frozenset(
     (*_OF_BUNDLES, op.SET_VIEWPORT, op.SET_SCISSOR_RECT, op.SET_BLEND_CONSTANT, op.SET_STENCIL_REFERENCE)
 )
-Command = tuple[Any, ...]
 
 
 @dataclass(eq=False, repr=False)
@@ -82,13 +83,9 @@ class Entry(Presentable):
                 40 * _count((g.get("index") or {}).get("count", 0)) + 40 * _count(g["vertex_count"])
                 for g in given["geometries"]
             )
-        return (
-            _count(given["size"])
-            if self.kind == "Buffer"
-            else CELL * (NODE + INSTANCE) * _count(given["max_instances"])
-            if self.kind == "Tlas"
-            else 0
-        )
+        if self.kind == "Tlas":
+            return CELL * (NODE + INSTANCE) * _count(given["max_instances"])
+        return _count(given["size"]) if self.kind == "Buffer" else 0
 
 
 @dataclass(eq=False, repr=False)
@@ -156,32 +153,20 @@ class Work(Presentable):
 
     def _bound(self) -> Iterator[tuple[Binding, Entry, int, int | None]]:
         """Each binding that the shaders use, its object, and for a buffer the offset and the size."""
-        used = {
-            name: binding
-            for stage, module in self.shaders.items()
-            for name, binding in reflect(module.descriptor["code"])
-            .entry_points[self.pipeline.descriptor[stage]["entry_point"]]
-            .bindings.items()
-        }
+        used: dict[str, Binding] = {}
+        for stage, module in self.shaders.items():
+            name = self.pipeline.descriptor[stage]["entry_point"]
+            used |= reflect(module.descriptor["code"]).entry_points[name].bindings
         for binding in sorted(used.values(), key=lambda binding: (binding.group, binding.binding)):
             _, _, group, offsets = self.state[op.SET_BIND_GROUP, binding.group]
-            bound = next(
-                entry["resource"] for entry in group.descriptor["entries"] if entry["binding"] == binding.binding
-            )
+            bound = next(e["resource"] for e in group.descriptor["entries"] if e["binding"] == binding.binding)
             if isinstance(bound, Entry):
                 yield binding, bound, 0, None
                 continue
-            dynamic = sorted(
-                e["binding"]
-                for e in group.descriptor["layout"].descriptor["entries"]
-                if e.get("buffer", {}).get("has_dynamic_offset")
-            )
-            yield (
-                binding,
-                bound["buffer"],
-                bound["offset"] + dict(zip(dynamic, offsets, strict=False)).get(binding.binding, 0),
-                bound["size"],
-            )
+            slots = group.descriptor["layout"].descriptor["entries"]
+            dynamic = sorted(e["binding"] for e in slots if e.get("buffer", {}).get("has_dynamic_offset"))
+            offset = bound["offset"] + dict(zip(dynamic, offsets, strict=False)).get(binding.binding, 0)
+            yield binding, bound["buffer"], offset, bound["size"]
 
     @property
     def _vertex_layouts(self) -> dict[int, dict[str, Any]]:
@@ -209,13 +194,18 @@ class Work(Presentable):
         return list({entry: None for entry, _ in self._written})
 
 
-def _count(value: Any) -> int:
+ResourceKey = Entry | Handle | str | int  # an object of a tape, the handle that was captured, a label or an id
+WorkKey = Work | SupportsIndex
+StepKey = WorkKey | Step | Literal["start", "end"] | None  # None is the end
+
+
+def _count(value: object) -> int:
     if type(value) is not int or value < 0:
         raise bad_tape(f"a size in it is {str(value)[:30]}")
     return value
 
 
-def _of_kind(value: Any, *kinds: str) -> Entry:
+def _of_kind(value: object, *kinds: str) -> Entry:
     if not isinstance(value, Entry) or value.kind not in kinds:
         raise bad_tape(f"something else stands where a {kinds[0]} should")
     return value
@@ -263,11 +253,9 @@ class Index:
     def _linked(self, value: Any, depth: int = 0) -> Any:
         if isinstance(value, dict):
             within(depth, MAX_DEPTH, "levels of nesting")
-            return (
-                self.objects[_count(value["$"])]
-                if "$" in value
-                else {key: self._linked(item, depth + 1) for key, item in value.items()}
-            )
+            if "$" in value:
+                return self.objects[_count(value["$"])]
+            return {key: self._linked(item, depth + 1) for key, item in value.items()}
         if isinstance(value, (list, tuple)):
             within(depth, MAX_DEPTH, "levels of nesting")
             return tuple([item if type(item) is int else self._linked(item, depth + 1) for item in value])
@@ -277,10 +265,8 @@ class Index:
         return _OPCODES[given[0]], *self._linked(given)[1:]
 
     def _write(self, event: Any) -> Command:
-        name, *arguments = linked = self._linked(event)
-        place, blob = {"write_buffer": (arguments[0], arguments[-1]), "write_texture": (arguments[0], arguments[1])}[
-            name
-        ]
+        name, place, *rest = linked = self._linked(event)
+        blob = {"write_buffer": rest[-1], "write_texture": rest[0]}[name]
         _of_kind(place if name == "write_buffer" else place["texture"], "Buffer", "Texture")
         if blob not in self._blobs.sizes:
             raise bad_tape("a write names a blob that it lacks")

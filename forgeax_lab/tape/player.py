@@ -1,13 +1,13 @@
 """A tape's objects on one device, and its events played there."""
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from ..rhi import ComputePipeline, Device, RenderPipeline
+from ..rhi import BindGroup, CommandEncoder, ComputePipeline, Device, RenderPipeline
 from ..rhi.extension import (
     Checks,
     Options,
@@ -21,12 +21,13 @@ from ..rhi.extension import (
     unwind,
 )
 from ..spec import commands as op, flags as f
+from ..spec.commands import Command
 from ..spec.errors import RhiError, TapeError
 from ..wgsl.link import Source
 from . import contents
 from .capture import INSTANCE
 from .file import Blobs
-from .index import KINDS, Command, Entry, Index, Pass, Work
+from .index import KINDS, Entry, Index, Pass, Work
 from .steps import Step
 
 MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError, RuntimeError)
@@ -41,7 +42,7 @@ _PIPELINES: dict[str, Any] = {"ComputePipeline": ComputePipeline, "RenderPipelin
 def _with_ops(descriptor: dict[str, Any], **changes: str) -> dict[str, Any]:
     """A pass whose attachments have these in place of their `load_op` or `store_op`."""
 
-    def changed(attachment: Any) -> Any:
+    def changed(attachment: dict[str, Any] | None) -> Any:
         return attachment and {
             key: changes.get(key.removeprefix("depth_").removeprefix("stencil_"), value)
             for key, value in attachment.items()
@@ -50,11 +51,8 @@ def _with_ops(descriptor: dict[str, Any], **changes: str) -> dict[str, Any]:
     if "color_attachments" not in descriptor:
         return descriptor
     depth = changed(descriptor.get("depth_stencil_attachment"))
-    return {
-        **descriptor,
-        "color_attachments": list(map(changed, descriptor["color_attachments"])),
-        "depth_stencil_attachment": depth,
-    }
+    colors = list(map(changed, descriptor["color_attachments"]))
+    return {**descriptor, "color_attachments": colors, "depth_stencil_attachment": depth}
 
 
 class Player:
@@ -86,9 +84,8 @@ class Player:
             code: Any = "replay-capability-mismatch" if lacks else "replay-event-failed"
             raise TapeError(code, f"replaying a tape, {self._where}", error.expected, error.hint, error=error) from None
         except MALFORMED as error:
-            raise TapeError(
-                "replay-event-failed", f"replaying a tape, {self._where}", "well-formed data", repr(error)[:200]
-            ) from None
+            doing = f"replaying a tape, {self._where}"
+            raise TapeError("replay-event-failed", doing, "well-formed data", repr(error)[:200]) from None
 
     def _live(self, value: Any) -> Any:
         if isinstance(value, Entry):
@@ -112,26 +109,18 @@ class Player:
             descriptor["code"] = Source(descriptor["code"], stored=not entry.extras.get("edited"))
         elif entry.kind == "Buffer":
             usage = descriptor["usage"] & ~(f.MAP_READ | f.MAP_WRITE | f.BLAS_INPUT * (not self._device.caps.ray_query))
-            descriptor |= {
-                "usage": usage | f.COPY_SRC | f.COPY_DST,
-                "size": descriptor["size"] + 3 & -4,
-                "mapped_at_creation": False,
-            }
+            size = descriptor["size"] + 3 & -4
+            descriptor |= {"usage": usage | f.COPY_SRC | f.COPY_DST, "size": size, "mapped_at_creation": False}
         elif entry.kind == "Texture" and descriptor.get("sample_count", 1) == 1:
-            descriptor["usage"] |= (
-                f.TEXTURE_COPY_SRC
-                | f.TEXTURE_COPY_DST
-                | f.TEXTURE_BINDING
-                | f.RENDER_ATTACHMENT * descriptor["format"].startswith(("depth", "stencil"))
-            )
+            descriptor["usage"] |= f.TEXTURE_COPY_SRC | f.TEXTURE_COPY_DST | f.TEXTURE_BINDING
+            descriptor["usage"] |= f.RENDER_ATTACHMENT * descriptor["format"].startswith(("depth", "stencil"))
         return getattr(self._device, _METHODS[entry.kind])(**descriptor)
 
     def _instances(self, given: Any) -> Any:
         rows = np.frombuffer(self._blobs[given["rows"]], INSTANCE)
         blases = [self._live(given["blases"][which]) for which in rows["blas"].tolist()]
-        return (
-            {"blas": blases, **{name: rows[name] for name in ("transform", "custom_index", "mask")}} if blases else []
-        )
+        columns = {name: rows[name] for name in ("transform", "custom_index", "mask")}
+        return {"blas": blases, **columns} if blases else []
 
     def _geometry(self, blobs: Any) -> dict[str, Any]:
         vertices, *indices = (
@@ -145,9 +134,8 @@ class Player:
         if entry.kind in ("Blas", "Tlas") and start:
             encoder = self._device.create_command_encoder()
             if entry.kind == "Blas":
-                encoder.build_acceleration_structures(
-                    [{"blas": handle, "geometries": list(map(self._geometry, start))}]
-                )
+                geometries = list(map(self._geometry, start))
+                encoder.build_acceleration_structures([{"blas": handle, "geometries": geometries}])
             else:
                 encoder.build_acceleration_structures([], [{"tlas": handle, "instances": self._instances(start)}])
         elif self._rehearsal or (self._fresh and not start):
@@ -166,9 +154,7 @@ class Player:
             self._device.queue.submit([encoder.finish()])
 
     def _find_changing(self) -> list[Entry]:
-        written = {
-            serial for handle in self.handles if about(handle).kind == "BindGroup" for serial in about(handle).written
-        }
+        written = {serial for one in self.handles if isinstance(one, BindGroup) for serial in about(one).written}
         builds = any(entry.kind == "Blas" for entry in self._index.first_written)
         return [
             entry
@@ -183,24 +169,20 @@ class Player:
                 self._restore(entry)
             self._fresh = False
 
-    def _record(self, recorder: Any, commands: Any) -> None:
+    def _record(self, recorder: Any, commands: Iterable[Command]) -> None:
         for command in commands:
             if (arguments := self._calls.get(id(command))) is None:
                 arguments = self._live(command[1:])
                 if command[0] == op.BUILD_ACCELERATION_STRUCTURES:
-                    arguments = (
-                        arguments[0],
-                        [
-                            {"tlas": self._live(e["tlas"]), "instances": self._instances(e["instances"])}
-                            for e in command[2]
-                        ],
-                    )
+                    tlases = ((self._live(build["tlas"]), self._instances(build["instances"])) for build in command[2])
+                    arguments = arguments[0], [{"tlas": tlas, "instances": given} for tlas, given in tlases]
                 self._calls[id(command)] = arguments
-            dispatch_any(recorder, *arguments) if command[0] == op.DISPATCH else getattr(recorder, command[0])(
-                *arguments
-            )
+            if command[0] == op.DISPATCH:
+                dispatch_any(recorder, *arguments)
+            else:
+                getattr(recorder, command[0])(*arguments)
 
-    def _pass(self, encoder: Any, one: Pass, commands: Any, **ops: str) -> None:
+    def _pass(self, encoder: CommandEncoder, one: Pass, commands: Iterable[Command], **ops: str) -> None:
         self._where = one.label
         opened = getattr(encoder, one.begin[0])(**_with_ops(self._live(one.begin[1]), **ops))
         self._record(opened, commands)
@@ -216,7 +198,7 @@ class Player:
             getattr(self._device.queue, name)(*given)
 
     @contextmanager
-    def _encoder(self) -> Iterator[Any]:
+    def _encoder(self) -> Iterator[CommandEncoder]:
         encoder = self._device.create_command_encoder()
         try:
             yield encoder
@@ -265,13 +247,8 @@ class Player:
                 for step in steps:
                     with self._blaming(), self._encoder() as encoder:
                         if isinstance(step, Work):
-                            self._pass(
-                                encoder,
-                                item,
-                                [*step.state.values(), item.flat[step.position]],
-                                load_op="load",
-                                store_op="store",
-                            )
+                            commands = [*step.state.values(), item.flat[step.position]]
+                            self._pass(encoder, item, commands, load_op="load", store_op="store")
                         else:
                             self._pass(encoder, item, (), store_op="store")
                     yield step

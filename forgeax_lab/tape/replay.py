@@ -1,6 +1,6 @@
 """A tape on a device, and the questions that can be put to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,10 +20,10 @@ from ..timing.passes import PassTimer
 from ..wgsl.host.layout import Layout, layout_of_array, layout_of_type
 from ..wgsl.semantics.types import Array, Opaque, runtime_array
 from . import contents
-from .index import Entry, Pass, Work
+from .index import Entry, Pass, ResourceKey, StepKey, Work, WorkKey
 from .player import MALFORMED, Player
 from .steps import Step
-from .vertices import Stream, streams
+from .vertices import streams
 
 if TYPE_CHECKING:
     from .tape import Tape
@@ -47,9 +47,8 @@ class Difference(Presentable):
 
 
 def _unreadable(what: str, hint: str) -> TapeError:
-    return TapeError(
-        "readback-unsupported", f"reading {what} from a replay", "a buffer, or a texture of one sample", hint
-    )
+    doing = f"reading {what} from a replay"
+    return TapeError("readback-unsupported", doing, "a buffer, or a texture of one sample", hint)
 
 
 def _as_bound(type: Any, nbytes: int) -> Layout:
@@ -71,7 +70,7 @@ class Replay(Presentable):
         self._faults: dict[tuple[str, int, str], ShaderFault] = {}
         self.seek(None)
 
-    def seek(self, work: Any) -> None:
+    def seek(self, work: StepKey) -> None:
         """Play from the start up to and with this work or step, or with None to the end."""
         last = self.tape._step(work)
         with runtime(self.device).reservation:
@@ -90,10 +89,10 @@ class Replay(Presentable):
             self._faults.setdefault((fault.code, fault.line, fault.detail.source), fault)
         return list(self._faults.values())
 
-    def _entry(self, resource: Any) -> Entry:
-        if resource is None and self.tape.output is None:
+    def _entry(self, resource: ResourceKey | None) -> Entry:
+        if (chosen := self.tape.output if resource is None else resource) is None:
             raise _unreadable("the output", "the tape draws and computes nothing")
-        return self.tape[self.tape.output if resource is None else resource].resource
+        return self.tape[chosen].resource
 
     def _layout(self, entry: Entry, size: int) -> Layout | None:
         try:
@@ -103,20 +102,17 @@ class Replay(Presentable):
                 return layout if layout.nbytes + 3 & -4 == size else None
         except (*MALFORMED, SyntaxError, RhiError):
             return None
-        distinct = {id(work.state): work for work in self.tape.works}.values()
-        types = (
-            b.type
-            for work in distinct
-            for b, bound, offset, length in work._bound()
-            if bound is entry and length == size
-        )
-        return next((_as_bound(type, size) for type in types), None)
+        for work in {id(work.state): work for work in self.tape.works}.values():
+            for binding, bound, _, length in work._bound():
+                if bound is entry and length == size:
+                    return _as_bound(binding.type, size)
+        return None
 
-    def resource(self, resource: Any = None, after: Any = None) -> Any:
+    def resource(self, resource: ResourceKey | None = None, after: StepKey = None) -> Any:
         """The replay's own handle for a resource, by default the tape's output. It changes with the next seek."""
         return self._typed(self._reach(resource, after))
 
-    def _reach(self, resource: Any, after: Any) -> Entry:
+    def _reach(self, resource: ResourceKey | None, after: StepKey) -> Entry:
         """Seek, if the tape knows what the resource held there."""
         entry, step, index = self._entry(resource), self.tape._step(after), self.tape._index
         if index.lacks(entry, step):
@@ -136,26 +132,23 @@ class Replay(Presentable):
         if not runtime(self.device).backend.executes:
             raise _unreadable(entry.title, "this backend runs nothing")
         if entry.kind not in ("Buffer", "Texture") or getattr(handle, "sample_count", 1) > 1:
-            raise _unreadable(
-                entry.title,
-                "it is multisampled; read what it resolves into" if entry.kind == "Texture" else "it has no bytes",
-            )
+            why = "it is multisampled; read what it resolves into" if entry.kind == "Texture" else "it has no bytes"
+            raise _unreadable(entry.title, why)
         if entry.kind == "Buffer":
             return handle.read()
-        if not about(handle).format.has_depth:
+        if not (seen := about(handle)).format.has_depth:
             return handle.read(mip)
         region(handle, mip, None, f"reading {entry.title}", None)
-        width, height, layers = about(handle).mip_size(mip)
-        return (
-            contents.read_part(handle, mip, "depth-only").view("f4").reshape((layers, height, width, 1)[layers == 1 :])
-        )
+        width, height, layers = seen.mip_size(mip)
+        depths = contents.read_part(handle, mip, "depth-only").view("f4")
+        return depths.reshape((layers, height, width, 1)[layers == 1 :])
 
-    def read(self, resource: Any = None, after: Any = None, *, mip: int = 0) -> NDArray[Any]:
+    def read(self, resource: ResourceKey | None = None, after: StepKey = None, *, mip: int = 0) -> NDArray[Any]:
         """A buffer's or a texture's values, by default those of the tape's output."""
         with runtime(self.device).reservation:
             return self._read(self._reach(resource, after), mip)
 
-    def values(self, work: Any) -> dict[str, NDArray[Any]]:
+    def values(self, work: WorkKey) -> dict[str, NDArray[Any]]:
         """The uniforms of a work, by name."""
         with runtime(self.device).reservation:
             self.seek(work := self.tape._work(work))
@@ -163,27 +156,24 @@ class Replay(Presentable):
             for binding, bound, offset, _ in work._bound():
                 if binding.kind == "uniform" and not isinstance(binding.type, Opaque):
                     layout = _as_bound(binding.type, 0)
-                    found[binding.name] = read_rows(
-                        self._player.handles[bound.id], layout, offset, np.empty(layout.shape, layout.dtype)
-                    )
+                    values = np.empty(layout.shape, layout.dtype)
+                    found[binding.name] = read_rows(self._player.handles[bound.id], layout, offset, values)
             return found
 
-    def vertices(self, work: Any) -> dict[str, NDArray[Any]]:
+    def vertices(self, work: WorkKey) -> dict[str, NDArray[Any]]:
         """A draw's vertex buffers as records of its shader's inputs, and its indices, named as in `work.bindings`."""
         with runtime(self.device).reservation:
             self.seek(work := self.tape._work(work))
-            return {name: self._rows(stream, 0, len(stream)) for name, stream in streams(work).items()}
+            handles = self._player.handles
+            return {name: one.read(handles[one.buffer.id], 0, len(one)) for name, one in streams(work).items()}
 
-    def _rows(self, stream: Stream, start: int, stop: int) -> NDArray[Any]:
-        return stream.read(self._player.handles[stream.buffer.id], start, stop)
-
-    def _steps(self) -> Any:
+    def _steps(self) -> Iterator[Pass | Work]:
         self._at = None
         self._player.rewind()
         return self._player.steps()
 
     def pixel_history(
-        self, x: int, y: int, texture: Any = None, *, mip: int = 0, layer: int | None = None
+        self, x: int, y: int, texture: ResourceKey | None = None, *, mip: int = 0, layer: int | None = None
     ) -> list[Change]:
         """The works that changed a pixel of one mip, in one layer or in any, with its values before and after each.
 
@@ -197,10 +187,10 @@ class Replay(Presentable):
         x, y = (parse(d.U32, value, doing, name) for name, value in (("x", x), ("y", y)))
         if x >= size[0] or y >= size[1]:
             raise invalid(doing, f"a pixel within {size[0]} x {size[1]}", f"got ({x}, {y})")
+        first, format = info["origin"][2], about(handle).format
 
         def pixel() -> NDArray[Any]:
-            first = info["origin"][2]
-            if about(handle).format.is_color and about(handle).format.block == (1, 1):
+            if format.is_color and format.block == (1, 1):
                 column = read_region({**info, "origin": (x, y, first)}, (1, 1, size[2]))[:, 0, 0]
             else:
                 image = self._read(entry, mip)
@@ -227,7 +217,9 @@ class Replay(Presentable):
         atol = parse(d.REAL, atol, doing, "atol")
         with runtime(self.device).reservation:
             for step, _ in zip_longest(self._steps(), other._steps()):
-                for entry, mip in step._written if isinstance(step, Work) else ():
+                if not isinstance(step, Work):
+                    continue
+                for entry, mip in step._written:
                     if entry.descriptor.get("sample_count", 1) == 1:
                         ours, theirs = self._read(entry, mip), other._read(other.tape[entry], mip)
                         if _differ(ours, theirs, atol):

@@ -1,6 +1,5 @@
 """The tape."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -8,19 +7,21 @@ from typing import Any, Self
 
 from ..rhi import Device, Handle
 from ..rhi.extension import runtime, serial_of
+from ..spec.aliases import FilePath
 from ..spec.caps import AdapterInfo
 from ..spec.errors import RhiError, TapeError, brief, invalid, suggest
 from ..spec.presentation import Presentable, View, present
 from ..spec.records import from_data
 from . import file
 from .capture import Capture, name_snapshots
-from .index import RESOURCES, Entry, Index, Pass, Work
+from .index import RESOURCES, Entry, Index, Pass, ResourceKey, StepKey, Work, WorkKey
 from .player import MALFORMED
 from .replay import Replay
 from .steps import Step
 
 # The labels of the texture that a canvas with `hdr` or `accumulate` has its user draw into, and of what reads it.
 _CANVAS_FRAME, _CANVAS_PASS = "canvas frame", "accumulate"
+Stored = tuple[dict[str, Any], file.Blobs]  # an index and its blobs
 
 
 class Tape(Presentable):
@@ -30,21 +31,16 @@ class Tape(Presentable):
     handle itself.
     """
 
-    def __init__(
-        self, default_device: Callable[[], Device], data: Any = None, blobs: Any = None, max_bytes: int = 1 << 62
-    ) -> None:
-        self._default_device, self._given, self._max_bytes = default_device, data, max_bytes
-        self._blobs: file.Blobs = blobs or file.Blobs()
+    def __init__(self, default_device: Callable[[], Device], stored: Stored | None = None, max_bytes: int = 1 << 62):
+        self._default_device, self._max_bytes = default_device, max_bytes
+        self._given = stored[0] if stored else None
+        self._blobs = stored[1] if stored else file.Blobs()
         self._references: dict[int, dict[str, int]] = {}
 
     def _check(self) -> None:
         """Ask now for all that can be asked with no GPU, so that none of it fails later."""
-        (
-            self.adapter,
-            self.missing,
-            [one.views for one in self.passes],
-            [step.title for step in self.steps if isinstance(step, Step)],
-        )
+        _ = self.adapter, self.missing, [one.views for one in self.passes]
+        _ = [step.title for step in self.steps if isinstance(step, Step)]
         for work in {tuple(map(id, work.state.values())): work for work in self.works}.values():
             if not all(isinstance(entry, Entry) for entry in (*work.bindings.values(), *work.outputs)):
                 raise file.bad_tape(f"{work.title} binds something that is not an object")
@@ -52,9 +48,8 @@ class Tape(Presentable):
     @cached_property
     def _data(self) -> dict[str, Any]:
         if self._given is None:
-            raise TapeError(
-                "capture-unavailable", "using a tape", "a capture that has ended", "use it after its with block"
-            )
+            hint = "use it after its with block"
+            raise TapeError("capture-unavailable", "using a tape", "a capture that has ended", hint)
         if self._references:
             name_snapshots(self._given["objects"], self._blobs)
         return self._given
@@ -101,14 +96,11 @@ class Tape(Presentable):
     @cached_property
     def output(self) -> Entry | None:
         """The last picture that it draws or computes, or else the last buffer."""
-        written = [
-            entry
-            for one in self.passes[::-1]
-            for entry in (one.works[-1].outputs if one.works else [view.resource for view in one.views])
-        ]
-        pictures = (
-            e for e in written if e.kind == "Texture" and not e.descriptor["format"].startswith(("depth", "stencil"))
-        )
+        written: list[Entry] = []
+        for one in self.passes[::-1]:
+            written += one.works[-1].outputs if one.works else [view.resource for view in one.views]
+        textures = (entry for entry in written if entry.kind == "Texture")
+        pictures = (entry for entry in textures if not entry.descriptor["format"].startswith(("depth", "stencil")))
         return next(pictures, written[0] if written else None)
 
     def _as_drawn(self, texture: Entry) -> Entry:
@@ -118,59 +110,43 @@ class Tape(Presentable):
                 return next((entry for entry in work.bindings.values() if entry.label == _CANVAS_FRAME), texture)
         return texture
 
-    def __getitem__(self, resource: Any) -> Entry:
-        doing = "looking up a resource in a tape"
+    def __getitem__(self, resource: ResourceKey) -> Entry:
+        doing, objects = "looking up a resource in a tape", self.objects
         if isinstance(resource, Handle) and serial_of(resource) in self._references:
             resource = self._references[serial_of(resource)]["$"]
-        if (
-            isinstance(resource, Entry)
-            and resource.id < len(self.objects)
-            and self.objects[resource.id].kind == resource.kind
-        ):
+        if isinstance(resource, Entry) and resource.id < len(objects) and objects[resource.id].kind == resource.kind:
             resource = resource.id  # an edited tape has the same objects
-        if type(resource) is int and 0 <= resource < len(self.objects):
-            return self.objects[resource]
-        named = [entry for entry in self.objects if entry.kind in RESOURCES and entry.label]
+        if type(resource) is int and 0 <= resource < len(objects):
+            return objects[resource]
+        named = [entry for entry in objects if entry.kind in RESOURCES and entry.label]
         if len(found := [entry for entry in named if isinstance(resource, str) and entry.label == resource]) == 1:
             return found[0]
-        hint = (
-            f"the objects {[entry.id for entry in found]} all have that label"
-            if found
-            else suggest(resource if isinstance(resource, str) else "", [entry.label for entry in named])
-        )
+        if found:
+            hint = f"the objects {[entry.id for entry in found]} all have that label"
+        else:
+            hint = suggest(resource if isinstance(resource, str) else "", [entry.label for entry in named])
         raise invalid(doing, "a label, an id or a handle that it captured", f"got {brief(resource)}; {hint}")
 
     def _work(self, work: Any) -> Work:
-        index = work.index if isinstance(work, Work) else work
-        if (
-            isinstance(index, bool)
-            or not hasattr(index, "__index__")
-            or not -len(self.works) <= index < len(self.works)
-        ):
-            raise TapeError(
-                "replay-position-invalid",
-                "choosing a work",
-                f"one of the tape's {len(self.works):,} works, from 0",
-                f"got {brief(work)}",
-            )
+        index, count = work.index if isinstance(work, Work) else work, len(self.works)
+        if isinstance(index, bool) or not hasattr(index, "__index__") or not -count <= index < count:
+            expected = f"one of the tape's {count:,} works, from 0"
+            raise TapeError("replay-position-invalid", "choosing a work", expected, f"got {brief(work)}")
         return self.works[index]
 
-    def _step(self, after: Any) -> Work | Step:
+    def _step(self, after: StepKey) -> Work | Step:
+        steps = self.steps
         if after is None or (isinstance(after, str) and after in ("start", "end")):
-            return self.steps[0 if after == "start" else -1]
-        if (
-            isinstance(after, Step)
-            and after.order < len(self.steps)
-            and self.steps[after.order].command == after.command
-        ):
-            return self.steps[after.order]  # an edited tape has the same steps
+            return steps[0 if after == "start" else -1]
+        if isinstance(after, Step) and after.order < len(steps) and steps[after.order].command == after.command:
+            return steps[after.order]  # an edited tape has the same steps
         return self._work(after)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write the tape to one file, which replaces any old one only once it is whole."""
         file.write(path, self._data, self._blobs)
 
-    def edit(self, work: Any, code: str, stage: str | None = None) -> Self:
+    def edit(self, work: WorkKey, code: str, stage: str | None = None) -> Self:
         """A tape in which a work's shader has this source, for every pipeline that uses that module. Its bindings must
         stay within the pipeline's layout. `stage` defaults to the last.
         """
@@ -179,7 +155,7 @@ class Tape(Presentable):
             raise invalid("editing a tape", f"WGSL for one of {', '.join(shaders)}", f"got {brief(code)} for {stage}")
         objects = list(self._data["objects"])
         objects[module.id] = {**objects[module.id], "descriptor": {**module.descriptor, "code": code}, "edited": True}
-        edited = type(self)(self._default_device, {**self._data, "objects": objects}, self._blobs, self._max_bytes)
+        edited = type(self)(self._default_device, ({**self._data, "objects": objects}, self._blobs), self._max_bytes)
         edited._references = self._references
         return edited
 
@@ -198,7 +174,7 @@ class TapeView(View):
     given: Any  # None while it is captured
     blobs: file.Blobs
     index: Index
-    step: Callable[[Any], Work | Step]
+    step: Callable[[StepKey], Work | Step]
     as_drawn: Callable[[Entry], Entry]
 
 
@@ -219,9 +195,9 @@ def capturing(tape: Tape, device: Device) -> Iterator[Tape]:
         tape._given, tape._blobs, tape._references = capture.index(), capture.blobs, capture.references
 
 
-def load(path: str | os.PathLike[str], max_bytes: int, default_device: Callable[[], Device]) -> Tape:
+def load(path: FilePath, max_bytes: int, default_device: Callable[[], Device]) -> Tape:
     try:
-        tape = Tape(default_device, *file.read(path, max_bytes), max_bytes)
+        tape = Tape(default_device, file.read(path, max_bytes), max_bytes)
         tape._check()
         return tape
     except (*MALFORMED, RhiError) as cause:

@@ -52,11 +52,8 @@ class Comparison(Exportable):
     confidence: float
 
     def __post_init__(self) -> None:
-        if (
-            list(self.ratios) != list(self.timings)[1:]
-            or not self.ratios
-            or min(r.ratio for r in self.ratios.values()) <= 0
-        ):
+        least = min((one.ratio for one in self.ratios.values()), default=0)
+        if list(self.ratios) != list(self.timings)[1:] or least <= 0:
             raise ValueError("Expected a positive ratio for each timing but the first")
 
     @property
@@ -75,14 +72,8 @@ class Comparison(Exportable):
         for name, timing in self.timings.items():
             one = self.ratios.get(name, Ratio(1, 1, 1))
             verdict = one.verdict if name in self.ratios else "baseline"
-            yield {
-                "label": name,
-                "ratio": one.ratio,
-                "ratio_low": one.low,
-                "ratio_high": one.high,
-                "verdict": verdict,
-                **timing._summary(),
-            }
+            ratio = {"ratio": one.ratio, "ratio_low": one.low, "ratio_high": one.high}
+            yield {"label": name, **ratio, "verdict": verdict, **timing._summary()}
 
     def _spans(self) -> Iterator[Span]:
         for timing in self.timings.values():

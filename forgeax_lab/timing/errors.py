@@ -1,7 +1,5 @@
 """Why there is no time to give."""
 
-from typing import Any
-
 import numpy as np
 
 from ..rhi import Device
@@ -15,17 +13,16 @@ def bad_options(expected: str, hint: str) -> TimingError:
     return TimingError("invalid-timing-options", DOING, expected, hint)
 
 
-def check_count(name: str, value: Any, least: int, most: int = 10_000_000) -> int:
-    if isinstance(value, bool) or not isinstance(value, (int, np.integer)) or not least <= value <= most:
+def check_count(name: str, value: object, least: int, most: int = 10_000_000) -> int:
+    if isinstance(value, bool) or not isinstance(value, (int, np.integer)) or not least <= int(value) <= most:
         raise bad_options(f"an integer from {least} to {most:,} for {name}", f"got {brief(value)}")
     return int(value)
 
 
-def check_positive(name: str, value: Any, below: float = np.inf) -> float:
+def check_positive(name: str, value: object, below: float = np.inf) -> float:
     if isinstance(value, bool) or not isinstance(value, (int, float, np.number)) or not 0 < float(value) < below:
-        raise bad_options(
-            f"a number above 0{f' and below {below:g}' * (below < np.inf)} for {name}", f"got {brief(value)}"
-        )
+        limit = f" and below {below:g}" * (below < np.inf)
+        raise bad_options(f"a number above 0{limit} for {name}", f"got {brief(value)}")
     return float(value)
 
 

@@ -3,20 +3,23 @@
 import csv
 import io
 import json
-import os
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ..spec.aliases import FilePath
 from ..spec.caps import AdapterInfo
 from ..spec.presentation import Presentable, present
 from ..spec.records import save_record
 from ..spec.storage import replacing, save_text
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 FORMAT, VERSION = "forgeax-timing", 2
 Span = tuple[str, str, float, float]  # a track, a name, and a start and a length in nanoseconds
 
 
-def from_version_1(data: Any) -> Any:
+def from_version_1(data: object) -> Any:
     """Its timings and frames do not say whether checks were on, because there were none."""
     if isinstance(data, list):
         return [from_version_1(item) for item in data] if data and isinstance(data[0], (dict, list)) else data
@@ -26,10 +29,11 @@ def from_version_1(data: Any) -> Any:
     return {**{key: from_version_1(item) for key, item in data.items()}, **({"checks": False} if is_timing else {})}
 
 
-def _as_text(value: Any) -> Any:
+def _as_text(value: object) -> object:
     """A spreadsheet would run a cell that begins like a formula."""
-    risky = isinstance(value, str) and (value.lstrip()[:1] in ("=", "+", "-", "@") or value[:1] in ("\t", "\r"))
-    return "'" + value if risky else value
+    if isinstance(value, str) and (value.lstrip()[:1] in ("=", "+", "-", "@") or value[:1] in ("\t", "\r")):
+        return "'" + value
+    return value
 
 
 def where(adapter: AdapterInfo | None) -> dict[str, Any]:
@@ -47,11 +51,11 @@ class Exportable(Presentable):
     def _spans(self) -> Iterator[Span]:
         raise NotImplementedError
 
-    def plot(self, ax: Any = None, **options: Any) -> Any:
+    def plot(self, ax: "Axes | None" = None, **options: object) -> "Axes":
         """Draw this with matplotlib, and return the axes."""
         return present("plot", self, ax=ax, **options)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write all of it as versioned JSON, which `fx.load_timing` reads with no GPU."""
         save_record(path, FORMAT, VERSION, self)
 
@@ -61,7 +65,7 @@ class Exportable(Presentable):
 
         return pandas.DataFrame(list(self._table()))
 
-    def to_csv(self, path: str | os.PathLike[str] | None = None) -> str | None:
+    def to_csv(self, path: FilePath | None = None) -> str | None:
         """Write a table, or return it as text. Text that begins like a formula gains an apostrophe."""
         rows, text = list(self._table()), io.StringIO()
         names = list({name: None for row in rows for name in row})
@@ -73,20 +77,13 @@ class Exportable(Presentable):
             file.write(text.getvalue().encode(errors="replace"))
         return None
 
-    def to_perfetto(self, path: str | os.PathLike[str]) -> None:
+    def to_perfetto(self, path: FilePath) -> None:
         """Write a trace in Chrome's JSON format, which Perfetto opens."""
         tracks: dict[str, int] = {}
-        events: list[dict[str, Any]] = [
-            {
-                "ph": "X",
-                "name": name,
-                "pid": 1,
-                "tid": tracks.setdefault(track, len(tracks) + 1),
-                "ts": start / 1000,
-                "dur": ns / 1000,
-            }
-            for track, name, start, ns in self._spans()
-        ]
+        events: list[dict[str, Any]] = []
+        for track, name, start, ns in self._spans():
+            tid = tracks.setdefault(track, len(tracks) + 1)
+            events.append({"ph": "X", "name": name, "pid": 1, "tid": tid, "ts": start / 1000, "dur": ns / 1000})
         events += [
             {"ph": "M", "name": "thread_name", "pid": 1, "tid": tid, "args": {"name": track}}
             for track, tid in tracks.items()

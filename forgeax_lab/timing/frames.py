@@ -8,6 +8,8 @@ from ..spec.caps import AdapterInfo
 from ..spec.errors import TimingCode
 from .export import Exportable, Span, where
 
+Status = Literal["complete", "partial", "unavailable", "failed"]
+
 
 @dataclass(frozen=True)
 class PassTime:
@@ -40,7 +42,7 @@ class FrameTiming(Exportable):
     """
 
     index: int
-    status: Literal["complete", "partial", "unavailable", "failed"]
+    status: Status
     reason: TimingCode | None
     passes: tuple[PassTime, ...]
     adapter: AdapterInfo

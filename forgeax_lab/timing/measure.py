@@ -104,9 +104,7 @@ class Rounds:
             with Progress("measuring", options.progress) as progress:
                 self._warm_up()
                 while done != options.samples:
-                    wanted = (
-                        max(_ENOUGH_TO_JUDGE - done, done // 2) if options.samples is None else options.samples - done
-                    )
+                    wanted = options.samples - done if options.samples else max(_ENOUGH_TO_JUDGE - done, done // 2)
                     self._batches.append(self._take(rounds := min(self._fit, wanted)))
                     done += rounds
                     spent = (time.perf_counter() - started) / options.budget
@@ -132,9 +130,8 @@ class Rounds:
             rejected = dict(Counter(FAULTS[fault] for fault in faults[~good, column].tolist()))
             if not good.any():
                 hint = f"every sample was rejected: {rejected}; fx.diagnose_counters(dev) shows the raw ticks"
-                raise TimingError(
-                    "timestamp-range-invalid", DOING, "timestamps that run forwards", hint, rejected=rejected
-                )
+                expected = "timestamps that run forwards"
+                raise TimingError("timestamp-range-invalid", DOING, expected, hint, rejected=rejected)
             found[label] = Timing(
                 ns=ns[good, column],
                 rejected=rejected,

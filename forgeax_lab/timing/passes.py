@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Generator, Sized
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from ..backends.base import Future
 from ..rhi import Device
@@ -13,7 +13,7 @@ from ..spec.errors import RhiError, TimingCode
 from ..spec.limits import MAX_QUERIES
 from ..spec.presentation import Presentable, View
 from .errors import bad_options, check_count, why_untimed
-from .frames import FrameTiming, PassTime
+from .frames import FrameTiming, PassTime, Status
 from .stamping import Slot, Stamps, is_timing_a_frame
 from .ticks import FAULTS
 
@@ -40,10 +40,10 @@ class Receipt(Presentable):
         if self._stamps is not None:
             self._timer._end(self)
 
-    def _without_times(self, status: Literal["unavailable", "failed"], reason: TimingCode) -> None:
+    def _settle(self, status: Status, reason: TimingCode | None, *passes: PassTime, checks: bool = False) -> None:
         timer, self._stamps = self._timer, None
-        last_good = timer._last_good if status == "failed" else None
-        self._result = FrameTiming(self.index, status, reason, (), timer._device.adapter_info, timer._period, last_good)
+        last_good, adapter = timer._last_good if status == "failed" else None, timer._device.adapter_info
+        self._result = FrameTiming(self.index, status, reason, passes, adapter, timer._period, last_good, checks)
 
     @property
     def done(self) -> bool:
@@ -101,7 +101,7 @@ class PassTimer(Presentable):
         with runtime(self._device).lock:
             self._decode(self._frames)
             for receipt in self._flying:
-                receipt._without_times("unavailable", "timing-session-disposed")
+                receipt._settle("unavailable", "timing-session-disposed")
             self._options, self._free = None, []
             self._flying.clear()
             self._retained.clear()
@@ -120,7 +120,7 @@ class PassTimer(Presentable):
         core = runtime(self._device)
         reason: Any = None
         if self._options is None:
-            return receipt._without_times("unavailable", "gpu-timing-not-enabled")
+            return receipt._settle("unavailable", "gpu-timing-not-enabled")
         with core.lock:
             self._collect(poll=not self._free)
             if self._period is None and (error := why_untimed(self._device)):
@@ -132,10 +132,9 @@ class PassTimer(Presentable):
             elif len(self._flying) >= self._options[1]:
                 reason = "timing-in-flight-exhausted"
             if reason:
-                return receipt._without_times("unavailable", reason)
-            receipt._stamps = Stamps(
-                self._device, self._free.pop() if self._free else Slot(self._device, self._options[0])
-            )
+                return receipt._settle("unavailable", reason)
+            slot = self._free.pop() if self._free else Slot(self._device, self._options[0])
+            receipt._stamps = Stamps(self._device, slot)
             receipt._stamps.open()
 
     def _end(self, receipt: Receipt) -> None:
@@ -143,7 +142,7 @@ class PassTimer(Presentable):
         with runtime(self._device).lock:
             receipt._stamps.close()
             if self._options is None or receipt._stamps.slot.staging.size != 16 * self._options[0]:
-                return receipt._without_times("unavailable", "timing-session-disposed")
+                return receipt._settle("unavailable", "timing-session-disposed")
             self._flying.append(receipt)
 
     def _next_future(self, stamps: Stamps) -> Future[None]:
@@ -163,17 +162,15 @@ class PassTimer(Presentable):
                 receipt = self._flying.popleft()
                 if core.lost is not None:
                     self._decode(receipt.index, collect=False)
-                    receipt._without_times("failed", "timing-device-generation-stale")
+                    receipt._settle("failed", "timing-device-generation-stale")
                     continue
                 receipt._state = "landed"
                 self._free.append(stamps.slot)
                 del stamps.slot
                 self._retained.append(receipt)
-                if (
-                    len(self._retained) > (self._options or (0, 0, 0))[2]
-                    and (old := self._retained.popleft())._result is None
-                ):
-                    old._without_times("unavailable", "timing-retention-expired")
+                most = self._options[2] if self._options else 0
+                if len(self._retained) > most and (old := self._retained.popleft())._result is None:
+                    old._settle("unavailable", "timing-retention-expired")
 
     def _decode(self, last: int, collect: bool = True) -> None:
         """In order, since each frame's ticks are judged by those before it."""
@@ -186,7 +183,7 @@ class PassTimer(Presentable):
 
     def _resolve(self, receipt: Receipt, stamps: Stamps) -> None:
         if stamps.failure:
-            return receipt._without_times("failed", stamps.failure)
+            return receipt._settle("failed", stamps.failure)
         pairs, passes = stamps.pairs(), []
         judged = zip(pairs.tolist(), stamps.counter.judge(pairs).tolist(), strict=True)
         for order, ((code, label), pipelines, query) in enumerate(stamps.entries):
@@ -196,28 +193,14 @@ class PassTimer(Presentable):
                 passes.append(PassTime(name, kind, order, reason=query))
                 continue
             (begin, end), fault = next(judged)
-            outcome: Any = (
-                (None, "timestamp-range-invalid", FAULTS[fault]) if fault else ((end - begin) * (self._period or 0),)
-            )
-            passes.append(PassTime(name, kind, order, begin, end, *outcome))
+            if fault:
+                passes.append(PassTime(name, kind, order, begin, end, None, "timestamp-range-invalid", FAULTS[fault]))
+            else:
+                passes.append(PassTime(name, kind, order, begin, end, (end - begin) * (self._period or 0)))
         reason = next((one.reason for one in passes if one.reason), None)
-        status: Any = (
-            "complete" if reason is None else "partial" if any(one.ns is not None for one in passes) else "failed"
-        )
-        last_good = self._last_good if status == "failed" else None
-        receipt._stamps, receipt._result = (
-            None,
-            FrameTiming(
-                receipt.index,
-                status,
-                reason,
-                tuple(passes),
-                self._device.adapter_info,
-                self._period,
-                last_good,
-                stamps.checks,
-            ),
-        )
+        timed = any(one.ns is not None for one in passes)
+        status: Status = "complete" if reason is None else "partial" if timed else "failed"
+        receipt._settle(status, reason, *passes, checks=stamps.checks)
         if status == "complete":
             self._last_good = receipt._result
 

@@ -31,18 +31,10 @@ class Progress:
             from tqdm import tqdm
 
             shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-            in_cell: Any = (
-                {"file": _Output(), "ascii": False, "ncols": 72, "position": 0} if hasattr(shell, "kernel") else {}
-            )
-            self._bar = tqdm(
-                desc=self._title,
-                total=1,
-                leave=False,
-                disable=False if in_cell else None,
-                bar_format="{l_bar}{bar}| {remaining} left",
-                initial=share,
-                **in_cell,
-            )
+            options: dict[str, Any] = {"bar_format": "{l_bar}{bar}| {remaining} left", "disable": None}
+            if hasattr(shell, "kernel"):
+                options |= {"file": _Output(), "ascii": False, "ncols": 72, "position": 0, "disable": False}
+            self._bar = tqdm(desc=self._title, total=1, leave=False, initial=share, **options)
         if self._bar is not None:
             self._bar.update(min(share, 1) - self._bar.n)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..spec.caps import AdapterInfo
 from . import statistics
@@ -38,11 +39,8 @@ class Timing(Exportable):
     checks: bool = False
 
     def __post_init__(self) -> None:
-        if (
-            not len(self.ns)
-            or not ((self.ns >= 0) & (self.ns < np.inf)).all()
-            or len(self.start_ns) not in (0, len(self.ns))
-        ):
+        finite = ((self.ns >= 0) & (self.ns < np.inf)).all()
+        if not len(self.ns) or not finite or len(self.start_ns) not in (0, len(self.ns)):
             raise ValueError("Expected one or more times of 0 or more, with a start for each")
         if self.repeats < 1 or not self.period > 0 or not self.resolution_ns > 0:
             raise ValueError("Expected positive repeats, period and resolution")
@@ -113,8 +111,8 @@ class Timing(Exportable):
     def items_per_second(self) -> float | None:
         return self._rate(self.items)
 
-    def quantile(self, q: Any) -> Any:
-        return np.quantile(self.ns, q)
+    def quantile(self, q: ArrayLike) -> Any:
+        return np.quantile(self.ns, np.asarray(q))
 
     def __len__(self) -> int:
         return len(self.ns)

@@ -38,7 +38,6 @@ class Slot:
 class Stamps(Observer):
     def __init__(self, device: Device, slot: Slot) -> None:
         self.slot, self._core, self.thread = slot, runtime(device), get_ident()
-        self._device = device
         self._recordings: dict[Recording, tuple[list[Entry], range]] = {}
         self._used, self._asked_twice, self.counter = 0, False, slot.counter
         self._spans: list[range] = []  # the queries of each recording that was submitted
@@ -49,7 +48,7 @@ class Stamps(Observer):
 
     def open(self) -> None:
         self._core.observers.append(self)
-        lower_again(self._device, self.thread)
+        lower_again(self._core.device, self.thread)
 
     def encoding(self, recording: Recording, encode: Encode, commands: Sequence[Command]) -> Any:
         slot, first = self.slot, self._used
@@ -125,9 +124,8 @@ class Stamps(Observer):
 
     def pairs(self) -> Any:
         """The ticks of the entries that have a query, in their order."""
-        return np.frombuffer(self.ticks, np.uint64).reshape(-1, 2)[
-            [at // 2 for _, _, at in self.entries if isinstance(at, int)]
-        ]
+        rows = [query // 2 for _, _, query in self.entries if isinstance(query, int)]
+        return np.frombuffer(self.ticks, np.uint64).reshape(-1, 2)[rows]
 
 
 def is_timing_a_frame(device: Device) -> bool:

@@ -19,6 +19,7 @@ from .ticks import UNWRITTEN, Counter
 CAPACITY = 512  # samples between two reads
 _PART = 48
 _FLOOR_SUBMITS, _FLOOR_PASSES = 3, 8
+Record = Callable[[Any], object]  # it is given the device's own kind of encoder
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,9 @@ class Case:
     `bytes` and `items` are what one run moves or makes, for rates.
     """
 
-    record: Callable[[Any], object]
-    setup: Callable[[Any], object] | None = None
-    check: Callable[[], Any] | None = None
+    record: Record
+    setup: Record | None = None
+    check: Callable[[], object] | None = None
     bytes: float | None = None
     items: float | None = None
 
@@ -55,7 +56,7 @@ class Case:
             raise refused(f"{DOING} of {label!r}" if label else DOING, "the case's check to pass", hint)
 
 
-def as_case(work: Any) -> Case:
+def as_case(work: Case | Record) -> Case:
     return work if isinstance(work, Case) else Case(work)
 
 
@@ -77,8 +78,8 @@ class Stopwatch:
 
     @staticmethod
     def of(device: Device) -> "Stopwatch":
-        runtime(device).check(DOING)
-        return runtime(device).kept(Stopwatch)
+        (core := runtime(device)).check(DOING)
+        return core.kept(Stopwatch)
 
     @property
     def resolution_ns(self) -> float:

@@ -32,7 +32,7 @@ COLUMNS = (
 Value = None | bool | int | float | str | tuple[bool | int | float | str | None, ...]
 
 
-def recorded_value(value: Any, nested: bool = False) -> Value:
+def recorded_value(value: object, nested: bool = False) -> Value:
     """A value as a row keeps it: plain data, or else its name."""
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, (tuple, list, np.ndarray)) and not nested:
@@ -63,12 +63,8 @@ class Row:
         return f"Row({self.point}, median {self.timing.median:g} ns, {interval})"
 
     def _cells(self) -> dict[str, Any]:
-        return {
-            **self.point,
-            **(self.timing._summary() if self.timing else where(self.adapter)),
-            "worker": self.worker,
-            "error": self.error,
-        }
+        measured = self.timing._summary() if self.timing else where(self.adapter)
+        return {**self.point, **measured, "worker": self.worker, "error": self.error}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,32 +89,26 @@ class Sweep(Exportable):
         names = {name: None for row in self.rows for name in row.point}
         return {name: list({row.point.get(name): None for row in self.rows}) for name in names}
 
-    def where(self, **fixed: Any) -> "Sweep":
+    def where(self, **fixed: object) -> "Sweep":
         """The rows at which the parameters have these values."""
         known, fixed = self.parameters, {name: recorded_value(value) for name, value in fixed.items()}
         for name, value in fixed.items():
             if name not in known or value not in known[name]:
-                hint = (
-                    f"got {name}={brief(value)}; "
-                    f"{suggest(value, known[name]) if name in known else suggest(name, known)}"
-                )
+                nearest = suggest(value, known[name]) if name in known else suggest(name, known)
+                hint = f"got {name}={brief(value)}; {nearest}"
                 raise invalid("choosing rows of a sweep", "its own parameters and values", hint)
-        return Sweep(
-            tuple(row for row in self.rows if all(row.point.get(k) == v for k, v in fixed.items())), self.interrupted
-        )
+        rows = (row for row in self.rows if all(row.point.get(name) == value for name, value in fixed.items()))
+        return Sweep(tuple(rows), self.interrupted)
 
-    def best(self, **fixed: Any) -> Row:
+    def best(self, **fixed: object) -> Row:
         """The row with the least median, among those with these values. `ties` says which may be as fast."""
         rows = self.where(**fixed).rows
         if not (timed := [(row.timing.median, number) for number, row in enumerate(rows) if row.timing]):
-            raise invalid(
-                "choosing the best row",
-                "one that has a time",
-                f"all failed: {rows[0].error}" if rows else "there are none",
-            )
+            hint = f"all failed: {rows[0].error}" if rows else "there are none"
+            raise invalid("choosing the best row", "one that has a time", hint)
         return rows[min(timed)[1]]
 
-    def ties(self, **fixed: Any) -> "Sweep":
+    def ties(self, **fixed: object) -> "Sweep":
         """The best row, and those that its samples cannot tell from it: their intervals reach into its own."""
         best = self.best(**fixed).timing
         assert best is not None
@@ -131,5 +121,5 @@ class Sweep(Exportable):
 
     def _spans(self) -> Iterator[Span]:
         for row in self.rows:
-            for track, *rest in row.timing._spans() if row.timing else ():
-                yield f"{row.point} on {track}", *rest  # type: ignore[misc]
+            for track, name, start, ns in row.timing._spans() if row.timing else ():
+                yield f"{row.point} on {track}", name, start, ns
