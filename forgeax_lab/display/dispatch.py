@@ -1,11 +1,20 @@
 """What `spec.presentation.present` calls. A repr never raises, and each library loads only when it is needed."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..rhi.extension import NOBODY, owned_by
 from .describe import describe
 from .document import Document, Note
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ..lab.structures import Tlas
+    from ..lab.texture import Texture
+    from ..mesh.camera import OrbitCamera
+    from ..spec.aliases import Size
+    from ..tape.replay import Replay
 
 
 def _document(subject: object) -> Document:
@@ -57,32 +66,32 @@ def traceback(error: BaseException) -> list[str]:
     return short_traceback(error)
 
 
-def plot(subject: object, **options: Any) -> Any:
+def plot(subject: object, ax: "Axes | None" = None, **options: object) -> Any:
     from . import timing_plots, tree_plots  # noqa: F401  (they register their plots)
     from .plots import plot
 
-    return plot(subject, **options)
+    return plot(subject, ax=ax, **options)
 
 
-def plot_steps(tlas: Any, camera: Any, size: Any, ax: Any) -> Any:
+def plot_steps(tlas: "Tlas", camera: "OrbitCamera | None", size: "Size", ax: "Axes | None") -> "Axes":
     from .tree_plots import plot_steps
 
     return plot_steps(tlas, camera, size, ax)
 
 
-def explore(texture: Any) -> Any:
+def explore(texture: "Texture") -> Any:
     from .explorer import TextureExplorer
 
     return TextureExplorer(texture)
 
 
-def inspect(replay: Any) -> Any:
+def inspect(replay: "Replay") -> Any:
     from .inspector import Inspector
 
     return Inspector(replay)
 
 
-def show(texture: Any, mip: int, layer: int) -> None:
+def show(texture: "Texture", mip: int, layer: int) -> None:
     from IPython.display import display
 
     from . import pictures

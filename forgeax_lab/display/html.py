@@ -40,33 +40,21 @@ def _cell(value: object) -> Markup:
     if isinstance(value, Picture):
         return Markup("<td>{}</td>").format(_block(value))
     if isinstance(value, Bar):
-        return Markup('<td><div class="fx-bar"><div style="margin-left:{:.1%};width:{:.1%}"></div></div></td>').format(
-            value.start, value.length
-        )
+        bar = Markup('<td><div class="fx-bar"><div style="margin-left:{:.1%};width:{:.1%}"></div></div></td>')
+        return bar.format(value.start, value.length)
     text = clip(value, MAX_CELL)
-    cell = (
-        "<td><b>{}</b></td>"
-        if isinstance(value, Strong)
-        else '<td class="fx-long">{}</td>'
-        if len(text) > 30
-        else "<td>{}</td>"
-    )
-    return Markup(cell).format(text)
+    if isinstance(value, Strong):
+        return Markup("<td><b>{}</b></td>").format(text)
+    return Markup('<td class="fx-long">{}</td>' if len(text) > 30 else "<td>{}</td>").format(text)
 
 
 def _table(table: Table) -> Markup:
     heading = Markup("<th>{}</th>")
     head = Markup("<thead><tr>{}</tr></thead>").format(_join(heading.format(clip(name)) for name in table.header))
-    rows = [
-        Markup("<tr>{}{}</tr>").format(
-            _cell(first) if table.header else heading.format(clip(first)), _join(map(_cell, rest))
-        )
-        for first, *rest in table.rows
-    ]
+    lead = _cell if table.header else lambda value: heading.format(clip(value))
+    rows = _join(Markup("<tr>{}{}</tr>").format(lead(first), _join(map(_cell, rest))) for first, *rest in table.rows)
     more = Markup('<div class="fx-dim">… and {:,} more</div>').format(table.omitted) if table.omitted else ""
-    return Markup("<div><table>{}<tbody>{}</tbody></table>{}</div>").format(
-        head if table.header else "", _join(rows), more
-    )
+    return Markup("<div><table>{}<tbody>{}</tbody></table>{}</div>").format(head if table.header else "", rows, more)
 
 
 def _code(code: Code) -> Markup:
@@ -102,9 +90,8 @@ def _block(block: Block) -> Markup:
             size = Markup(' class="fx-alpha"') * has_alpha + size
             return image.format(b64encode(block.data).decode(), caption, size, caption)
         case Note(text, warning):
-            return Markup('<div class="fx-note {}">{}</div>').format(
-                "fx-warn" if warning else "fx-dim", clip(text, 2000)
-            )
+            tone = "fx-warn" if warning else "fx-dim"
+            return Markup('<div class="fx-note {}">{}</div>').format(tone, clip(text, 2000))
         case Flow(steps):
             step = Markup('<div class="fx-step"><b>{}</b><br>{}</div>')
             boxes = (step.format(title, Markup("<br>").join(map(clip, lines))) for title, lines in steps)
@@ -113,6 +100,5 @@ def _block(block: Block) -> Markup:
             details = Markup("<details{}><summary>{}</summary><div>{}</div></details>")
             return details.format(" open" * is_open, clip(title), body) if (body := _blocks(blocks)) else Markup()
         case Beside(blocks):
-            return Markup('<div class="fx-row">{}</div>').format(
-                _join(Markup("<div>{}</div>").format(_block(b)) for b in blocks)
-            )
+            columns = (Markup("<div>{}</div>").format(_block(one)) for one in blocks)
+            return Markup('<div class="fx-row">{}</div>').format(_join(columns))

@@ -1,7 +1,7 @@
 """Plots on matplotlib. Each takes `ax=` and returns the axes."""
 
 from functools import singledispatch
-from typing import Any
+from typing import Any, TypeAlias
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -24,6 +24,7 @@ KINDS = ("line", "hist", "scatter", "image")
 _COLORS = (*pictures.PALETTE, "#8c6d4f", "#b5b52b", "#888888", "#f09ac8")
 _MOST_SERIES = 12
 _LINE_POINTS, _SCATTER_POINTS = 4000, 50_000
+Style: TypeAlias = Any  # the value of a keyword that is passed on to matplotlib
 
 
 def literal(text: object) -> str:
@@ -46,14 +47,14 @@ def series_colors(count: int) -> list[Any]:
     return list(map(tuple, plt.colormaps["turbo"].resampled(4 * count)(np.linspace(0.05, 0.95, count))))
 
 
-def legend(ax: Axes, count: int, **options: Any) -> None:
+def legend(ax: Axes, count: int, **options: Style) -> None:
     """A long legend goes beside the axes, where it hides nothing."""
     beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-count // 16), "fontsize": 8}
     ax.legend(frameon=False, **options | (beside if count > 5 else {}))
 
 
 @singledispatch
-def plot(subject: Any, ax: Axes | None = None, **options: Any) -> Axes:
+def plot(subject: object, ax: Axes | None = None, **options: Style) -> Axes:
     raise NotImplementedError(type(subject))
 
 
@@ -76,13 +77,10 @@ def _line(ax: Axes, name: str, column: NDArray[Any], options: dict[str, Any]) ->
     x = np.arange(len(column))
     if len(column) > 4 * _LINE_POINTS:  # keep each stretch's extremes, so that no spike is lost
         starts = x[:: len(column) // _LINE_POINTS]
-        x, column = (
-            starts.repeat(2),
-            np.stack([np.fmin.reduceat(column, starts), np.fmax.reduceat(column, starts)], 1).ravel(),
-        )
-    ax.plot(
-        x, column, **{"label": literal(name), "marker": "o" if len(column) <= 64 else None, "markersize": 4, **options}
-    )
+        extremes = np.stack([np.fmin.reduceat(column, starts), np.fmax.reduceat(column, starts)], 1)
+        x, column = starts.repeat(2), extremes.ravel()
+    style: dict[str, Style] = {"label": literal(name), "marker": "o" if len(column) <= 64 else None, "markersize": 4}
+    ax.plot(x, column, **style | options)
 
 
 def _own_colors(count: int, options: dict[str, Any]) -> list[dict[str, Any]]:
@@ -100,9 +98,8 @@ def plot_array(
         values = values[parse(values.dtype.names or (), field, doing, "field")]
     kind = _kind_for(values) if kind is None else parse(KINDS, kind, doing, "kind")
     series = columns(values)
-    if kind == "image" and (
-        values.dtype.names or not (values.ndim == 2 or (values.ndim == 3 and values.shape[2] in (1, 3, 4)))
-    ):
+    has_pixels = values.ndim == 2 or (values.ndim == 3 and values.shape[2] in (1, 3, 4))
+    if kind == "image" and (values.dtype.names or not has_pixels):
         raise invalid(doing, "shape (height, width) or (height, width, 1, 3 or 4) for an image", f"got {values.shape}")
     if kind == "scatter" and len(series) < 2:
         raise invalid(doing, "two or more columns for a scatter plot", f"got shape {values.shape}")
@@ -118,11 +115,8 @@ def plot_array(
         (x_name, x), (y_name, y), *others = series.items()
         step = -(-len(x) // _SCATTER_POINTS) or 1
         colors = {"c": others[0][1][::step]} if others and not {"c", "color"} & options.keys() else {}
-        points = ax.scatter(
-            x[::step],
-            y[::step],
-            **{"s": float(np.clip(4000 / max(len(x), 1), 1, 24)), "linewidths": 0, **colors, **options},
-        )
+        size = float(np.clip(4000 / max(len(x), 1), 1, 24))
+        points = ax.scatter(x[::step], y[::step], **{"s": size, "linewidths": 0, **colors, **options})
         if colors:
             ax.figure.colorbar(points, ax=ax, label=literal(others[0][0]))
         ax.set(xlabel=literal(x_name), ylabel=literal(y_name))
@@ -134,11 +128,8 @@ def plot_array(
             if kind == "line":
                 _line(ax, name, column, color | options)
             else:
-                style = "step" if len(series) > 1 else "bar"
-                ax.hist(
-                    column[np.isfinite(column)].astype("f8"),
-                    **{"bins": 64, "label": literal(name), "histtype": style, **color, **options},
-                )
+                style = {"bins": 64, "label": literal(name), "histtype": "step" if len(series) > 1 else "bar"}
+                ax.hist(column[np.isfinite(column)].astype("f8"), **{**style, **color, **options})
         ax.set(xlabel="index" if kind == "line" else "value", ylabel="value" if kind == "line" else "count")
         if len(series) > 1:
             legend(ax, len(drawn), ncols=min(len(series), 4))
@@ -149,13 +140,13 @@ def plot_array(
 
 @plot.register
 def _(
-    buffer: Buffer, ax: Axes | None = None, kind: str | None = None, field: str | None = None, **options: Any
+    buffer: Buffer, ax: Axes | None = None, kind: str | None = None, field: str | None = None, **options: Style
 ) -> Axes:
     return plot_array(buffer.read(), buffer.label, ax, kind, field, options)
 
 
 @plot.register
-def _(texture: Texture, ax: Axes | None = None, mip: int = 0, layer: int = 0, **options: Any) -> Axes:
+def _(texture: Texture, ax: Axes | None = None, mip: int = 0, layer: int = 0, **options: Style) -> Axes:
     texels, format, step = texture_sample(texture, mip, layer, 2048, None)
     ax, (width, height, _) = axes(ax, (4.8, 4)), about(texture).mip_size(mip)
     options = {"extent": (0, width, height, 0), **options}
@@ -175,9 +166,8 @@ def _(diff: Diff, ax: Axes | None = None) -> Axes:
     if len(diff.fields) == 1 and is_image(first.error):
         ax, (height, width) = axes(ax, (4.8, 4)), first.error.shape[:2]
         colors = plt.colormaps["inferno"].with_extremes(bad="cyan")
-        image = ax.imshow(
-            pooled(first.error, 256)[0], colors, vmin=0, extent=(0, width, height, 0), interpolation="nearest"
-        )
+        errors, _ = pooled(first.error, 256)
+        image = ax.imshow(errors, colors, vmin=0, extent=(0, width, height, 0), interpolation="nearest")
         ax.figure.colorbar(image, ax=ax, label="error" + " (cyan: NaN or infinite)" * (diff.max_error == np.inf))
     else:
         ax = axes(ax)
@@ -185,10 +175,8 @@ def _(diff: Diff, ax: Axes | None = None) -> Axes:
         drawn = [item for item in diff.fields.items() if item[0] in worst]
         for (name, field), color in zip(drawn, _own_colors(len(drawn), {}), strict=True):
             rest = tuple(range(1, field.error.ndim))
-            errors, wrong = (
-                np.atleast_1d(field.error.max(axis=rest, initial=0)),
-                np.flatnonzero(field.mask.any(axis=rest)),
-            )
+            errors = np.atleast_1d(field.error.max(axis=rest, initial=0))
+            wrong = np.flatnonzero(field.mask.any(axis=rest))
             _line(ax, name, errors, {"marker": None, **color})
             wrong = wrong[:: len(wrong) // 2000 + 1]
             ax.plot(wrong, np.minimum(errors[wrong], pictures.finite_range(errors)[1]), "x", color=pictures.PALETTE[4])
@@ -196,7 +184,6 @@ def _(diff: Diff, ax: Axes | None = None) -> Axes:
         if len(diff.fields) > 1:
             cut = f"the worst {len(drawn)} of {len(diff.fields)}" * (len(drawn) < len(diff.fields))
             legend(ax, len(drawn), title=cut)
-    ax.set_title(
-        f"{literal(diff.label)}: " * bool(diff.label) + f"{diff.count:,} of {count_text(diff.size, 'value')} differ"
-    )
+    counts = f"{diff.count:,} of {count_text(diff.size, 'value')} differ"
+    ax.set_title(f"{literal(diff.label)}: " * bool(diff.label) + counts)
     return ax

@@ -40,13 +40,13 @@ class BufferSample(NamedTuple):
 
 
 def buffer_sample(buffer: Buffer) -> BufferSample:
-    whole = about(buffer).layout
-    most = _WHOLE_BYTES if runtime(buffer).backend.page is None else _WHOLE_BYTES_FROM_A_PAGE
+    whole, core = about(buffer).layout, runtime(buffer)
+    most = _WHOLE_BYTES if core.backend.page is None else _WHOLE_BYTES_FROM_A_PAGE
 
     def first(layout: Layout) -> NDArray[Any]:
         memory = np.empty(layout.nbytes, np.uint8)
         for start in range(0, layout.nbytes, _PIECE_BYTES):
-            runtime(buffer).reader.read_buffer(buffer, start, memory[start : start + _PIECE_BYTES], _LOOKING, PATIENCE)
+            core.reader.read_buffer(buffer, start, memory[start : start + _PIECE_BYTES], _LOOKING, PATIENCE)
         return _unpacked(layout, memory)
 
     if whole.nbytes <= most or (not whole.outer and whole.nbytes <= _WHOLE_BYTES):
@@ -61,7 +61,7 @@ def buffer_sample(buffer: Buffer) -> BufferSample:
         return BufferSample(values, total, values, f"the first {len(values):,} of {total:,} {noun}")
     length = run.outer[0]
     starts = _spread(count, length, min(_RUNS, _RUNS * _RUN_BYTES // run.nbytes, count // length))
-    memory = runtime(buffer).reader.read_ranges(buffer, starts * (run.nbytes // length), run.nbytes, _LOOKING)
+    memory = core.reader.read_ranges(buffer, starts * (run.nbytes // length), run.nbytes, _LOOKING)
     spread = _unpacked(Layout(run.element, (len(starts) * length, *run.outer[1:])), memory.reshape(-1))
     return BufferSample(values, total, spread, f"{len(spread):,} of {count:,} {run_noun}, from first to last")
 
@@ -106,30 +106,20 @@ def texture_sample(
     `window` is the x, y, width and height of the part to look at.
     """
     info, _, _ = region(texture, mip, layer, doing := f"looking at {texture.title}", None)
-    format = about(texture).format.aspect(info["aspect"]) or about(texture).format
-    x, y, width, height = window or (0, 0, *about(texture).mip_size(mip)[:2])
+    seen, core = about(texture), runtime(texture)
+    format, size = seen.format.aspect(info["aspect"]) or seen.format, seen.mip_size(mip)[:2]
+    x, y, width, height = window or (0, 0, *size)
     info["origin"] = parse(d.ORIGIN, (x, y, info["origin"][2]), doing, "the window")
-    whole = (width, height) == about(texture).mip_size(mip)[:2]
     step = math.ceil(max(width, height) / side) if side else 1
-    has_bytes = (
-        about(texture).can_copy
-        and texture.sample_count == 1
-        and format.block == (1, 1)
-        and format.name != "depth24plus"
-        and (whole or format.is_color)
-    )
+    is_plain = texture.sample_count == 1 and format.block == (1, 1) and format.name != "depth24plus"
+    has_bytes = seen.can_copy and is_plain and ((width, height) == size or format.is_color)
     small = step == 1 or width * height * format.block_bytes <= _DIRECT_BYTES
-    if has_bytes and (small or not runtime(texture).backend.executes or not texture.device.caps.compute):
+    if has_bytes and (small or not core.backend.executes or not texture.device.caps.compute):
         return read_region(info, (width, height, 1), patience)[0, ::step, ::step], format, step
     if has_bytes and format.is_color:  # compiling a shader takes longer than a repr may
-        source = parse(d.TEXEL_TEXTURE, info, doing, "", runtime(texture))
-        return (
-            decode(runtime(texture).reader.read_grid(source, format, (width, height), step, doing, patience), format)[
-                0
-            ],
-            format,
-            step,
-        )
+        source = parse(d.TEXEL_TEXTURE, info, doing, "", core)
+        raw = core.reader.read_grid(source, format, (width, height), step, doing, patience)
+        return decode(raw, format)[0], format, step
     grid = (-(-width // step), -(-height // step))
     return _through_a_shader(texture, format, info, grid, step, patience), format, step
 
@@ -153,9 +143,8 @@ def _through_a_shader(
         grid={"size": grid, "origin": info["origin"][:2], "step": step, "layer": layer},
         threads=grid,
     )
-    texels = read_rows(out, about(out).layout, 0, np.empty(out.shape, "u4"), patience).view(scalar[0] + "4")[
-        ..., : format.channels
-    ]
+    words = read_rows(out, about(out).layout, 0, np.empty(out.shape, "u4"), patience)
+    texels = words.view(scalar[0] + "4")[..., : format.channels]
     if format.name.endswith("-srgb"):  # the shader saw linear light
         linear = texels[..., :3]
         texels[..., :3] = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)

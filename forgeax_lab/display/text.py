@@ -1,5 +1,6 @@
 """Render a document as plain text."""
 
+from collections.abc import Iterable
 from textwrap import indent
 
 from .document import MAX_CELL, Beside, Block, Code, Document, Flow, Note, Picture, Section, Table, clip
@@ -18,17 +19,15 @@ def render(document: Document) -> str:
     return headline(document) + ("\n" + indent(body, "  ") if body else "")
 
 
-def _blocks(blocks: "list[Block] | tuple[Block, ...]") -> str:
+def _blocks(blocks: Iterable[Block]) -> str:
     return "\n".join(filter(None, map(_block, blocks)))
 
 
 def _block(block: Block) -> str:
     match block:
         case Table(header, rows, omitted):
-            cells = [
-                [clip(cell, MAX_CELL).replace("\n", " ") for cell in row]
-                for row in ([header] if header and rows else []) + list(rows)
-            ]
+            headed = [header, *rows] if header and rows else rows
+            cells = [[clip(cell, MAX_CELL).replace("\n", " ") for cell in row] for row in headed]
             widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
             lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
             return "\n".join(lines + [f"… and {omitted:,} more"] * bool(omitted))
@@ -39,10 +38,10 @@ def _block(block: Block) -> str:
         case Flow(steps):
             return "\n".join(f"-> {title}: " + "; ".join(map(clip, lines)) for title, lines in steps)
         case Section(title, blocks, _):
-            body = _blocks(tuple(blocks))
+            body = _blocks(blocks)
             return f"{clip(title)}\n{indent(body, '  ')}" if body else ""
         case Beside(blocks):
-            return _blocks(tuple(blocks))
+            return _blocks(blocks)
         case Picture():
             return ""
 

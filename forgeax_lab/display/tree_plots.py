@@ -14,6 +14,7 @@ from ..mesh.camera import OrbitCamera
 from ..rays.statistics import summary
 from ..rhi.extension import parse
 from ..spec import descriptors as d
+from ..spec.aliases import Size
 from ..spec.errors import invalid
 from . import pictures
 from .plots import axes, literal, plot
@@ -49,10 +50,8 @@ def _(structure: Blas | Tlas, ax: Axes | None = None, kind: str = "boxes", level
         raise invalid(DOING, "a structure with something in it", f"{structure.title} is empty")
     if level is None and ax is None:
         count = min(len(tree.levels), _PANELS)
-        rows = -(-count // 3)
-        figure, grid = plt.subplots(
-            rows, min(count, 3), figsize=(3 * min(count, 3), 2.8 * rows), layout="constrained", squeeze=False
-        )
+        rows, across = -(-count // 3), min(count, 3)
+        figure, grid = plt.subplots(rows, across, figsize=(3 * across, 2.8 * rows), layout="constrained", squeeze=False)
         figure.suptitle(title)
         for number, panel in enumerate(grid.flat):
             _boxes(panel, tree.levels, number) if number < count else panel.remove()
@@ -64,7 +63,7 @@ def _(structure: Blas | Tlas, ax: Axes | None = None, kind: str = "boxes", level
     return ax
 
 
-def plot_steps(tlas: Tlas, camera: OrbitCamera | None, size: Any, ax: Axes | None) -> Axes:
+def plot_steps(tlas: Tlas, camera: OrbitCamera | None, size: Size, ax: Axes | None) -> Axes:
     width, height, _ = parse(d.EXTENT, size, DOING, "size")
     if camera is None:
         camera = OrbitCamera(aspect=width / max(height, 1))

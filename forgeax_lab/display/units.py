@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 def size_text(nbytes: float) -> str:
@@ -26,9 +26,8 @@ def time_text(ns: float) -> str:
 
 
 def rate_text(rate: float, noun: str) -> str:
-    scale, prefix = next(
-        (step for step in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")) if rate >= step[0]), (1, "")
-    )
+    prefixes = (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")
+    scale, prefix = next((step for step in prefixes if rate >= step[0]), (1, ""))
     return f"{rate / scale:.4g} {prefix}{' ' * bool(prefix and noun != 'B')}{noun}/s"
 
 
@@ -49,7 +48,7 @@ def some(texts: Iterable[str], most: int) -> list[str]:
     return shown + [f"… and {rest:,} more"] * bool(rest)
 
 
-def value_text(value: Any) -> str:
+def value_text(value: ArrayLike) -> str:
     """A number, or a short view of a small array or record."""
     array = np.asarray(value)
     if array.dtype.names and not array.ndim:

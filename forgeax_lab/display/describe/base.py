@@ -1,8 +1,8 @@
 """What every description starts from."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import singledispatch
-from typing import Any
+from functools import cache, singledispatch
+from importlib import import_module
 
 from ...rhi import Handle, Resource
 from ...rhi.extension import about, runtime
@@ -11,21 +11,49 @@ from ..document import Block, Document, Note, Table
 from ..sampling import PATIENCE
 from ..units import some
 
+# The modules here that describe each package's classes.
+_DESCRIBERS = {
+    "": ("results",),  # the errors, which give the top package as their module
+    "spec": ("devices", "results"),
+    "wgsl": ("shaders",),
+    "backends": ("devices",),
+    "rhi": ("commands", "devices", "resources", "shaders", "structures"),
+    "mesh": ("resources",),
+    "rays": ("structures", "worlds"),
+    "timing": ("timings",),
+    "tape": ("tapes",),
+    "lab": ("buffers", "diffs", "resources", "worlds"),
+    **{name: (name,) for name in ("course", "evidence", "examples", "interop")},
+}
+
 
 @singledispatch
-def describe(subject: object) -> Document:
+def describer(subject: object) -> Document:
     return Document(type(subject).__name__)
 
 
-def heading(handle: Handle, summary: str = "", kind: str = "") -> Document:
+@cache
+def _load(module: str) -> None:
+    root, package, *_ = *module.split("."), ""
+    for name in _DESCRIBERS.get(package, ()) if root == "forgeax_lab" else ():
+        import_module(f".{name}", __package__)
+
+
+def describe(subject: object) -> Document:
+    """A package's describers are imported, and so registered, when one of its objects is first shown."""
+    for base in type(subject).__mro__:
+        _load(base.__module__)
+    return describer(subject)
+
+
+def heading(handle: Handle, summary: str = "", *blocks: Block, kind: str = "") -> Document:
     """A document for a handle, marked if the handle can no longer be used."""
-    marks = ["destroyed"] * (isinstance(handle, Resource) and handle.is_destroyed) + ["device lost"] * bool(
-        runtime(handle).lost
-    )
-    return Document(kind or about(handle).kind, handle.label, summary, [], marks)
+    marks = ["destroyed"] * (isinstance(handle, Resource) and handle.is_destroyed)
+    marks += ["device lost"] * bool(runtime(handle).lost)
+    return Document(kind or about(handle).kind, handle.label, summary, list(blocks), marks)
 
 
-def plain(value: Any) -> str:
+def plain(value: object) -> str:
     """A descriptor's value in a few words."""
     if isinstance(value, Mapping):
         return "{" + ", ".join(some((f"{key}: {plain(item)}" for key, item in value.items()), 12)) + "}"
@@ -34,11 +62,10 @@ def plain(value: Any) -> str:
     return value if isinstance(value, str) else brief(value)
 
 
-@describe.register
+@describer.register
 def _(handle: Handle) -> Document:
-    document, descriptor = heading(handle), about(handle).descriptor
-    document.blocks.append(Table((), [(key, plain(descriptor[key])) for key in descriptor.schema if key != "label"]))
-    return document
+    given = about(handle).descriptor
+    return heading(handle, "", Table((), [(key, plain(given[key])) for key in given.schema if key != "label"]))
 
 
 def contents(handle: Handle, look: Callable[[], Iterable[Block]]) -> list[Block]:

@@ -16,7 +16,7 @@ from ..arrays import columns, statistics
 from ..document import Beside, Block, Document, Note, Picture, Section, Table, table
 from ..sampling import BufferSample, buffer_sample
 from ..units import size_text, value_text
-from .base import contents, describe, heading
+from .base import contents, describer, heading
 from .layouts import layout_section
 
 _ROWS, _COLUMNS = 8, 8
@@ -38,13 +38,9 @@ def values_table(values: NDArray[Any], total: int) -> Table:
         names = values.dtype.names
         rows: Any = ([value_text(row[name]) for name in names] for row in values)
     elif values.ndim == 1:
-        starts = range(0, len(values), _COLUMNS)
-        lines = [
-            (start, *map(value_text, values[start : start + _COLUMNS]), *[""] * _COLUMNS)[
-                : 1 + min(_COLUMNS, len(values))
-            ]
-            for start in starts[:4]
-        ]
+        width, lines = min(_COLUMNS, len(values)), []
+        for start in range(0, len(values), _COLUMNS)[:4]:
+            lines.append((start, *map(value_text, values[start : start + width]), *[""] * width)[: 1 + width])
         return Table((), lines, max(0, total - 4 * _COLUMNS))
     else:
         names = (*map(str, range(values.shape[1])[:_COLUMNS]), *["…"] * (values.shape[1] > _COLUMNS))
@@ -92,13 +88,13 @@ def _contents(buffer: Buffer) -> Iterator[Block]:
         yield _statistics(series, sample)
 
 
-@describe.register
+@describer.register
 def _(buffer: Buffer) -> Document:
-    layout = about(buffer).layout
+    layout = (seen := about(buffer)).layout
     if layout.type is not None:
         kind = str(layout.type)
     else:
-        kind = "records" if layout.dtype.names else str(layout.dtype) if layout is about(buffer).content else "bytes"
+        kind = "records" if layout.dtype.names else str(layout.dtype) if layout is seen.content else "bytes"
     document = heading(buffer, f"{kind}, shape {layout.shape}, {size_text(buffer.size)}")
     document.marks += [buffer.map_state] * (buffer.map_state != "unmapped")
     document.blocks += contents(buffer, lambda: _contents(buffer))

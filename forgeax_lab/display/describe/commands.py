@@ -9,7 +9,7 @@ from ...spec import commands as op
 from ...spec.commands import Command
 from ..document import Block, Document, Note, Section, Table
 from ..units import count_text
-from .base import describe, heading, plain
+from .base import describer, heading, plain
 
 _SHOWN = 120
 _ENDS = (*op.PASS_ENDS.values(), op.POP_DEBUG_GROUP)
@@ -45,8 +45,7 @@ def _tree(commands: Iterator[tuple[int, Command]], depth: int = 0) -> list[Block
 
 def _document(handle: Handle, recording: Recording, commands: Sequence[Command], state: str) -> Document:
     count = len(commands) or recording.length * (recording.state in ("submitted", "discarded"))
-    document = heading(handle, f"{state}, {count_text(count, 'command')}")
-    document.blocks += _tree(enumerate(commands[:_SHOWN]))
+    document = heading(handle, f"{state}, {count_text(count, 'command')}", *_tree(enumerate(commands[:_SHOWN])))
     if len(commands) > _SHOWN:
         document.blocks.append(Note(f"The first {_SHOWN} of {len(commands):,} commands."))
     elif count and not commands:
@@ -54,17 +53,18 @@ def _document(handle: Handle, recording: Recording, commands: Sequence[Command],
     return document
 
 
-@describe.register(Recorder)
-@describe.register(CommandBuffer)
-@describe.register(RenderBundle)
+@describer.register(Recorder)
+@describer.register(CommandBuffer)
+@describer.register(RenderBundle)
 def _(handle: Recorder | CommandBuffer | RenderBundle) -> Document:
-    return _document(handle, about(handle).recording, about(handle).recording.commands, about(handle).recording.state)
+    recording = about(handle).recording
+    return _document(handle, recording, recording.commands, recording.state)
 
 
-@describe.register
+@describer.register
 def _(current: Pass) -> Document:
     if has_ended(current):
         return heading(current, "ended; its encoder has the commands")
-    commands = about(current).recording.commands
+    commands = (recording := about(current).recording).commands
     start = next(index for index in range(len(commands) - 1, -1, -1) if commands[index][0] in op.PASS_ENDS)
-    return _document(current, about(current).recording, commands[start + 1 :], "open")
+    return _document(current, recording, commands[start + 1 :], "open")

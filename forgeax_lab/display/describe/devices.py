@@ -10,7 +10,7 @@ from ...spec.caps import AdapterInfo, Caps, RayQueryCaps
 from ...spec.limits import DEFAULT_LIMITS, Limits
 from ..document import Beside, Block, Document, Note, Section, Strong, Table, facts, table
 from ..units import count_text, size_text, some, time_text
-from .base import describe, heading
+from .base import describe, describer, heading
 
 
 def adapter_marks(info: AdapterInfo) -> list[str]:
@@ -30,10 +30,8 @@ def _limits(limits: Mapping[str, int]) -> Table:
 
     rows = []
     for name, value in limits.items():
-        default = DEFAULT_LIMITS[name]
-        rows.append(
-            (name, shown(name, value) if value == default else Strong(shown(name, value)), shown(name, default))
-        )
+        here, default = shown(name, value), DEFAULT_LIMITS[name]
+        rows.append((name, here if value == default else Strong(here), shown(name, default)))
     return Table(("limit", "here", "WebGPU's default"), rows)
 
 
@@ -48,10 +46,8 @@ def _abilities(features: Iterable[str], limits: Mapping[str, int]) -> list[Block
 def _rays(caps: RayQueryCaps) -> str:
     if not caps:
         return f"no ({caps.reason})"
-    return (
-        f"in {caps.implementation} shaders, "
-        f"up to {caps.max_blas_primitive_count:,} triangles and {caps.max_tlas_instance_count:,} instances"
-    )
+    most = f"{caps.max_blas_primitive_count:,} triangles and {caps.max_tlas_instance_count:,} instances"
+    return f"in {caps.implementation} shaders, up to {most}"
 
 
 def _caps(caps: Caps) -> list[Block]:
@@ -64,21 +60,15 @@ def _caps(caps: Caps) -> list[Block]:
     return [Beside([Table((), rows[:half]), Table((), rows[half:])]), Table((), [("ray_query", _rays(caps.ray_query))])]
 
 
-def _memory(memory: Memory) -> Table:
-    return table(
-        ("kind", "label", "size"), ((row.kind, row.label, size_text(row.nbytes)) for row in memory), len(memory), 20
-    )
-
-
-@describe.register
+@describer.register
 def _(device: Device) -> Document:
-    document, caps, memory = _identity("Device", device.label, device.adapter_info), device.caps, device.memory
+    document, caps = _identity("Device", device.label, device.adapter_info), device.caps
     if device.lost:
         document.marks.append("lost")
         document.blocks.append(Note(f"This device has ended: {device.lost.message}.", warning=True))
     if caps.stub:
         document.marks.append("stub: no evidence of pixels or GPU time")
-    period = caps.timestamp_period_nanoseconds
+    period, memory = caps.timestamp_period_nanoseconds, describe(device.memory)
     document.blocks += [
         facts(
             driver=device.adapter_info.description,
@@ -87,59 +77,52 @@ def _(device: Device) -> Document:
         ),
         Section("Capabilities", _caps(caps), open=False),
         *_abilities(device.features, device.limits),
-        Section(
-            f"Memory ({size_text(memory.nbytes)} in {count_text(len(memory), 'resource')})",
-            [_memory(memory)],
-            open=False,
-        ),
+        Section(f"Memory ({memory.summary})", memory.blocks, open=False),
     ]
     return document
 
 
-@describe.register
+@describer.register
 def _(adapter: Adapter) -> Document:
-    document = _identity("Adapter", "", adapter.info)
-    info = adapter.info
-    document.blocks += [
-        facts(vendor=info.vendor or None, driver=info.description, type=info.adapter_type),
-        *_abilities(adapter.features, adapter.limits),
-    ]
+    document = _identity("Adapter", "", info := adapter.info)
+    document.blocks.append(facts(vendor=info.vendor or None, driver=info.description, type=info.adapter_type))
+    document.blocks += _abilities(adapter.features, adapter.limits)
     return document
 
 
-@describe.register
+@describer.register
 def _(profile: Profile) -> Document:
     return Document("Profile", profile.name, profile.backend_kind, _abilities(profile.features, profile.limits))
 
 
-@describe.register
+@describer.register
 def _(caps: Caps) -> Document:
     return Document("Caps", blocks=_caps(caps))
 
 
-@describe.register
+@describer.register
 def _(limits: Limits) -> Document:
     return Document("Limits", blocks=[_limits(limits)])
 
 
-@describe.register
+@describer.register
 def _(memory: Memory) -> Document:
-    return Document(
-        "Memory", "", f"{size_text(memory.nbytes)} in {count_text(len(memory), 'resource')}", [_memory(memory)]
-    )
+    rows = ((row.kind, row.label, size_text(row.nbytes)) for row in memory)
+    summary = f"{size_text(memory.nbytes)} in {count_text(len(memory), 'resource')}"
+    return Document("Memory", "", summary, [table(("kind", "label", "size"), rows, len(memory), 20)])
 
 
-@describe.register
+@describer.register
 def _(queue: Queue) -> Document:
     return heading(queue, f"{count_text(runtime(queue).submit_count, 'submit')} on {queue.device.adapter_info.device}")
 
 
-@describe.register
+@describer.register
 def _(promise: Promise) -> Document:
     return Document(type(promise).__name__, "", f"{promise.doing}: {'done' if promise.done else 'pending'}")
 
 
-@describe.register
+@describer.register
 def _(session: Session) -> Document:
     state = session.state
     document = Document("Session", "", state + (f", generation {session.generation}" if session.generation else ""))
@@ -150,56 +133,39 @@ def _(session: Session) -> Document:
     return document
 
 
-@describe.register
+@describer.register
 def _(ledger: Ledger) -> Document:
-    counts = {
-        **vars(ledger),
-        "frame_pass_names": ", ".join(some((name or "(unnamed)" for name in ledger.frame_pass_names), 20)),
-    }
+    names = ", ".join(some((name or "(unnamed)" for name in ledger.frame_pass_names), 20))
+    counts = {**vars(ledger), "frame_pass_names": names}
     return Document("Ledger", "", "what the null device was given", [Table((), list(counts.items()))])
 
 
-@describe.register
+@describer.register
 def _(library: PipelineLibrary) -> Document:
     document = describe(library.inspect(runtime_requests=True))
     document.kind = "PipelineLibrary"
     return document
 
 
-@describe.register
+@describer.register
 def _(seen: Inspection) -> Document:
-    document = Document(
-        "Inspection", "", f"{count_text(seen.shaders, 'shader')} and {count_text(seen.pipelines, 'pipeline')} alive"
-    )
-    document.blocks.append(
-        facts(hits=seen.hits, creations=seen.creations, failures=seen.failures, pending=seen.pending)
-    )
+    summary = f"{count_text(seen.shaders, 'shader')} and {count_text(seen.pipelines, 'pipeline')} alive"
+    counts = facts(hits=seen.hits, creations=seen.creations, failures=seen.failures, pending=seen.pending)
+    document = Document("Inspection", "", summary, [counts])
     if seen.runtime_requests is not None:
-        rows = [
-            (
-                row.sequence,
-                row.kind,
-                row.label,
-                row.outcome,
-                time_text((row.finished - row.started) * 1e9) if row.finished else "",
-                "kept" if row.recipe else "gone",
-            )
-            for row in seen.runtime_requests
-        ]
+        rows = []
+        for row in seen.runtime_requests:
+            took = time_text((row.finished - row.started) * 1e9) if row.finished else ""
+            rows.append((row.sequence, row.kind, row.label, row.outcome, took, "kept" if row.recipe else "gone"))
         blocks: list[Block] = [Table(("#", "kind", "label", "outcome", "wall time", "recipe"), rows)]
         if not seen.complete:
-            blocks.append(
-                Note(
-                    f"Incomplete evidence: {count_text(seen.overwritten, 'row')} overwritten, "
-                    "and a recipe goes with its pipeline.",
-                    warning=True,
-                )
-            )
+            lost = f"{count_text(seen.overwritten, 'row')} overwritten, and a recipe goes with its pipeline"
+            blocks.append(Note(f"Incomplete evidence: {lost}.", warning=True))
         document.blocks.append(Section("Runtime misses", blocks, open=False))
     return document
 
 
-@describe.register
+@describer.register
 def _(prepared: Prepared) -> Document:
     kept = count_text(len(prepared.identities), "shader or pipeline", "shaders and pipelines")
     return Document("Prepared", "", kept, marks=["released"] * prepared.is_released)

@@ -12,7 +12,7 @@ from .. import pictures
 from ..arrays import is_image
 from ..document import Beside, Block, Document, Note, Picture, Section, table
 from ..units import count_text, value_text
-from .base import describe
+from .base import describer
 
 _SIDE = 150
 
@@ -36,23 +36,20 @@ def _where(name: str, field: Field) -> Picture:
     low, high = pictures.finite_range(grey)
     shade = 40 + 130 * np.nan_to_num((grey - low) / (high - low or 1)).clip(0, 1)
     picture = np.where(wrong[..., None], (255, 40, 90), shade[..., None]).astype(np.uint8)
-    return Picture(
-        partial(pictures.png, pictures.enlarged(picture, 200)), f"the reference{of}, red where they differ", 200
-    )
+    png = partial(pictures.png, pictures.enlarged(picture, 200))
+    return Picture(png, f"the reference{of}, red where they differ", 200)
 
 
-@describe.register
+@describer.register
 def _(diff: Diff) -> Document:
     values = count_text(diff.size, "value")
-    summary = (
-        f"no difference in {values}"
-        if diff
-        else f"{diff.count:,} of {values} differ ({100 * diff.count / diff.size:.3g}%)"
-    )
-    document = Document(
-        "Diff", diff.label, f"{summary}; the largest error is {diff.max_error:.4g}", marks=["differs"] * (not diff)
-    )
+    if diff:
+        summary = f"no difference in {values}"
+    else:
+        summary = f"{diff.count:,} of {values} differ ({100 * diff.count / diff.size:.3g}%)"
+    document = Document("Diff", diff.label, f"{summary}; the largest error is {diff.max_error:.4g}")
     if not diff:
+        document.marks.append("differs")
         rows = (
             (f"{m.field}{list(m.at)}", value_text(m.got), value_text(m.want), f"{m.error:.4g}") for m in diff.worst()
         )

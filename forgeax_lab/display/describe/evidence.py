@@ -12,22 +12,21 @@ from ...spec.formats import FORMATS
 from .. import pictures
 from ..document import Document, Note, Picture, Section, Strong, Table, facts, table
 from ..units import count_text, time_text
-from .base import describe
+from .base import describe, describer
 from .devices import adapter_marks
 
 
-@describe.register
+@describer.register
 def _(verdict: Verdict) -> Document:
-    document = Document(
-        "Verdict", "", f"{'accepted' if verdict else 'blocked'}, with {verdict.accepted_gpu} of {NEEDED} GPU records"
-    )
+    summary = f"{'accepted' if verdict else 'blocked'}, with {verdict.accepted_gpu} of {NEEDED} GPU records"
+    document = Document("Verdict", "", summary)
     if blocker := verdict.blocker:
         document.marks.append(blocker.code)
         document.blocks.append(facts(expected=blocker.expected, hint=blocker.hint))
     return document
 
 
-@describe.register
+@describer.register
 def _(matrix: Matrix) -> Document:
     document = describe(verdict := validate(matrix))
     rows = (
@@ -48,19 +47,12 @@ def _(matrix: Matrix) -> Document:
     return document
 
 
-@describe.register
+@describer.register
 def _(report: Report) -> Document:
     counts, adapter = report.counts, report.carrier.adapter
-    verdict = (
-        f"qualifies {report.platform}" if report else "qualifies nothing" + ", being partial" * (not report.complete)
-    )
-    document = Document(
-        "Report",
-        "",
-        f"{verdict}: {counts['pass']} pass, {counts['fail']} fail, {counts['unsupported']} unsupported",
-        [],
-        adapter_marks(adapter),
-    )
+    verdict = report.platform if report else "nothing" + ", being partial" * (not report.complete)
+    tally = ", ".join(f"{counts[status]} {status}" for status in ("pass", "fail", "unsupported"))
+    document = Document("Report", "", f"qualifies {verdict}: {tally}", [], adapter_marks(adapter))
     document.blocks.append(facts(adapter=adapter.summary, driver=adapter.description or None, defect=adapter.defect))
     for status, title in (("fail", "Failed"), ("pass", "Passed"), ("unsupported", "Unsupported")):
         if status == "unsupported":
@@ -78,49 +70,34 @@ def _result(case: CaseReport | None, difference: float | None) -> Picture | str:
     caption = f"{case.status}, {case.sha256[:8]}" + f", off by {difference:.3g}" * bool(difference)
     if len(case.shape) != 3 or case.shape[0] != case.shape[1]:
         return caption
-    picture = pictures.displayable(case.values, FORMATS["rgba8unorm" if case.values.itemsize == 1 else "rgba32float"])[
-        0
-    ]
-    return Picture(partial(pictures.png, picture, opaque=True), caption, 64)
+    format = FORMATS["rgba8unorm" if case.values.itemsize == 1 else "rgba32float"]
+    return Picture(partial(pictures.png, pictures.displayable(case.values, format)[0], opaque=True), caption, 64)
 
 
-@describe.register
+@describer.register
 def _(parity: Parity) -> Document:
-    rows = {
-        name: [
-            _result(case, parity.difference(name).get(backend))
-            for backend, case in zip(parity.reports, cases, strict=True)
-        ]
-        for name, cases in parity.cases.items()
-    }
-    same = sum(not any(parity.difference(name).values()) for name in rows if len(parity.difference(name)) > 1)
-    document = Document(
-        "Parity",
-        "",
-        f"{count_text(len(rows), 'case')}, {same} of them equal wherever they ran",
-        marks=["a case fails"] * (not parity),
-    )
-    document.blocks.append(
-        Table((), [(name, report.carrier.adapter.summary) for name, report in parity.reports.items()])
-    )
+    rows, same = {}, 0
+    for name, cases in parity.cases.items():
+        off = parity.difference(name)
+        rows[name] = [_result(case, off.get(backend)) for backend, case in zip(parity.reports, cases, strict=True)]
+        same += len(off) > 1 and not any(off.values())
+    summary = f"{count_text(len(rows), 'case')}, {same} of them equal wherever they ran"
+    adapters = Table((), [(name, report.carrier.adapter.summary) for name, report in parity.reports.items()])
+    document = Document("Parity", "", summary, [adapters], ["a case fails"] * (not parity))
     for title, is_format in (("Cases", False), ("Texture formats", True)):
         listed = ((name, *cells) for name, cells in rows.items() if name.startswith("format") == is_format)
         document.blocks.append(Section(title, [table(("", *parity.reports), listed, most=120)], open=not is_format))
     return document
 
 
-@describe.register
+@describer.register
 def _(diagnosis: Diagnosis) -> Document:
     summary = f"{'the counters work' if diagnosis else 'something is wrong'} on {diagnosis.adapter.device}"
-    rows = (
-        (
-            row.name,
-            ", ".join(map(str, row.raw)),
-            (row.problem or "") + ", which the lab avoids" * row.avoided
-            or (time_text((row.raw[1] - row.raw[0]) * (diagnosis.period or 0)) if len(row.raw) == 2 else "right"),
-        )
-        for row in diagnosis.rows
-    )
+    rows = []
+    for row in diagnosis.rows:
+        problem = (row.problem or "") + ", which the lab avoids" * row.avoided
+        result = time_text((row.raw[1] - row.raw[0]) * (diagnosis.period or 0)) if len(row.raw) == 2 else "right"
+        rows.append((row.name, ", ".join(map(str, row.raw)), problem or result))
     document = Document("Diagnosis", "", summary, [table(("probe", "raw", ""), rows)], adapter_marks(diagnosis.adapter))
     document.blocks += [Note(error, warning=True) for error in diagnosis.errors[:5]]
     return document

@@ -62,10 +62,8 @@ def layout_section(title: str, element: Element, open: bool) -> Section:
     )
     blocks: list[Block] = [table(("offset", "field", "type", "bytes"), rows, most=64)]
     if element.stride:
-        caption = "16 bytes a row; hatched bytes are padding" + f"; the first {_DRAWN_BYTES}" * (
-            element.stride > _DRAWN_BYTES
-        )
+        caption = "16 bytes a row; hatched bytes are padding"
+        caption += f"; the first {_DRAWN_BYTES}" * (element.stride > _DRAWN_BYTES)
         blocks.append(Picture(partial(_draw, element), caption, _ROW_BYTES * _CELL))
-    return Section(
-        f"{title} ({element.stride} bytes, {element.stride - sum(sizes)} of them padding)", [Beside(blocks)], open
-    )
+    padding = element.stride - sum(sizes)
+    return Section(f"{title} ({element.stride} bytes, {padding} of them padding)", [Beside(blocks)], open)

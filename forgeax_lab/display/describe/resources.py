@@ -12,7 +12,7 @@ from .. import pictures
 from ..document import Beside, Block, Document, Note, Picture, Section, facts, table
 from ..sampling import texels_caption, texture_sample
 from ..units import count_text, size_text
-from .base import contents, describe, heading
+from .base import contents, describer, heading
 from .places import bounds_text
 
 _THUMBNAIL_PIXELS = 140 * 140  # as noise, that many still fit a repr's 100 KB
@@ -23,24 +23,16 @@ def texture_picture(texture: Texture, mip: int, layer: int, side: int, title: st
     picture, how = pictures.displayable(texels, format)
     caption = "; ".join(filter(None, (title, texels_caption(texture, step, how))))
     picture = pictures.enlarged(picture, min(side, 128))
-    return Picture(
-        partial(pictures.png, picture, 1),
-        caption,
-        max(picture.shape[1], min(side, 200) * picture.shape[1] // max(picture.shape[:2])),
-        has_alpha=True,
-    )
+    width = max(picture.shape[1], min(side, 200) * picture.shape[1] // max(picture.shape[:2]))
+    return Picture(partial(pictures.png, picture, 1), caption, width, has_alpha=True)
 
 
 def _texture_contents(texture: Texture, mips: range, layers: range, faces: bool) -> Iterator[Block]:
     width, height, _ = about(texture).mip_size(mips[0])
     side = int((_THUMBNAIL_PIXELS * max(width, height) / min(width, height)) ** 0.5)
     if len(mips) == 1 and len(layers) == 1:
-        large = texture_picture(texture, mips[0], layers[0], 256)
-        yield (
-            large
-            if len(large.data) < 64_000
-            else texture_picture(texture, mips[0], layers[0], min(side, 256) * 9 // 10)
-        )
+        large, smaller = texture_picture(texture, mips[0], layers[0], 256), min(side, 256) * 9 // 10
+        yield large if len(large.data) < 64_000 else texture_picture(texture, mips[0], layers[0], smaller)
         return
     word = "slice" if texture.dimension == "3d" else "layer"
     names = ("+x", "-x", "+y", "-y", "+z", "-z") if faces else ("",) * 6
@@ -49,34 +41,26 @@ def _texture_contents(texture: Texture, mips: range, layers: range, faces: bool)
         for index, layer in enumerate(layers[:6])
     ]
     side = 96 if len(layers) == 1 else 48 if len(layers) > 2 else 64
-    yield Beside(
-        [texture_picture(texture, mips[0], layer, side, title) for layer, title in zip(layers, titles, strict=False)]
-    )
+    shown = zip(layers, titles, strict=False)
+    yield Beside([texture_picture(texture, mips[0], layer, side, title) for layer, title in shown])
     if len(layers) > 6:
         yield Note(f"The first 6 of {len(layers)} {word}s.")
     if len(mips) > 1:
         chosen = mips[1 :: -(-(len(mips) - 1) // 4)]
         first = 0 if texture.dimension == "3d" else layers[0]
-        yield Section(
-            "Smaller mips",
-            [Beside([texture_picture(texture, mip, first, 32, f"mip {mip}") for mip in chosen])],
-            open=False,
-        )
+        small = Beside([texture_picture(texture, mip, first, 32, f"mip {mip}") for mip in chosen])
+        yield Section("Smaller mips", [small], open=False)
 
 
 def _extent(size: tuple[int, int, int]) -> str:
     return " x ".join(map(str, size if size[2] > 1 else size[:2]))
 
 
-@describe.register
+@describer.register
 def _(texture: Texture) -> Document:
-    extras = [
-        count_text(n, noun) for n, noun in ((texture.mip_level_count, "mip"), (texture.sample_count, "sample")) if n > 1
-    ]
-    document = heading(
-        texture,
-        ", ".join([_extent(texture.size), texture.format, *extras, size_text(about(texture).allocation.nbytes)]),
-    )
+    counts = (texture.mip_level_count, "mip"), (texture.sample_count, "sample")
+    extras, memory = [count_text(n, noun) for n, noun in counts if n > 1], size_text(about(texture).allocation.nbytes)
+    document = heading(texture, ", ".join([_extent(texture.size), texture.format, *extras, memory]))
     parts = range(texture.mip_level_count), range(texture.size[2])
     cube = texture.dimension == "2d" and texture.size[2] == 6 and texture.width == texture.height
     document.blocks += contents(texture, lambda: _texture_contents(texture, *parts, cube))
@@ -84,40 +68,31 @@ def _(texture: Texture) -> Document:
     return document
 
 
-@describe.register
+@describer.register
 def _(view: TextureView) -> Document:
-    texture = view.texture
+    texture, seen = view.texture, about(view)
     document = heading(view, f"{view.dimension}, {_extent(view.size)}, {view.format}, of {texture.title}")
     document.marks += ["its texture is destroyed"] * texture.is_destroyed
-    spans = {
-        name: f"{part.start} to {part.stop - 1}"
-        for name, part in (("mips", about(view).mips), ("layers", about(view).layers))
-    }
-    document.blocks.append(facts(**spans, aspect=about(view).descriptor["aspect"]))
+    spans = {name: f"{part.start} to {part.stop - 1}" for name, part in (("mips", seen.mips), ("layers", seen.layers))}
+    document.blocks.append(facts(**spans, aspect=seen.descriptor["aspect"]))
     if isinstance(texture, Texture):
-        layers = range(view.size[2]) if view.dimension == "3d" else about(view).layers
-        document.blocks += contents(
-            texture, lambda: _texture_contents(texture, about(view).mips, layers, view.dimension == "cube")
-        )
+        layers, faces = range(view.size[2]) if view.dimension == "3d" else seen.layers, view.dimension == "cube"
+        document.blocks += contents(texture, lambda: _texture_contents(texture, seen.mips, layers, faces))
     return document
 
 
-@describe.register
+@describer.register
 def _(queries: QuerySet) -> Document:
-    document = heading(queries, count_text(queries.count, f"{queries.type} query", f"{queries.type} queries"))
-    document.blocks.append(Note(f"{about(queries).fresh.bit_count():,} written and not yet resolved."))
-    return document
+    fresh = Note(f"{about(queries).fresh.bit_count():,} written and not yet resolved.")
+    return heading(queries, count_text(queries.count, f"{queries.type} query", f"{queries.type} queries"), fresh)
 
 
-@describe.register
+@describer.register
 def _(mesh: Mesh) -> Document:
-    document = Document(
-        "Mesh",
-        "",
-        f"{count_text(len(mesh.faces), 'triangle')}, {count_text(len(mesh.positions), 'vertex', 'vertices')}",
-    )
-    rows: list[tuple[object, ...]] = [(name, array.dtype, array.shape) for name, array in MeshView(mesh).given.items()]
-    rows += [("normal", "float32", "computed when needed")] * ("normal" not in MeshView(mesh).given)
+    summary = f"{count_text(len(mesh.faces), 'triangle')}, {count_text(len(mesh.positions), 'vertex', 'vertices')}"
+    document, given = Document("Mesh", "", summary), MeshView(mesh).given
+    rows: list[tuple[object, ...]] = [(name, array.dtype, array.shape) for name, array in given.items()]
+    rows += [("normal", "float32", "computed when needed")] * ("normal" not in given)
     blocks: list[Block] = [table(("attribute", "type", "shape"), rows)]
     if len(mesh.faces):
         step = -(-len(mesh.faces) // 3000)

@@ -1,48 +1,33 @@
-"""Errors, outcomes and exercises."""
+"""Errors and outcomes."""
 
-from ...course import Checked
 from ...spec.errors import Outcome, RhiError, brief
-from ...spec.presentation import Presentable
 from ..document import Code, Document, Note, Table
 from ..notebook.lines import as_in_the_cell
-from .base import describe
+from .base import describe, describer
 
 
-@describe.register
+@describer.register
 def _(error: RhiError) -> Document:
     placed, shift = as_in_the_cell(error)
     hint, *rest = placed.hint.split("\n")
-    document = Document(
-        type(error).__name__, "", error.doing, [Table((), [("expected", error.expected), ("hint", hint)])], [error.code]
-    )
+    told = Table((), [("expected", error.expected), ("hint", hint)])
+    document = Document(type(error).__name__, "", error.doing, [told], [error.code])
     message, source = (error.detail.get("compiler_messages") or [None])[0], error.detail.get("source")
     if message is not None and message.line_num and source:
         first = max(message.line_num - 2, 1)
         lines = source.split("\n")[first - 1 : message.line_num + 1]
-        document.blocks.append(
-            Code("\n".join(lines).rstrip(), first + shift, (message.line_num + shift, message.line_pos, message.length))
-        )
+        marked = message.line_num + shift, message.line_pos, message.length
+        document.blocks.append(Code("\n".join(lines).rstrip(), first + shift, marked))
         document.blocks += map(Note, rest[2:])  # what follows the line and its carets
     elif rest:
         document.blocks.append(Table((), [("", line) for line in rest[:20]]))
     return document
 
 
-@describe.register
+@describer.register
 def _(outcome: Outcome) -> Document:
     if outcome.error is None:
         return Document("Outcome", "", f"ok: {brief(outcome.value)}")
     document = describe(outcome.error)
     document.kind = f"Outcome: {document.kind}"
-    return document
-
-
-@describe.register
-def _(checked: Checked) -> Document:
-    document, evidence = Document("Exercise", "", "passed" if checked else "not yet"), checked.evidence
-    if not checked and isinstance(evidence, (Presentable, RhiError)):
-        inner = describe(evidence)
-        document.blocks += [Note(inner.summary), *inner.blocks]
-    elif isinstance(evidence, Exception):
-        document.blocks.append(Note(f"{type(evidence).__name__}: {evidence}"))
     return document

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from textwrap import dedent
-from typing import Any
 
 from ...lab.bindable import Bindable, BindableView
 from ...lab.pipeline import Pipeline as ShortPipeline, PipelineView
@@ -17,6 +16,7 @@ from ...rhi import (
     ShaderModule,
 )
 from ...rhi.extension import RAY_QUERY, BufferRange, Stage, about
+from ...spec.aliases import Descriptor
 from ...spec.flags import ShaderStage, flag_names
 from ...wgsl.host.layout import element_of
 from ...wgsl.host.matching import shader_element
@@ -26,7 +26,7 @@ from ...wgsl.semantics.types import Opaque
 from ...wgsl.syntax.nodes import Loop
 from ..document import Block, Code, Document, Flow, Note, Section, Table, facts, table
 from ..units import count_text, size_text, some
-from .base import describe, heading, plain
+from .base import describer, heading, plain
 from .layouts import layout_section
 
 
@@ -38,16 +38,10 @@ def source_block(source: str) -> Code:
 
 def _bindings(bindings: Mapping[str, Binding], notes: Mapping[str, str] | None = None) -> Table:
     ordered = sorted(bindings.values(), key=lambda binding: (binding.group, binding.binding))
-    rows = [
-        (
-            b.name,
-            f"{b.group}, {b.binding}",
-            b.kind + f", {b.access}" * b.kind.startswith("storage"),
-            b.type,
-            (notes or {}).get(b.name, ""),
-        )
-        for b in ordered
-    ]
+    rows = []
+    for b in ordered:
+        kind = b.kind + f", {b.access}" * b.kind.startswith("storage")
+        rows.append((b.name, f"{b.group}, {b.binding}", kind, b.type, (notes or {}).get(b.name, "")))
     return table(("binding", "group, number", "kind", "type", ""), rows)
 
 
@@ -71,7 +65,7 @@ def _declarations(shader: Reflection) -> list[Block]:
         table(("entry point", "stage", ""), entries),
         _bindings(shader.bindings),
         table(("override", "type", ""), overrides),
-        Section(f"Structs ({len(read(shader.source).structs)})", structs, open=False),
+        Section(f"Structs ({len(types)})", structs, open=False),
     ]
 
 
@@ -79,12 +73,12 @@ def _shader_summary(shader: Reflection) -> str:
     return f"{count_text(len(shader.entry_points), 'entry point')}, {count_text(len(shader.bindings), 'binding')}"
 
 
-@describe.register
+@describer.register
 def _(shader: Reflection) -> Document:
     return Document("Reflection", "", _shader_summary(shader), _declarations(shader))
 
 
-@describe.register
+@describer.register
 def _(module: ShaderModule) -> Document:
     document = heading(module, _shader_summary(module.reflection))
     document.blocks += [*_declarations(module.reflection), Section("Source", [source_block(module.code)])]
@@ -93,7 +87,7 @@ def _(module: ShaderModule) -> Document:
     return document
 
 
-@describe.register
+@describer.register
 def _(binding: Binding) -> Document:
     document = Document("Binding", "", f"@group({binding.group}) @binding({binding.binding}) {binding.declaration}")
     if not isinstance(binding.type, Opaque):
@@ -102,7 +96,7 @@ def _(binding: Binding) -> Document:
     return document
 
 
-@describe.register
+@describer.register
 def _(entry: EntryPoint) -> Document:
     return Document("EntryPoint", entry.name, f"{entry.stage}, {_interface(entry)}", [_bindings(entry.bindings)])
 
@@ -124,9 +118,8 @@ def _checks(pipeline: Bindable) -> Note:
         return Note("Checks are off.")
     sites = about(pipeline).program.lowered.sites
     loops = sum(isinstance(site.node, Loop) for site in sites)
-    open_ones = [count_text(len(sites) - loops, "index", "indices")] * (len(sites) > loops) + [
-        count_text(loops, "loop")
-    ] * bool(loops)
+    open_ones = [count_text(len(sites) - loops, "index", "indices")] * (len(sites) > loops)
+    open_ones += [count_text(loops, "loop")] * bool(loops)
     if not sites:
         proven = "indices and loops" if isinstance(pipeline, ComputePipeline) else "loops"
         return Note(f"Checks are on, and cost nothing: its {proven} are proven safe.")
@@ -134,30 +127,26 @@ def _checks(pipeline: Bindable) -> Note:
     return Note(f"Checks are on, for {' and '.join(open_ones)}.{budget}")
 
 
-def _pipeline_details(pipeline: Pipeline) -> list[Block]:
-    used = {name: binding for stage in about(pipeline).stages for name, binding in stage.entry.bindings.items()}
-    modules = list({stage.module.code: stage.module for stage in about(pipeline).stages}.values())
+def _pipeline(pipeline: Pipeline, summary: str, flow: Flow) -> Document:
+    seen = about(pipeline)
+    used = {name: binding for stage in seen.stages for name, binding in stage.entry.bindings.items()}
+    modules = list({stage.module.code: stage.module for stage in seen.stages}.values())
     blocks: list[Block] = [_bindings(used)]
     if isinstance(pipeline, Bindable):
-        notes = {
-            name: f"= {value.title if isinstance(value, Handle) else 'a value'}"
-            for name, value in BindableView(pipeline).bound.items()
-        }
-        blocks = [
-            _bindings(pipeline.bindings, {**dict.fromkeys(pipeline.bindings.keys() - used.keys(), "unused"), **notes})
-        ]
-        made = [*modules, *about(about(pipeline).layout).groups, about(pipeline).layout, pipeline]
-        made += _variants(pipeline)
+        view, notes = BindableView(pipeline), dict.fromkeys(pipeline.bindings.keys() - used.keys(), "unused")
+        notes |= {name: f"= {one.title if isinstance(one, Handle) else 'a value'}" for name, one in view.bound.items()}
+        blocks = [_bindings(pipeline.bindings, notes)]
+        made = [*modules, *about(seen.layout).groups, seen.layout, pipeline, *_variants(pipeline)]
         rows = [(one.title, str(about(one).targets) if isinstance(one, RenderPipeline) else "") for one in made]
-        rows.append(("BindGroup", f"{BindableView(pipeline).named.group_count} cached"))
+        rows.append(("BindGroup", f"{view.named.group_count} cached"))
         blocks += [_checks(pipeline), Section("Long-form objects", [table((), rows)], open=False)]
-    return blocks + [Section("Source", [source_block(module.code)], open=False) for module in modules]
+    blocks += [Section("Source", [source_block(module.code)], open=False) for module in modules]
+    return heading(pipeline, summary, flow, *blocks, kind=type(pipeline).__name__)
 
 
-@describe.register
+@describer.register
 def _(pipeline: ComputePipeline) -> Document:
     size, stage = pipeline.workgroup_size, about(pipeline).stages[0]
-    document = heading(pipeline, "a compute pipeline" * isinstance(pipeline, Bindable), type(pipeline).__name__)
     bindings = stage.entry.bindings.values()
     reads, writes = (
         some((b.name for b in bindings if b.access != other), 8) or ["nothing"] for other in ("write", "read")
@@ -165,57 +154,38 @@ def _(pipeline: ComputePipeline) -> Document:
     workgroup = [f"workgroups of {' x '.join(map(str, size))}"] if size else []
     if shared := stage.module.reflection.memory(stage.entry, stage.constants)[0]:
         workgroup.append(f"{size_text(shared)} shared")
-    document.blocks += [
-        Flow([("reads", reads), _stage_step(stage, workgroup), ("writes", writes)]),
-        *_pipeline_details(pipeline),
-    ]
-    return document
+    steps = [("reads", reads), _stage_step(stage, workgroup), ("writes", writes)]
+    return _pipeline(pipeline, "a compute pipeline" * isinstance(pipeline, Bindable), Flow(steps))
 
 
-@describe.register
+@describer.register
 def _(pipeline: RenderPipeline) -> Document:
-    descriptor, short = about(pipeline).descriptor, isinstance(pipeline, ShortPipeline)
-    document = heading(pipeline, "a render pipeline, with formats from the pass" * short, type(pipeline).__name__)
-    vertex, *fragment = about(pipeline).stages
+    seen, short = about(pipeline), isinstance(pipeline, ShortPipeline)
+    descriptor, samples, (vertex, *fragment) = seen.descriptor, seen.targets.samples, seen.stages
     primitive, depth = descriptor["primitive"], descriptor["depth_stencil"]
     buffers = [
         f"slot {n}: stride {b['array_stride']}, per {b['step_mode']}"
         for n, b in enumerate(descriptor["vertex"]["buffers"])
         if b is not None
     ]
+    rasteriser = [primitive["topology"], f"cull {primitive['cull_mode']}", *[f"{samples} samples"] * (samples > 1)]
     steps = [
         ("vertex input", _varyings(vertex.entry.inputs) + buffers * (not short) or ["no buffers"]),
         _stage_step(vertex, _varyings(vertex.entry.outputs)),
-        (
-            "rasteriser",
-            [
-                primitive["topology"],
-                f"cull {primitive['cull_mode']}",
-                *[f"{about(pipeline).targets.samples} samples"] * (about(pipeline).targets.samples > 1),
-            ],
-        ),
+        ("rasteriser", rasteriser),
         *(_stage_step(stage, _varyings(stage.entry.outputs)) for stage in fragment),
     ]
     if depth is not None:
-        steps.append(
-            (
-                "depth and stencil",
-                [
-                    depth["format"],
-                    f"test {depth['depth_compare']}",
-                    "writes" if depth["depth_write_enabled"] else "read-only",
-                ],
-            )
-        )
+        access = "writes" if depth["depth_write_enabled"] else "read-only"
+        steps.append(("depth and stencil", [depth["format"], f"test {depth['depth_compare']}", access]))
     if fragment:
         targets = descriptor["fragment"]["targets"]
         named = [("any format" if short else t["format"]) + _blend(t["blend"]) if t else "unused" for t in targets]
         steps.append(("targets", named))
-    document.blocks += [Flow(steps), *_pipeline_details(pipeline)]
-    return document
+    return _pipeline(pipeline, "a render pipeline, with formats from the pass" * short, Flow(steps))
 
 
-def _blend(blend: Any) -> str:
+def _blend(blend: Descriptor | None) -> str:
     if blend is None:
         return ""
     color = blend["color"]
@@ -223,52 +193,36 @@ def _blend(blend: Any) -> str:
 
 
 def _slots(layout: BindGroupLayout) -> Table:
-    rows = (
-        (
-            slot.binding,
-            about(layout).names.get(slot.binding, ""),
-            slot.kind,
-            plain(slot.options),
-            flag_names(ShaderStage(slot.visibility)),
-        )
-        for slot in about(layout).slots.values()
-    )
+    seen, rows = about(layout), []
+    for slot in seen.slots.values():
+        stages = flag_names(ShaderStage(slot.visibility))
+        rows.append((slot.binding, seen.names.get(slot.binding, ""), slot.kind, plain(slot.options), stages))
     return table(("binding", "name", "kind", "options", "visible to"), rows)
 
 
-@describe.register
+@describer.register
 def _(layout: BindGroupLayout) -> Document:
-    document = heading(layout, count_text(len(about(layout).slots), "entry", "entries"))
-    document.blocks.append(_slots(layout))
-    return document
+    return heading(layout, count_text(len(about(layout).slots), "entry", "entries"), _slots(layout))
 
 
-@describe.register
+@describer.register
 def _(layout: PipelineLayout) -> Document:
-    document = heading(layout, count_text(len(about(layout).groups), "bind group"))
-    document.blocks += [
-        Section(f"Group {index}", [_slots(group) if about(group).slots else Note("empty")])
-        for index, group in enumerate(about(layout).groups)
-    ]
-    return document
+    tables = list(map(_slots, about(layout).groups))
+    sections = (Section(f"Group {index}", [one if one.rows else Note("empty")]) for index, one in enumerate(tables))
+    return heading(layout, count_text(len(tables), "bind group"), *sections)
 
 
-@describe.register
+def _bound(item: BufferRange | Handle) -> str:
+    if isinstance(item, BufferRange):
+        return f"{item.buffer.title}, bytes {item.offset} to {item.offset + item.size}"
+    return item.title
+
+
+@describer.register
 def _(group: BindGroup) -> Document:
-    def bound(item: Any) -> str:
-        return (
-            f"{item.buffer.title}, bytes {item.offset} to {item.offset + item.size}"
-            if isinstance(item, BufferRange)
-            else item.title
-        )
-
-    document = heading(group, count_text(len(about(group).bound), "entry", "entries"))
-    document.marks += some(
-        (f"{resource.title} is destroyed" for resource in about(group).resources if resource.is_destroyed), 3
-    )
-    rows = (
-        (number, about(about(group).layout).names.get(number, ""), bound(item))
-        for number, item in about(group).bound.items()
-    )
-    document.blocks += [table(("binding", "name", "resource"), rows), facts(layout=about(group).layout.title)]
+    seen = about(group)
+    document, names = heading(group, count_text(len(seen.bound), "entry", "entries")), about(seen.layout).names
+    document.marks += some((f"{one.title} is destroyed" for one in seen.resources if one.is_destroyed), 3)
+    rows = ((number, names.get(number, ""), _bound(item)) for number, item in seen.bound.items())
+    document.blocks += [table(("binding", "name", "resource"), rows), facts(layout=seen.layout.title)]
     return document

@@ -16,7 +16,7 @@ from ...timing.sweep import Sweep
 from .. import pictures
 from ..document import MAX_ROWS, Bar, Beside, Block, Document, Note, Picture, Strong, facts, table
 from ..units import count_text, rate_text, time_text
-from .base import describe
+from .base import describe, describer
 from .devices import adapter_marks
 
 _STOPPED = {
@@ -49,6 +49,10 @@ def _rates(timing: Timing) -> str:
     return ", ".join(rate_text(rate, noun) for rate, noun in rates if rate)
 
 
+def _marks(timing: Timing) -> list[str]:
+    return adapter_marks(timing.adapter) + ["interrupted"] * timing.interrupted
+
+
 def _cautions(timing: Timing) -> Iterator[str]:
     if timing.rejected:
         yield "Rejected samples: " + ", ".join(f"{n} {why}" for why, n in timing.rejected.items()) + "."
@@ -66,7 +70,7 @@ def _cautions(timing: Timing) -> Iterator[str]:
         yield "There are several modes: " + ", ".join(f"{share:.0%} near {time_text(ns)}" for ns, share in modes) + "."
 
 
-@describe.register
+@describer.register
 def _(timing: Timing) -> Document:
     summary = f"median {time_text(timing.median)} of GPU time, {count_text(len(timing), 'sample')}"
     edges, beyond = histogram(timing.ns)
@@ -85,9 +89,7 @@ def _(timing: Timing) -> Document:
     }
     picture = Picture(partial(pictures.bars, np.histogram(timing.ns, edges)[0]), caption, pictures.SPARK[0])
     blocks: list[Block] = [Beside([facts(**rows), picture]), *(Note(text, warning=True) for text in _cautions(timing))]
-    return Document(
-        "Timing", timing.label, summary, blocks, adapter_marks(timing.adapter) + ["interrupted"] * timing.interrupted
-    )
+    return Document("Timing", timing.label, summary, blocks, _marks(timing))
 
 
 def ratio_text(ratio: Ratio) -> str:
@@ -97,7 +99,7 @@ def ratio_text(ratio: Ratio) -> str:
     return f"{ratio.verdict} ({ends[0]:.4g} to {ends[1]:.4g})"
 
 
-@describe.register
+@describer.register
 def _(comparison: Comparison) -> Document:
     first, longest, rows = comparison[comparison.baseline], max(t.median for t in comparison.timings.values()), []
     for name, timing in comparison.timings.items():
@@ -107,52 +109,30 @@ def _(comparison: Comparison) -> Document:
         verdict = "baseline" if ratio is None else Strong(ratio.verdict) if ratio.differs else ratio.verdict
         bar, checks = Bar(0, timing.median / (longest or 1)), "on" if timing.checks else "off"
         rows.append((name, time_text(timing.median), bar, interval, verdict, _rates(timing), checks))
-    document = Document(
-        "Comparison",
-        "",
-        f"{count_text(len(first), 'round')} on {first.adapter.device}",
-        [],
-        adapter_marks(first.adapter) + ["interrupted"] * first.interrupted,
-    )
-    document.blocks.append(
-        table(
-            ("", "median", "", f"time / baseline ({100 * comparison.confidence:.10g}% interval)", "", "", "checks"),
-            rows,
-        )
-    )
+    header = "", "median", "", f"time / baseline ({100 * comparison.confidence:.10g}% interval)", "", "", "checks"
+    summary = f"{count_text(len(first), 'round')} on {first.adapter.device}"
+    document = Document("Comparison", "", summary, [table(header, rows)], _marks(first))
     if any(ratio.high is None for ratio in comparison.ratios.values()):
         needed = f"{comparison.rounds_needed} or more with good samples"
         document.blocks.append(Note(f"The rounds were too few for a verdict, which takes {needed}.", warning=True))
-    document.blocks += [
-        Note(f"{name}: {text}") for name, timing in list(comparison.timings.items())[:6] for text in _cautions(timing)
-    ]
+    for name, timing in list(comparison.timings.items())[:6]:
+        document.blocks += [Note(f"{name}: {text}") for text in _cautions(timing)]
     return document
 
 
-@describe.register
+@describer.register
 def _(sweep: Sweep) -> Document:
     names, adapters = list(sweep.parameters), {row.adapter: None for row in sweep if row.adapter}
     failed = sum(row.timing is None for row in sweep)
-    marks = [
-        *{mark: None for adapter in adapters for mark in adapter_marks(adapter)},
-        *[f"{failed} failed"] * bool(failed),
-        *["interrupted"] * sweep.interrupted,
-    ]
-    rows = (
-        (
-            *(row.point.get(name, "") for name in names),
-            *(
-                (time_text(row.timing.median), _interval(row.timing), _rates(row.timing))
-                if row.timing
-                else ("failed", "", row.error)
-            ),
-            row.adapter.device if row.adapter and len(adapters) > 1 else "",
-        )
-        for row in sweep
-    )
-    summary = (
-        count_text(len(sweep), "point") + " on " * bool(adapters) + ", ".join(adapter.device for adapter in adapters)
-    ) + ", with shader checks" * any(row.timing and row.timing.checks for row in sweep)
+    marks = list({mark: None for adapter in adapters for mark in adapter_marks(adapter)})
+    marks += [f"{failed} failed"] * bool(failed) + ["interrupted"] * sweep.interrupted
+    rows = []
+    for row in sweep.rows[:MAX_ROWS]:
+        result = (time_text(t.median), _interval(t), _rates(t)) if (t := row.timing) else ("failed", "", row.error)
+        where = row.adapter.device if row.adapter and len(adapters) > 1 else ""
+        rows.append((*(row.point.get(name, "") for name in names), *result, where))
+    summary = count_text(len(sweep), "point") + " on " * bool(adapters) + ", ".join(one.device for one in adapters)
+    summary += ", with shader checks" * any(row.timing and row.timing.checks for row in sweep)
     blocks: list[Block] = [table((*names, "median", "95% interval", "", ""), rows, len(sweep))]
     if failed < len(sweep) and (others := len(sweep.ties()) - 1):
         text = f"The samples cannot tell the fastest point from {count_text(others, 'other')}; ties() lists them."
@@ -160,46 +140,36 @@ def _(sweep: Sweep) -> Document:
     return Document("Sweep", "", summary, blocks, marks)
 
 
-@describe.register
+@describer.register
 def _(frame: FrameTiming) -> Document:
-    document = Document(
-        "FrameTiming",
-        "",
-        f"frame {frame.index}, {frame.status}" + ", with shader checks" * frame.checks,
-        [],
-        [*[frame.reason or ""] * bool(frame.reason), *adapter_marks(frame.adapter)],
-    )
-    whole, places = frame.envelope_ns or 1, {one.order: (start, ns) for one, start, ns in spans(frame)}
-    rows = (
-        (one.name, one.kind, f"{one.reason} {one.fault or ''}", "")
-        if one.ns is None
-        else (
-            one.name,
-            one.kind,
-            time_text(one.ns) + " (one tick)" * one.is_zero,
-            Bar(places[one.order][0] / whole, one.ns / whole),
-        )
-        for one in frame.passes
-    )
-    document.blocks.append(table(("pass", "kind", "GPU time", ""), rows, len(frame.passes), MAX_ROWS))
+    summary = f"frame {frame.index}, {frame.status}" + ", with shader checks" * frame.checks
+    document = Document("FrameTiming", "", summary, [], [*filter(None, [frame.reason]), *adapter_marks(frame.adapter)])
+    whole, starts = frame.envelope_ns or 1, {one.order: start for one, start, _ in spans(frame)}
+    rows: list[tuple[object, ...]] = []
+    for one in frame.passes[:MAX_ROWS]:
+        if one.ns is None:
+            rows.append((one.name, one.kind, f"{one.reason} {one.fault or ''}", ""))
+        else:
+            bar = Bar(starts[one.order] / whole, one.ns / whole)
+            rows.append((one.name, one.kind, time_text(one.ns) + " (one tick)" * one.is_zero, bar))
+    document.blocks.append(table(("pass", "kind", "GPU time", ""), rows, len(frame.passes)))
     if frame.sum_ns is not None:
-        totals = (
-            f"{name} {time_text(getattr(frame, name + '_ns'))}" for name in ("sum", "union", "envelope", "overlap")
-        )
+        names = "sum", "union", "envelope", "overlap"
+        totals = (f"{name} {time_text(getattr(frame, name + '_ns'))}" for name in names)
         document.blocks.append(Note(", ".join(totals)))
     if frame.last_good:
         document.blocks.append(Note(f"last_good is frame {frame.last_good.index}."))
     return document
 
 
-@describe.register
+@describer.register
 def _(receipt: Receipt) -> Document:
     if (view := ReceiptView(receipt)).result:
         return describe(view.result)
     return Document("Receipt", "", f"frame {receipt.index}, {view.state}; wait() gives its times")
 
 
-@describe.register
+@describer.register
 def _(timer: PassTimer) -> Document:
     if (view := TimerView(timer)).options is None:
         return Document("PassTimer", "", "off; enable() turns it on")
@@ -208,18 +178,13 @@ def _(timer: PassTimer) -> Document:
     return Document("PassTimer", "", "on", [facts(passes_a_frame=passes, **counts)])
 
 
-@describe.register
+@describer.register
 def _(cost: ObserverCost) -> Document:
-    verdict = (
-        "accepted"
-        if cost.accepted
-        else "not accepted on a software adapter"
-        if cost.adapter.software
-        else f"above {ACCEPTED_RISE:.0%}"
-    )
+    refusal = "not accepted on a software adapter" if cost.adapter.software else f"above {ACCEPTED_RISE:.0%}"
+    summary = f"{cost.rise:+.1%}, {'accepted' if cost.accepted else refusal}"
     rows = (
         (pair, time_text(off), time_text(on), f"{on / off - 1:+.1%}")
         for pair, (off, on) in enumerate(zip(cost.off_ns, cost.on_ns, strict=True))
     )
-    blocks = [table(("pair", "timer off", "timer on", ""), rows), Note("The 95th percentile of a frame's wall time.")]
-    return Document("ObserverCost", "", f"{cost.rise:+.1%}, {verdict}", blocks, adapter_marks(cost.adapter))  # type: ignore[arg-type]
+    listed, note = table(("pair", "timer off", "timer on", ""), rows), "The 95th percentile of a frame's wall time."
+    return Document("ObserverCost", "", summary, [listed, Note(note)], adapter_marks(cost.adapter))

@@ -24,6 +24,7 @@ from .paging import Pages, Rows
 
 WIDE = {"width": "98%"}
 _BESIDE = {"flex_flow": "row wrap", "grid_gap": "2em"}
+_Observer = Callable[[Any], None]
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Place:
     entry: Entry | None
     mip: int = 0
 
-    def guard(self, output: Any, action: Callable[[], None]) -> None:
+    def guard(self, output: ipywidgets.HTML, action: Callable[[], None]) -> None:
         """Run `action`, and show an error of it in `output`."""
         try:
             action()
@@ -44,7 +45,7 @@ class Place:
             output.value = error.detail.get("error", error)._repr_html_()
 
 
-def fill(select: Any, options: list[tuple[str, Any]], value: Any, observer: Callable[[Any], None]) -> None:
+def fill(select: ipywidgets.ValueWidget, options: list[tuple[str, Any]], value: object, observer: _Observer) -> None:
     """Change a list without telling its observer, which is there for the user's choices."""
     select.unobserve(observer, "value")
     try:
@@ -127,10 +128,7 @@ class ResourcePane(Pane):
                 return stream.read(replay.resource(entry, step), start, stop)
 
             self.rows.show(f"{entry.title}, as {name}", Rows(len(stream), read, read(0, 0).dtype))
-            self.output.value = html.render(
-                Document("Bound", blocks=[facts(offset=stream.offset, stride=stream.stride)])
-            )
-            return
+            document = Document("Bound", blocks=[facts(offset=stream.offset, stride=stream.stride)])
         elif about(handle).layout.outer:
             rows = Rows(len(handle), lambda a, b: replay.resource(entry, step)[a:b], handle.dtype, handle.shape[1:])
             self.rows.show(entry.title, rows)
@@ -165,21 +163,14 @@ class PixelPane(Pane):
             return
         x, y, mip, layer = self.pixel
         changes = replay.pixel_history(x, y, entry, mip=mip, layer=layer)
-        texts = (
-            f"{c.work.index}: {work_text(c.work)} {c.work.pipeline.label}: "
-            f"{value_text(c.before)} → {value_text(c.after)}"
-            for c in changes
-        )
-        fill(
-            self.history,
-            [(clip(text), c.work.index) for text, c in zip(texts, changes, strict=True)],
-            None,
-            self._chosen,
-        )
+        options = []
+        for work, before, after in changes:
+            text = f"{work.index}: {work_text(work)} {work.pipeline.label}: {value_text(before)} → {value_text(after)}"
+            options.append((clip(text), work.index))
+        fill(self.history, options, None, self._chosen)
         where = f"x {x}, y {y}, mip {mip}, layer {layer} of {TapeView(replay.tape).as_drawn(replay.tape[entry]).title}"
-        self.output.value = _note(
-            where, "Choose one of the works that changed it." if changes else "No work changed it."
-        )
+        advice = "Choose one of the works that changed it." if changes else "No work changed it."
+        self.output.value = _note(where, advice)
 
 
 class ShaderPane(Pane):
@@ -202,7 +193,7 @@ class ShaderPane(Pane):
         self.children = [self.stage, self.editor, buttons, self._refusal, self.output]
         self._editing: tuple[Work, str] | None = None
 
-    def _chosen(self, _: Any) -> None:
+    def _chosen(self, _: object) -> None:
         self.refresh()
 
     def _typed(self, change: Any) -> None:
@@ -232,19 +223,14 @@ class ShaderPane(Pane):
 
     def _show(self) -> None:
         self._show_source()
-        place = self._place
+        place, entry = self._place, self._place.entry
         self.output.value = self._first
-        has_values = (
-            (entry := place.entry)
-            and entry.kind in ("Buffer", "Texture")
-            and entry.descriptor.get("sample_count", 1) == 1
-        )
-        if place.replay is not place.original and place.entry is not None and has_values:
-            edited, captured = (
-                replay.read(place.entry, place.step, mip=place.mip) for replay in (place.replay, place.original)
-            )
+        if place.replay is place.original or entry is None:
+            return
+        if entry.kind in ("Buffer", "Texture") and entry.descriptor.get("sample_count", 1) == 1:
+            edited, captured = (one.read(entry, place.step, mip=place.mip) for one in (place.replay, place.original))
             document = describe(diff(edited, captured, atol=0))
-            document.label = place.entry.title + f", mip {place.mip}" * bool(place.mip) + f", {place_text(place.step)}"
+            document.label = entry.title + f", mip {place.mip}" * bool(place.mip) + f", {place_text(place.step)}"
             document.blocks.insert(0, Note("The edit gives “got”, and the captured shader the reference."))
             self.output.value += html.render(document)
 

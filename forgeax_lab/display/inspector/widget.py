@@ -8,7 +8,7 @@ import ipywidgets
 import numpy as np
 
 from ...rhi.extension import about
-from ...tape.index import RESOURCES, Work
+from ...tape.index import RESOURCES, StepKey, Work
 from ...tape.replay import Replay
 from ...tape.steps import Step
 from ...tape.tape import TapeView
@@ -55,9 +55,8 @@ class Inspector(ipywidgets.VBox):
         self._problem, self.fault = ipywidgets.HTML(), ipywidgets.HTML()
         self._picture = ipywidgets.VBox([self._problem], layout={"flex": "1", "margin": "0 0 0 8px"})
         top = ipywidgets.HBox([self._where, self.slider], layout=WIDE)
-        super().__init__(
-            [top, ipywidgets.HBox([ipywidgets.VBox([self.tree, self.resource]), self._picture]), self.fault, self.tabs]
-        )
+        middle = ipywidgets.HBox([ipywidgets.VBox([self.tree, self.resource]), self._picture])
+        super().__init__([top, middle, self.fault, self.tabs])
         self.tree.observe(self._chosen, "value")
         self.slider.observe(self._slid, "value")
         self.resource.observe(self._choose_resource, "value")
@@ -73,7 +72,7 @@ class Inspector(ipywidgets.VBox):
     def step(self) -> Work | Step:
         return self._place.step
 
-    def go(self, after: Any) -> None:
+    def go(self, after: StepKey) -> None:
         """Show what stands after a work or a step, or at "start" or "end"."""
         self._place.step = TapeView(self._place.original.tape).step(after)
         self._show()
@@ -98,7 +97,7 @@ class Inspector(ipywidgets.VBox):
     def _slid(self, change: Any) -> None:
         self.go("start" if change.new < 0 else "end" if change.new == self.slider.max else change.new)
 
-    def _choose_resource(self, _: Any) -> None:
+    def _choose_resource(self, _: object) -> None:
         place, chosen = self._place, self.resource.value
         place.entry, self._pixel.pixel = None if chosen is None else place.original.tape[chosen], None
         self.explorer = None
@@ -142,10 +141,9 @@ class Inspector(ipywidgets.VBox):
             if entry is not None and entry.kind == "Texture":
                 texture = place.replay.resource(entry, place.step)
                 if entry.id not in self._explored:
-                    self._explored[entry.id] = TextureExplorer(
-                        texture, on_click=self._clicked, before_drawing=self._seek
-                    )
-                    self._explored[entry.id].mip.observe(lambda _: self._show_tab(), "value")
+                    new = TextureExplorer(texture, on_click=self._clicked, before_drawing=self._seek)
+                    new.mip.observe(lambda _: self._show_tab(), "value")
+                    self._explored[entry.id] = new
                 self.explorer = self._explored[entry.id]
                 self.explorer.texture = texture
                 self.explorer.canvas.request_draw()
