@@ -6,7 +6,8 @@ from typing import Any
 
 import ipywidgets
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from traitlets import Bunch
 
 from ..lab.texture import Texture
 from ..rhi.extension import about, check_live, runtime
@@ -15,11 +16,13 @@ from ..spec.formats import Format
 from . import pictures
 from .canvas.canvas import Canvas
 from .canvas.frame import Frame
+from .canvas.inputs import Event
 from .sampling import texels_caption, texture_sample
 
 _VIEW = (512, 384)
 _PATIENCE = 5.0
 _ALL = "all"
+_EVENTS = "pointer_move", "pointer_down", "pointer_up", "wheel", "double_click"
 
 
 def _checkers(width: int, height: int) -> NDArray[np.uint16]:
@@ -47,9 +50,10 @@ class TextureExplorer(ipywidgets.VBox):
         narrow = {"layout": {"width": "20em"}}
         self.mip = ipywidgets.IntSlider(0, max=texture.mip_level_count - 1, description="mip", **narrow)
         self.layer = ipywidgets.IntSlider(0, max=texture.size[2] - 1, description="layer", **narrow)
-        names = "rgba"[: about(texture).format.channels] if about(texture).format.is_color else "r"
+        format = about(texture).format
+        names = "rgba"[: format.channels] if format.is_color else "r"
         self.channel = ipywidgets.Dropdown(options=[_ALL, *names], description="channel", **narrow)
-        darkest = -16 if about(texture).format.scalar == "f32" else -32
+        darkest = -16 if format.scalar == "f32" else -32
         self.exposure = ipywidgets.FloatSlider(0, min=darkest, max=12, step=0.25, description="exposure", **narrow)
         self.fit = ipywidgets.Checkbox(False, description="fit the range", **narrow)
         self._scale_chosen = False  # until the user has, the texels decide whether to fit
@@ -60,22 +64,16 @@ class TextureExplorer(ipywidgets.VBox):
         self._centre, self._zoom = np.array([0.5, 0.5]), 1.0
         self._pointer: NDArray[np.float64] | None = None
         fit = min(_VIEW[0] / texture.width, _VIEW[1] / texture.height)
-        self.canvas = Canvas(
-            texture.device,
-            (max(round(texture.width * fit), 32), max(round(texture.height * fit), 32)),
-            update_mode="ondemand",
-        )
+        size = max(round(texture.width * fit), 32), max(round(texture.height * fit), 32)
+        self.canvas = Canvas(texture.device, size, update_mode="ondemand")
         self.canvas._buttons = False
-        self.canvas.add_event_handler(
-            self._handle, "pointer_move", "pointer_down", "pointer_up", "wheel", "double_click"
-        )
+        self.canvas.add_event_handler(self._handle, *_EVENTS)
         self.canvas.draw(self._draw)
         side = ipywidgets.VBox([self.mip, self.layer, self.channel, self.exposure, self.fit])
-        super().__init__(
-            [ipywidgets.HBox([self.canvas, side], layout={"flex_flow": "row wrap"}), self.readout, self._scale]
-        )
+        row = ipywidgets.HBox([self.canvas, side], layout={"flex_flow": "row wrap"})
+        super().__init__([row, self.readout, self._scale])
 
-    def _choose_scale(self, change: Any) -> None:
+    def _choose_scale(self, change: Bunch) -> None:
         """An exposure and a fitted range are two scales, so choosing one clears the other."""
         if abs(change.new - change.old) < 1e-9:  # a page's slider sends its own rounding back
             return
@@ -92,35 +90,24 @@ class TextureExplorer(ipywidgets.VBox):
             self.fit.value, self._scale_chosen = pictures.needs_fitting(overview, format), False
         return pictures.shading(self._channel(overview), format, self.fit.value, self.exposure.value)
 
-    def _place(self, pixels: Any) -> NDArray[np.float64]:
+    def _place(self, pixels: ArrayLike) -> NDArray[np.float64]:
         """From the canvas's pixels to shares of the texture's width and height."""
         return self._centre + (np.asarray(pixels) / self.canvas.size - 0.5) / self._zoom
 
-    def _handle(self, event: dict[str, Any]) -> None:
-        at = np.array([event["x"], event["y"]], "f8")
-        anchor = self._place(
-            self._pointer
-            if event["event_type"] == "pointer_move" and event["buttons"] and self._pointer is not None
-            else at
-        )
-        if event["event_type"] == "wheel":
-            self._zoom = float(
-                np.clip(
-                    self._zoom * math.exp(np.clip(-event["dy"] / 400, -2, 2)), 1, max(max(self.texture.size[:2]) / 4, 1)
-                )
-            )
-        elif event["event_type"] == "double_click":
+    def _handle(self, event: Event) -> None:
+        kind, at = event["event_type"], np.array([event["x"], event["y"]], "f8")
+        drags = kind == "pointer_move" and event["buttons"]
+        anchor = self._place(self._pointer if drags and self._pointer is not None else at)
+        if kind == "wheel":
+            closest = max(max(self.texture.size[:2]) / 4, 1)
+            self._zoom = float(np.clip(self._zoom * math.exp(np.clip(-event["dy"] / 400, -2, 2)), 1, closest))
+        elif kind == "double_click":
             self._zoom = 1.0
         self._centre = np.clip(self._centre + anchor - self._place(at), 0.5 / self._zoom, 1 - 0.5 / self._zoom)
         self._pointer = at
-        if event["event_type"] == "pointer_down":
+        if kind == "pointer_down":
             self._pressed = event["x"], event["y"]
-        elif (
-            event["event_type"] == "pointer_up"
-            and self._pressed
-            and math.dist(at, self._pressed) < 3
-            and self._on_click
-        ):
+        elif kind == "pointer_up" and self._pressed and math.dist(at, self._pressed) < 3 and self._on_click:
             size = np.array(self.texture.size[:2])
             self._on_click(*(self._place(at.astype(int) + 0.5) * size).astype(int).clip(0, size - 1).tolist())
 
@@ -131,22 +118,15 @@ class TextureExplorer(ipywidgets.VBox):
     def _draw(self, frame: Frame) -> None:
         self._before_drawing()
         *size, self.layer.max = np.array(about(self.texture).mip_size(self.mip.value)) - (0, 0, 1)
-        x, y = (
-            (self._place(np.arange(frame.size[axis])[:, None] + 0.5)[:, axis] * size[axis])
-            .astype(int)
-            .clip(0, size[axis] - 1)
-            for axis in (0, 1)
-        )
-        whole, window = (
-            (0, 0, int(size[0]), int(size[1])),
-            (int(x[0]), int(y[0]), int(x[-1] - x[0] + 1), int(y[-1] - y[0] + 1)),
-        )
+        shares = [self._place(np.arange(frame.size[axis])[:, None] + 0.5)[:, axis] for axis in (0, 1)]
+        x, y = ((share * side).astype(int).clip(0, side - 1) for share, side in zip(shares, size, strict=True))
+        whole = 0, 0, int(size[0]), int(size[1])
+        window = int(x[0]), int(y[0]), int(x[-1] - x[0] + 1), int(y[-1] - y[0] + 1)
         overview, format, coarse = self._sample(whole)
         texels, _, step = (overview, format, coarse) if window == whole else self._sample(window)
         picture, how = pictures.displayable(self._channel(texels), format, self._shading(overview, format))
-        picture = (
-            picture.view("u4")[..., 0].take((y - y[0]) // step, 0).take((x - x[0]) // step, 1)[..., None].view("u1")
-        )
+        rows, columns = (y - y[0]) // step, (x - x[0]) // step
+        picture = picture.view("u4")[..., 0].take(rows, 0).take(columns, 1)[..., None].view("u1")
         if (alpha := picture[..., 3:].astype("u2")).min() < 255:
             picture = ((picture[..., :3] * alpha + _checkers(*frame.size) * (255 - alpha)) // 255).astype("u1")
         frame.texture.write(picture)

@@ -36,7 +36,7 @@ def main():
                 readings = []
                 for seconds in (3, 20):
                     notebook.page.wait_for_timeout(1000 * seconds)
-                    readings.append(notebook.evaluate("[1000 * time.process_time(), *totals, canvas._index]"))
+                    readings.append(notebook.evaluate("[1000 * time.process_time(), *totals, canvas._drawing.index]"))
                 *costs, frames = np.subtract(readings[1], readings[0])
                 cpu, messages, size = np.divide(costs, frames)
                 print(f"{f'{scene}, {backend}':28}{cpu:16.2f}{messages:10.2f}{size:10.0f}{frames:8.0f}", flush=True)

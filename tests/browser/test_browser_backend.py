@@ -55,7 +55,7 @@ def test_the_tour_under_run_all_agrees_with_native(page):
         world.update(scene(0.0)), native["world"].update(native["scene"](0.0))
         ours, theirs = world.trace(*rays), native["world"].trace(*rays)
         assert theirs.hit.any() and np.isclose(ours.t, theirs.t, atol=1e-3).mean() > 0.999
-        canvas._time = native["canvas"]._time = 1.0
+        canvas._drawing.time = native["canvas"]._drawing.time = 1.0
         canvas.step(), native["canvas"].step()
         assert close(canvas, native["canvas"])
     """)
@@ -149,8 +149,8 @@ def test_shutdown_while_pending_and_twenty_restarts(page):
 def test_the_canvas_presents_in_the_page_and_a_reload_is_device_loss(page):
     notebook = page(CANVAS)
     animates(notebook)
-    counts = "(len(draws), link().messages, link().bytes, canvas._flow.sent)"
-    notebook.execute("canvas.send = canvas._still.pixels = None")  # so that no frame can be streamed, or read back
+    counts = "(len(draws), link().messages, link().bytes, canvas._feed.flow.sent)"
+    notebook.execute("canvas.send = canvas._keeper.still.pixels = None")  # so no frame can be streamed or read back
     before = notebook.evaluate(counts)
     animates(notebook)
     drawn, messages, sent, _ = np.subtract(notebook.evaluate(counts), before)

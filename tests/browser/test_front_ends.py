@@ -21,7 +21,7 @@ def test_notebook_7_with_this_kernel(open_notebook):
         notebook.execute("assert fx.device('browser').buffer(np.arange(3)).read().tolist() == [0, 1, 2]")
     else:
         notebook.execute(f"""
-            with canvas._lock:
+            with canvas._drawing.lock:
                 count = len(draws)
             error = fx.attempt(fx.device, "browser").error
             assert "needs ipykernel 7.4" in error.hint and "has {ipykernel.__version__}" in error.hint, error

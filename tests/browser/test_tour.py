@@ -12,7 +12,7 @@ def test_the_launcher_opens_the_tour_and_its_canvas_follows_the_slider(open_note
     notebook.evaluate(
         "[setattr(world, 'update', lambda *_, **__: None)]"
     )  # from here on only the slider moves anything
-    notebook.until(lambda: notebook.evaluate("canvas._lossy is None"))
+    notebook.until(lambda: notebook.evaluate("canvas._feed._lossy is None"))
     notebook.until(lambda: int(notebook.pixels().sum()) == notebook.evaluate("int(canvas.read()[..., :3].sum())"))
     before = notebook.pixels()
     notebook.slide(0.7)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import forgeax_lab as fx
-from forgeax_lab.display.canvas import canvas as canvas_module, live, painter
+from forgeax_lab.display.canvas import painter, turns
 from forgeax_lab.rhi.base import locks
 from forgeax_lab.rhi.commands import readback
 
@@ -22,8 +22,7 @@ from ..support.watching import until, watch
 def referee(monkeypatch):
     made = Referee(monkeypatch)
     own = painter.Painter()
-    for module in (live, canvas_module):
-        monkeypatch.setattr(module, "painter", own)
+    monkeypatch.setattr(turns, "painter", own)
     yield made
     own._stop()
     assert not made.breaches, made.breaches[0]

@@ -1,5 +1,6 @@
-"""The mean of a canvas's frames, kept in float32."""
+"""The mean of a canvas's frames, kept in float32, and whether it is still of the present scene."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,17 @@ from ...lab.encoder import Encoder
 from ...lab.pipeline import Pipeline
 from ...lab.texture import Texture
 from ...mesh.camera import OrbitCamera
+from ...rhi.extension import runtime
 from ...spec import flags as f
+from ...tape.capture import Capture
+from ...timing.stamping import is_timing_a_frame
 from ...wgsl.link import packaged
+from ..notebook.cells import cells
 from .context import CanvasContext
 from .frame import Clock
 from .witness import Witness
 
+Redraw = Callable[[Texture, Clock], object]
 _USAGE = f.RENDER_ATTACHMENT | f.TEXTURE_BINDING | f.TEXTURE_COPY_SRC
 
 
@@ -26,10 +32,8 @@ class Flaws(NamedTuple):
 
     def __str__(self) -> str:
         skipped = f"Samples that were NaN or infinite, and are left out of the picture: {self.skipped:,}."
-        clipped = (
-            f"Samples that rgba16float clipped to 65,504: {self.clipped:,}. "
-            'With samples=1, hdr="rgba32float" keeps them.'
-        )
+        cure = 'With samples=1, hdr="rgba32float" keeps them.'
+        clipped = f"Samples that rgba16float clipped to 65,504: {self.clipped:,}. {cure}"
         return " ".join([skipped] * bool(self.skipped) + [clipped] * bool(self.clipped))
 
 
@@ -41,6 +45,9 @@ class Accumulator:
         self.count, self.last, self.stale = 0, 0, False  # `last` outlives a new start, and names the latest mean
         self.reached = 0  # how many frames a picture that is read should have, even after a new start
         self.witness = Witness()
+        self.checked_in = cells.turn  # when it was last known to be of the present scene
+        self.single_steps = False  # whether the last thing asked of it since was one step
+        self.has_warned = False  # of its flaws
         self._pipelines: dict[str, Pipeline] = {}
         self._seen: tuple[object, ...] = ()
         self._flaws: Flaws | None = Flaws()
@@ -52,8 +59,32 @@ class Accumulator:
             self.count, self.stale, self._seen, self.witness = 0, False, seen, Witness()
         return self.count
 
-    def is_done(self, viewpoint: OrbitCamera) -> bool:
-        return 0 < self.limit <= self.begin(viewpoint)
+    def check(self, viewpoint: OrbitCamera, draw: Redraw, conclusive: bool = True) -> None:
+        """Start again if the scene has changed. Where nothing can tell, any cell counts as a change.
+
+        A check from the side while a cell runs is not `conclusive`, since the cell may yet change the scene.
+        """
+        turn = cells.turn
+        if self.limit and self.begin(viewpoint):
+            device, same = self._context._device, None
+            # A tape or a timer would take it for a frame.
+            if not (runtime(device).observers_of(Capture) or is_timing_a_frame(device)):
+                same = self.witness.agrees(self.target(), lambda clock: draw(self.target(), clock))
+            if same is False or (same is None and conclusive and self.checked_in != turn):
+                self.stale = True
+        if conclusive:
+            self.checked_in, self.single_steps = turn, False
+
+    def rests(self, viewpoint: OrbitCamera, draw: Redraw) -> bool:
+        """Before each live frame: whether it has all its frames, after a check if a cell calls for one."""
+        if not self.limit:
+            return False
+        if count := self.begin(viewpoint):
+            self.witness.keep(self.target())  # now, while it is from before whatever cell comes next
+        running = cells.running
+        if count < self.limit if running else self.checked_in != cells.turn:
+            self.check(viewpoint, draw, conclusive=not running)
+        return self.limit <= self.begin(viewpoint)
 
     def target(self) -> Texture:
         shown = self._context.get_current_texture()
@@ -67,14 +98,11 @@ class Accumulator:
         return self._context._texture(f"canvas tally {count % 2}", format="rg32uint", usage=_USAGE)
 
     def _pipeline(self, entry: str) -> Pipeline:
-        device, made = self._context.get_current_texture().device, self._pipelines.get(entry)
+        device, made = self._context._device, self._pipelines.get(entry)
         if made is None or made.device is not device:
-            made = self._pipelines[entry] = device.pipeline(
-                packaged(__package__, "accumulate"),
-                fragment_entry_point=entry,
-                constants={"half": self._hdr == "rgba16float"},
-                label="accumulate",
-            )
+            source, constants = packaged(__package__, "accumulate"), {"half": self._hdr == "rgba16float"}
+            made = device.pipeline(source, fragment_entry_point=entry, constants=constants, label="accumulate")
+            self._pipelines[entry] = made
         return made
 
     def add(self, encoder: Encoder) -> None:

@@ -1,53 +1,49 @@
-"""The canvas."""
+"""The canvas: the widget and its public methods.
 
-import contextvars
-import inspect
-import os
-import time
+`Drawing` makes its frames, `Accumulator` keeps their mean, `Feed` sends them to pages, and `Keeper` puts one in the
+notebook's file. `Turns` runs them on the painter's thread.
+"""
+
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import ipywidgets
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from ...backends.kernel_channel import divert
 from ...lab.device import Device
 from ...lab.tapes import Tape
-from ...lab.texture import Texture
 from ...mesh.camera import OrbitCamera
-from ...rhi.extension import Runtime, locks, owned_by, parse, runtime, warn_user
+from ...rhi.extension import owned_by, parse, runtime, warn_user
 from ...spec import descriptors as d, flags as f
-from ...spec.errors import RhiError, ShaderFault, brief, invalid, refused
-from ...tape.capture import Capture
-from ...timing.stamping import is_timing_a_frame
+from ...spec.aliases import FilePath
+from ...spec.errors import ShaderFault, invalid, refused
 from ...wgsl.reflection import Binding
-from ..notebook.cells import cells
+from ..notebook.cells import Live, cells
 from ..notebook.leftovers import registry
-from ..tracebacks import short_traceback
 from .accumulate import Accumulator
 from .context import CanvasContext
-from .controls import Controls
-from .frame import Clock, Frame
-from .inputs import Inputs
-from .live import LivePicture
+from .controls import Controls, Wish
+from .drawing import Drawing
+from .feed import Feed
+from .inputs import Event
 from .options import DOING, fixed, parse_float_format, parse_limit, parse_pace, parse_size
-from .painter import painter
+from .patches import Pixels, opaque_png
 from .saving import save
-from .still import opaque_png
+from .still import Keeper
+from .turns import Turns
+from .widget import Widget
 
 if TYPE_CHECKING:
     from .timeline import Timeline
 
 Draw = TypeVar("Draw", bound=Callable[..., object])
-T = TypeVar("T")
-_DT = 1 / 60
 _LONGEST_HEAD_START = 0.04
 _LARGEST_DRAG = 8192
-_FLAWS_SECONDS = 1.0  # between two counts of a live mean's flawed samples
 
 
-class Canvas(LivePicture):
+class Canvas(Widget, Live):
     """A picture that a function draws, again and again, in the notebook. It is an ipywidget.
 
     It animates while a page shows it, rests when the picture stops changing, and wakes when a widget is touched or a
@@ -72,36 +68,31 @@ class Canvas(LivePicture):
         max_fps: float = 60,
         overlay: bool = False,
     ) -> None:
-        self._depth, self._samples = parse(d.BOOL, depth, DOING, "depth"), parse(d.U32, samples, DOING, "samples")
-        if self._samples not in (1, 4):
+        depth, samples = parse(d.BOOL, depth, DOING, "depth"), parse(d.U32, samples, DOING, "samples")
+        if samples not in (1, 4):
             raise invalid(DOING, "1 or 4 samples", f"got {samples}")
-        self._context, self._inputs = CanvasContext(parse_size(size)), Inputs()
-        self._unreserved = locks.Reservation(locks.ranked(locks.Rank.DEVICE), lambda: None)  # until it has a device
+        self._context = CanvasContext(parse_size(size))
         if device is not None:
             usage = f.RENDER_ATTACHMENT | f.TEXTURE_COPY_DST | (0 if srgb else f.STORAGE_BINDING)
             self._context.configure(device=device, format="rgba8unorm-srgb" if srgb else "rgba8unorm", usage=usage)
         limit = parse_limit(accumulate)
         is_gl = device is not None and runtime(device).backend.compatibility  # which may not draw into rgba32float
-        floats = parse_float_format(hdr, bool(limit) and not is_gl, self._samples)
-        self._mean = Accumulator(self._context, limit, floats) if limit or floats else None
-        self._floats, self._flaws_at, self._has_warned = floats, 0.0, False
-        self._function: Callable[..., object] | None = None
-        self._drawn: Texture | None = None  # the texture that the present function last drew into
-        self._takes_frame, self._used_by_cell = True, False
-        self._time, self._index, self._index_kept = 0.0, 0, 0
-        self._last_clock: tuple[float, int] | None = None  # the last frame's time and index
-        self._viewpoint: OrbitCamera | None = None  # and its camera
-        self._outdated = False  # whether an input has changed since
-        self._checked_in = cells.turn  # when the mean was last known to be of the present scene
-        self._single_steps = False  # whether the last thing asked of it was one step
-        self._controls: dict[str, Controls] = {}
-        self._panel: Any = None
-        self._timeline: Timeline | None = None
-        self.error: Exception | None = None
+        self._floats = parse_float_format(hdr, bool(limit) and not is_gl, samples)
         pace = parse_pace(update_mode, max_fps)
+        cells.follow()
         super().__init__(overlay)
-        self._pacing.continuous, self._pacing.interval = pace
-        super().add_event_handler(self._inputs.handle, "*")
+        mean = Accumulator(self._context, limit, self._floats) if limit or self._floats else None
+        self._drawing = Drawing(self, self._context, mean, depth, samples)
+        self._feed = Feed(self, self._drawing)
+        self._keeper = Keeper(self, self._drawing, self._feed)
+        self._turns = Turns(self, self._drawing, self._feed, self._keeper)
+        self._controls: dict[str, Controls] = {}
+        self._panel: ipywidgets.VBox | None = None
+        self._feed.pacing.continuous, self._feed.pacing.interval = pace
+        self.on_msg(lambda widget, message, buffers: widget._receive(message, buffers))
+        self._turns.hears_during_cells = divert(self.model_id, self._receive)
+        super().add_event_handler(self._drawing.inputs.handle, "*")
+        cells.live.add(self)
         self.size = size
 
     @property
@@ -111,39 +102,40 @@ class Canvas(LivePicture):
 
     @size.setter
     def size(self, size: tuple[int, int]) -> None:
-        with self._lock:
-            self._context._resize(parse_size(size))
+        with self._drawing.lock:
+            self._context._change(parse_size(size))
             self._page_size = width, height = self.size
             self._size_info.set_physical_size(width, height, 1.0)
-            self._inputs.height, self._inputs.camera.aspect, self._unseen = height, width / height, True
-        self._poke()
+            self._drawing.inputs.height, self._drawing.inputs.camera.aspect = height, width / height
+            self._feed.unseen = True
+        self._turns.poke()
 
     @property
     def camera(self) -> OrbitCamera:
-        return self._inputs.lend_camera()
+        return self._drawing.inputs.lend_camera()
 
-    hdr = fixed("hdr", lambda self: self._floats, "The float format that frames are drawn into, if there is one.")
-    depth = fixed("depth", lambda self: self._depth, "Whether a frame's pass has a depth buffer.")
-    samples = fixed("samples", lambda self: self._samples, "How many samples a frame's pass has for each pixel.")
-    srgb = fixed("srgb", lambda self: self._context._configured["format"].endswith("srgb"), "Whether it is sRGB.")
+    hdr = fixed("hdr", lambda it: it._floats, "The float format that frames are drawn into, if there is one.")
+    depth = fixed("depth", lambda it: it._drawing.depth, "Whether a frame's pass has a depth buffer.")
+    samples = fixed("samples", lambda it: it._drawing.samples, "How many samples a frame's pass has for each pixel.")
+    srgb = fixed("srgb", lambda it: it._context._configured["format"].endswith("srgb"), "Whether it is sRGB.")
 
     @property
     def accumulate(self) -> int:
         """After how many frames the mean rests. A higher number goes on from the frames so far."""
-        return self._mean.limit if self._mean else 0
+        return mean.limit if (mean := self._drawing.mean) else 0
 
     @accumulate.setter
     def accumulate(self, accumulate: bool | int) -> None:
-        if (limit := parse_limit(accumulate)) and self._mean is not None and self._mean.limit:
-            self._mean.limit, self._mean.reached = limit, min(self._mean.reached, limit)
-            self._poke()
+        if (limit := parse_limit(accumulate)) and (mean := self._drawing.mean) and mean.limit:
+            mean.limit, mean.reached = limit, min(mean.reached, limit)
+            self._turns.poke()
         elif limit != self.accumulate:
             hint = f"make a new canvas with accumulate={accumulate}"
             raise invalid("setting a canvas's accumulate", "a canvas that accumulates before and after", hint)
 
     @property
     def max_fps(self) -> float:
-        return 1 / self._pacing.interval
+        return 1 / self._feed.pacing.interval
 
     @max_fps.setter
     def max_fps(self, max_fps: float) -> None:
@@ -151,7 +143,7 @@ class Canvas(LivePicture):
 
     @property
     def update_mode(self) -> str:
-        return "continuous" if self._pacing.continuous else "ondemand"
+        return "continuous" if self._feed.pacing.continuous else "ondemand"
 
     @update_mode.setter
     def update_mode(self, update_mode: str) -> None:
@@ -159,25 +151,20 @@ class Canvas(LivePicture):
 
     @property
     def device(self) -> Device:
-        return self._context._configured["device"]
+        return self._context._device
 
-    @property
-    def _lock(self) -> locks.Reservation:
-        return self._unreserved if (core := self._runtime()) is None else core.reservation
-
-    def _runtime(self) -> Runtime | None:
-        return None if (configuration := self._context._configuration) is None else runtime(configuration["device"])
-
-    def add_event_handler(self, *arguments: Any, order: float = 0) -> Callable[..., Any]:
+    def add_event_handler(self, *arguments: str | Callable[[Event], object], order: float = 0) -> Callable[..., Any]:
         """Call a function with each event of the types named after it, as in rendercanvas. It is also a decorator."""
-        self._inputs.wheel_matters |= "wheel" in arguments
+        self._drawing.inputs.wheel_matters |= "wheel" in arguments
         return super().add_event_handler(*arguments, order=order)
 
     def draw(self, function: Draw) -> Draw:
         """Use `function(frame)` to draw each frame. It is a decorator; a new function replaces the old one."""
-        return self._use(function, takes_frame=True)
+        self._drawing.use(function, takes_frame=True)
+        self.reset()
+        return function
 
-    def controls(self, binding: Binding, /, **fields: Any) -> Controls:
+    def controls(self, binding: Binding, /, **fields: Wish) -> Controls:
         """Widgets for a uniform, shown under the canvas. Pass the result as that binding.
 
         A field takes `(low, high)` or `(low, high, step)`, a first value, a list of choices, a bool, a colour or a
@@ -199,49 +186,49 @@ class Canvas(LivePicture):
         """Time each frame's passes on the GPU, and show them beside the canvas."""
         from .timeline import Timeline  # which loads matplotlib
 
-        if self._timeline is None:
-            self._timeline = Timeline(self.device)
-            self._timeline._wants_output = self._still.is_shown
+        if self._drawing.timeline is None:
+            self._drawing.timeline = Timeline(self.device)
+            self._drawing.timeline._wants_output = self._keeper.still.is_shown
             self._arrange()
-            self._poke()
-        return self._timeline
+            self._turns.poke()
+        return self._drawing.timeline
 
     def _arrange(self) -> None:
         if self._panel is not None:
-            row = [*[self] * (not self.get_closed()), *[self._timeline] * bool(self._timeline)]
+            row = [*[self] * (not self.get_closed()), *[self._drawing.timeline] * bool(self._drawing.timeline)]
             self._panel.children[0].children = row
             self._panel.children = [self._panel.children[0], *self._controls.values()]
 
     def reset(self) -> None:
         """Start accumulating again from the next frame."""
-        if self._mean is not None:
-            self._mean.stale = True
-        self._poke()
+        if self._drawing.mean is not None:
+            self._drawing.mean.stale = True
+        self._turns.poke()
 
     @property
     def accumulated(self) -> int:
         """How many frames the picture is the mean of."""
-        return self._mean.count if self._mean else min(self._index, 1)
+        return mean.count if (mean := self._drawing.mean) else min(self._drawing.index, 1)
 
     @property
     def skipped(self) -> int:
         """How many samples, over all pixels, are left out of the mean because they were NaN or infinite."""
-        with self._lock, owned_by(self._owner):
-            return self._mean.flaws().skipped if self._mean else 0
+        with self._drawing.lock, owned_by(self._drawing.owner):
+            return mean.flaws().skipped if (mean := self._drawing.mean) else 0
 
     def request_draw(self, draw_function: Callable[[], object] | None = None) -> None:
         """Ask for one more frame. A `draw_function`, as in wgpu-py, takes no argument and submits by itself."""
         if draw_function is not None:
-            self._use(draw_function, takes_frame=False)
-        self._pacing.requested = True
-        painter.wake(self)
+            self._drawing.use(draw_function, takes_frame=False)
+            self.reset()
+        self._feed.pacing.requested = True
+        self._turns.wake()
 
     def set_update_mode(self, update_mode: str, *, min_fps: float | None = None, max_fps: float | None = None) -> None:
         """ "continuous" animates; "ondemand" draws only after input, a cell or `request_draw`."""
-        self._pacing.continuous, self._pacing.interval = parse_pace(
-            update_mode, 1 / self._pacing.interval if max_fps is None else max_fps
-        )
-        self._poke()
+        pacing = self._feed.pacing
+        pacing.continuous, pacing.interval = parse_pace(update_mode, self.max_fps if max_fps is None else max_fps)
+        self._turns.poke()
 
     def get_context(self, context_type: str = "wgpu") -> CanvasContext:
         """WebGPU's canvas context, for the long form."""
@@ -254,62 +241,16 @@ class Canvas(LivePicture):
         doing = "stepping a canvas"
         n, dt = parse(d.U32, n, doing, "n"), parse(d.REAL, dt, doing, "dt")
         self._check_open(doing)
-        if self._function is None:
+        if self._drawing.function is None:
             raise refused(doing, "a draw function", "decorate one with @canvas.draw")
-        with self._lock, owned_by(self._owner):
-            # A loop of single steps is spared the check, which would double its cost.
-            if not (n == 1 and self._single_steps and self._checked_in == cells.turn):
-                self._check_scene()
-            self._step(n, dt)
-            self._single_steps = n == 1
-
-    def _step(self, n: int, dt: float, again: bool = False) -> None:
-        try:
-            for _ in range(n):
-                self._render(dt, again)
-        finally:
-            if self._mean is not None and n:
-                self._mean.reached = self._mean.count
-                self._mean.witness.forget()
-        self._viewpoint = self._inputs.viewpoint()  # the function may have moved the camera itself
-        self._unseen, self._painted_at, self._used_by_cell = True, None, True
-        painter.wake(self)
-        runtime(self.device).faults.check()
-
-    def _check_scene(self, conclusive: bool = True) -> None:
-        """Start the mean again if the scene has changed. Where nothing can tell, any cell counts as a change.
-
-        A check from the side while a cell runs is not `conclusive`, since the cell may yet change the scene.
-        """
-        mean, turn = self._mean, cells.turn
-        if mean is not None and mean.limit and mean.begin(self._inputs.viewpoint()):
-            core, same = runtime(self.device), None
-            if not (
-                core.observers_of(Capture) or is_timing_a_frame(self.device)
-            ):  # a tape or a timer would take it for a frame
-                same = mean.witness.agrees(mean.target(), lambda clock: self._draw(mean.target(), clock))
-            if same is False or (same is None and conclusive and self._checked_in != turn):
-                mean.stale = True
-        if conclusive:
-            self._checked_in, self._single_steps = turn, False
-
-    def _catch_up(self) -> None:
-        """Draw what it takes for the picture to show the present scene, from as many frames as it had."""
-        self._process_events()
-        if self._mean is not None and self._mean.limit:
-            self._check_scene()
-            if (missing := max(self._mean.reached, 1) - self._mean.begin(self._inputs.viewpoint())) > 0:
-                self._step(missing, _DT)
-        elif self._drawn is not self._context.get_current_texture():
-            self._step(1, _DT)
-        elif self._outdated or self._viewpoint != self._inputs.viewpoint():
-            self._step(1, 0.0, again=True)
+        with self._drawing.lock, owned_by(self._drawing.owner):
+            self._drawing.step(n, dt)
 
     def capture(self) -> Tape:
         """Draw the next frame, and return it as a tape."""
-        with self._lock:
-            with owned_by(self._owner):
-                self._check_scene()
+        with self._drawing.lock:
+            with owned_by(self._drawing.owner):
+                self._drawing.check_scene()
             with self.device.capture() as tape:
                 self.step()
         return tape
@@ -323,46 +264,47 @@ class Canvas(LivePicture):
         `hdr=True` gives the float32 values behind it, on a canvas that accumulates or has `hdr`.
         """
         self._check_open("reading a canvas")
-        if hdr and self._mean is None:
+        if hdr and self._drawing.mean is None:
             raise invalid("reading a canvas", "one with accumulate= or hdr=True", "this one has only 8-bit pixels")
-        with self._lock:
-            if self._function is not None:
-                with owned_by(self._owner):
-                    self._catch_up()
+        with self._drawing.lock:
+            if self._drawing.function is not None:
+                with owned_by(self._drawing.owner):
+                    self._drawing.catch_up()
             return self._read(hdr)
 
     def _read(self, hdr: bool = False) -> NDArray[Any]:
-        self._used_by_cell = True
-        if self._count_flaws() and not self._has_warned:
-            self._has_warned = True
+        self._keeper.used_by_cell, mean = True, self._drawing.mean
+        self._drawing.count_flaws()
+        if mean and self._note and not mean.has_warned:
+            mean.has_warned = True
             warn_user(self._note)
-        return self._mean.read() if hdr and self._mean else self._context.get_current_texture().read()
+        return mean.read() if hdr and mean else self._context.get_current_texture().read()
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self.read(), dtype)
 
-    def save(self, path: str | os.PathLike[str], frames: int | None = None, fps: float = 30) -> None:
+    def save(self, path: FilePath, frames: int | None = None, fps: float = 30) -> None:
         """Write the last frame to a PNG file, or draw `frames` more into a GIF, an animated PNG or a WebP."""
 
-        def next_frame(dt: float) -> NDArray[np.uint8]:
+        def next_frame(dt: float) -> Pixels:
             if not dt:
                 return self.read()
             self.step(dt=dt)
             return self._read()
 
-        with self._lock:
+        with self._drawing.lock:
             save(path, frames, fps, self.size, next_frame)
 
     def pause(self) -> None:
         """Stop drawing. `step` still works."""
         self._paused = True
-        with self._lock:  # a frame that has begun ends first
-            self._poke()
+        with self._drawing.lock:  # a frame that has begun ends first
+            self._turns.poke()
 
     def play(self) -> None:
         """Go on after `pause`, or after an error."""
-        self._paused, self._painted_at, self.error, self._status = False, None, None, ""
-        self._poke()
+        self._paused, self._feed.painted_at, self.error, self._status = False, None, None, ""
+        self._turns.poke()
 
     @property
     def paused(self) -> bool:
@@ -372,204 +314,42 @@ class Canvas(LivePicture):
         if self.get_closed():
             raise refused(doing, "an open canvas", "it was closed; make a new one")
 
-    def _use(self, function: Draw, takes_frame: bool) -> Draw:
-        try:
-            inspect.signature(function).bind(*[None] * takes_frame)
-        except TypeError:
-            expected = "a function of one argument, the frame" if takes_frame else "a function of no arguments"
-            raise invalid(
-                "giving a canvas its draw function", expected, f"got {brief(function)} that cannot be called so"
-            ) from None
-        if self._mean is not None and not takes_frame:
-            raise invalid(
-                "giving a canvas its draw function",
-                "@canvas.draw, with accumulate= or hdr=",
-                "request_draw's function draws straight into the picture",
-            )
-        with self._lock:
-            if function != self._function:
-                self._function, self._takes_frame, self._drawn = function, takes_frame, None
-                self._cell = contextvars.copy_context()  # so that its prints go to the cell that defined it
-                self.error, self._status, self._has_warned = None, "", False
-                if self._mean is not None:
-                    self._mean.reached = 0
-        self.reset()
-        return function
-
-    def _render(self, dt: float, again: bool = False) -> bool:
-        """Draw the next frame, or the last one `again`, and say whether it depends on the clock."""
-        assert self._function is not None
-        self._process_events()
-        now, index = self._last_clock if again and self._last_clock else (self._time, self._index)
-        self._outdated, self._viewpoint, timeline = False, self._inputs.viewpoint(), self._timeline
-        with timeline.timer.frame() if timeline else nullcontext() as receipt:
-            runtime(self.device).check("drawing a canvas")
-            timed = True
-            if self._takes_frame:
-                mean = self._mean
-                clock = now, dt, index, mean.begin(self._viewpoint) if mean else 0
-                target = mean.target() if mean else self._context.get_current_texture()
-                timed = self._draw(target, clock, mean)._read_the_clock or bool(mean and mean.limit)
-            else:
-                self._function()
-            self._drawn = self._context.get_current_texture()
-        if timeline and receipt:
-            timeline._note(receipt)
-        if self._inputs.wheel_matters and not self._zooms:
-            self._zooms = True
-        if index == self._index:
-            self._last_clock, self._time, self._index = (now, index), now + dt, index + 1
-        return timed
-
-    def _draw(self, target: Texture, clock: Clock, mean: Accumulator | None = None) -> Frame:
-        assert self._function is not None
-        frame = Frame(self._context, target, self._inputs, clock, self._depth, self._samples)
-        with frame.encoder:
-            self._function(frame)
-            if mean:
-                mean.add(frame.encoder)
-        if mean:
-            mean.note_added(clock)
-        return frame
-
-    def _count_flaws(self) -> bool:
-        """Say under the canvas what is wrong with the mean's samples, if anything is. A tape is spared the counting."""
-        if self._mean is not None and not runtime(self.device).observers_of(Capture):
-            with owned_by(self._owner):
-                self._note, self._flaws_at = str(self._mean.flaws()), time.monotonic()
-        return bool(self._note)
-
-    def _wants_frames(self) -> bool:
-        configured = self._context._configuration is not None
-        return configured and self._function is not None and not self._paused and self.error is None
-
-    def _render_live(self, dt: float) -> bool:
-        self._process_events()
-        mean, viewpoint = self._mean, self._inputs.viewpoint()
-        if mean is not None and mean.limit:
-            if mean.begin(viewpoint):
-                mean.witness.keep(mean.target())  # now, while it is from before whatever cell comes next
-            running = cells.running
-            if not mean.is_done(viewpoint) if running else self._checked_in != cells.turn:
-                self._check_scene(conclusive=not running)
-        done = bool(mean and mean.is_done(viewpoint))
-        timed = not done and self._render(dt)
-        if not timed or time.monotonic() > self._flaws_at + _FLAWS_SECONDS:
-            self._count_flaws()
-        if done and self._timeline is not None:
-            self._timeline._show()
-        return timed
-
-    def _picture(self) -> Texture | None:
-        if self._context._configuration is None:
-            return None
-        is_new = self._drawn is not self._context.get_current_texture()  # a new size or function has no picture yet
-        if self._function and self.error is None and (is_new or (self._paused and self._outdated and self._watchers)):
-            self._render(0.0 if self._paused else self._pacing.interval, again=self._paused)
-        return self._context.get_current_texture()
-
-    def _in_page(self) -> Texture | None:
-        configured = self._context._configuration is not None
-        return self._picture() if configured and self._watchers == {runtime(self.device).backend.page} else None
-
-    def _caption(self) -> str:
-        mean = f"mean of {self.accumulated:,}" if self._mean and self._mean.limit else ""
-        return "; ".join(filter(None, (super()._caption(), mean)))
-
-    def _renew_still(self) -> None:
-        super()._renew_still()
-        if self._timeline is not None:
-            self._timeline._keep(ends_cell=False)
-
-    def _poke(self, later: bool = False) -> None:
-        if self._watchers and not self._wants_frames() and ("look",) not in self._orders.copy():
-            self._orders.append(("look",))
-        super()._poke(later)
-
-    def _obey(self, order: str, *arguments: Any) -> None:
-        if order == "look":  # no frame is coming that would take the input
-            self._process_events()
-            self._outdated |= self._viewpoint != self._inputs.viewpoint()
-            self._unseen |= self._paused and self._outdated
-        elif order == "resize":
-            configured = self._context._configuration is not None
-            most = min(_LARGEST_DRAG, self.device.limits.max_texture_dimension_2d if configured else _LARGEST_DRAG)
-            self.size = min(arguments[0], most), min(arguments[1], most)
-        elif order == "play":
-            self.play()
+    def _receive(self, message: Event, buffers: object) -> None:
+        """The page's messages arrive on a thread that must not wait, so they only leave orders for the painter."""
+        if (kind := message.get("type")) in ("play", "pause", "step"):
+            self._turns.order(lambda: self._press(kind))
+        elif kind == "resize":
+            size = [max(round(message[side]), 1) for side in ("width", "height")]
+            self._turns.order(lambda: self._drag_to(*size))
         else:
-            self.pause()
-            if order == "step" and self._function is not None:
-                self.step()
+            self._turns.receive(message)
+
+    def _press(self, button: str) -> None:
+        self.play() if button == "play" else self.pause()
+        if button == "step" and self._drawing.function is not None:
+            self.step()
+
+    def _drag_to(self, width: int, height: int) -> None:
+        core = self._context._runtime
+        most = min(_LARGEST_DRAG, core.limits.max_texture_dimension_2d if core else _LARGEST_DRAG)
+        self.size = min(width, most), min(height, most)
 
     def _input_changed(self) -> float:
         if isinstance(self.error, ShaderFault):  # another value may well cure it
             self.play()
-        self._outdated = True
+        self._drawing.outdated = True
         self.reset()
-        return min(0.01 + 4 * self._cost, _LONGEST_HEAD_START) if self._watchers and self._wants_frames() else 0.0
+        is_coming = self._feed.watchers and self._drawing.wants_frames()
+        return min(0.01 + 4 * self._feed.cost, _LONGEST_HEAD_START) if is_coming else 0.0
 
     def _resume(self) -> None:
         if self.error is not None:
             self.play()
 
     def _after_cell(self, shown: bool) -> None:
-        if self.get_closed():
-            return
-        used, live = self._used_by_cell, bool(self._watchers)
-        self._poke()
-        wanted = shown or (self._still.pixels is not None and (used or not live) and self._index != self._index_kept)
-        if wanted and (pixels := self._snapshot()) is not None:
-            self._still.publish(pixels, self._text(), new_output=shown)
-            self._index_kept = self._index
-        if (timeline := self._timeline) is not None:
-            timeline._wants_output |= shown
-            if wanted or timeline._wants_output:
-                self._when_free(lambda: self._keep_timeline(timeline))
-        self._used_by_cell = False
-
-    def _keep_timeline(self, timeline: "Timeline") -> None:
-        if timeline._latest is None and self._function is not None and self.error is None:
-            self._check_scene()
-            self._render(0.0, again=True)
-        timeline._keep(ends_cell=True)
-
-    def _snapshot(self) -> NDArray[np.uint8] | None:
-        def take() -> NDArray[np.uint8] | None:
-            pixels = self._pixels()
-            self._count_flaws()
-            return pixels
-
-        return self._when_free(take)
-
-    def _when_free(self, work: Callable[[], T]) -> T | None:
-        """For the pictures in a notebook's file, which are left out rather than waited for long."""
-        if (reservation := self._lock).take(timeout=1):
-            try:
-                with owned_by(self._owner):
-                    return work()
-            except Exception as error:
-                self._fail(error)
-            finally:
-                reservation.release()
-        return None
-
-    def _text(self) -> str:
-        return "\n".join(filter(None, (repr(self), self._note, self._status)))
-
-    def _function_name(self) -> str:
-        return f"{getattr(self._function, '__qualname__', type(self._function).__name__)}()"
-
-    def _fail(self, error: Exception) -> None:
-        self.error = error
-        self._status = "\n".join(short_traceback(error, color=False))
-        if (configuration := self._context._configuration) is not None:
-            if not isinstance(error, RhiError):
-                error = refused("drawing a canvas", "the draw function to return", f"it raised {error!r}", error=error)
-            try:
-                runtime(configuration["device"]).report(error, shown=True)
-            except Exception as failure:
-                self._status += f"\nAn on_error listener failed too: {failure!r}"
+        if not self.get_closed():
+            self._turns.poke()
+            self._keeper.after_cell(shown)
 
     def _rc_set_logical_size(self, width: float, height: float) -> None:
         self.size = round(width), round(height)
@@ -579,22 +359,18 @@ class Canvas(LivePicture):
         for box in list(registry().values()):
             if isinstance(box, ipywidgets.Box) and self in box.children:
                 box.children = [child for child in box.children if child is not self]
-        super()._rc_close()
-        with self._lock:
-            self._function = self._shown = self._drawn = None
-            self._mean = None
-            self._context.unconfigure()
+        self._feed.watchers.clear()
+        ipywidgets.DOMWidget.close(self)
+        with self._drawing.lock:
+            self._feed.shown = None
+            self._drawing.close()
 
     def __repr__(self) -> str:
-        extras = (
-            ["depth"] * self._depth
-            + ["4 samples"] * (self._samples > 1)
-            + ["paused"] * self._paused
-            + ["closed"] * self.get_closed()
-        )
-        return ", ".join([f"Canvas: {self.size[0]} x {self.size[1]}", f"frame {self._index}", *extras])
+        words = {"depth": self.depth, "4 samples": self.samples > 1, "paused": self.paused, "closed": self.get_closed()}
+        extras = "".join(f", {word}" for word, holds in words.items() if holds)
+        return f"Canvas: {self.size[0]} x {self.size[1]}, frame {self._drawing.index}{extras}"
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
+    def _repr_mimebundle_(self, **options: object) -> Any:
         """The widget with its controls. A cell adds the picture as an output of its own when it ends."""
         if self.get_closed():
             return {"text/plain": repr(self)}
@@ -604,6 +380,6 @@ class Canvas(LivePicture):
         data = self._panel._repr_mimebundle_(**options)
         if cells.show(self):  # this text is never renewed, so it leaves the frame to the picture's own
             return {**data, "text/plain": f"Canvas: {self.size[0]} x {self.size[1]}"}, {}
-        if (pixels := self._snapshot()) is not None:
+        if (pixels := self._keeper.snapshot()) is not None:
             data["image/png"] = opaque_png(pixels)
-        return {**data, "text/plain": self._text()}, {}
+        return {**data, "text/plain": self._keeper.text()}, {}

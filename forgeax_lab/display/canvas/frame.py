@@ -1,12 +1,12 @@
 """What a draw function is given."""
 
-from typing import Any
+from numpy.typing import ArrayLike
 
-from ...lab.encoder import Encoder
 from ...lab.texture import Texture
 from ...mesh.camera import OrbitCamera
 from ...rhi import RenderPassEncoder, TextureView
 from ...spec import flags as f
+from ...spec.aliases import Color, Field
 from .context import CanvasContext
 from .inputs import Inputs
 
@@ -17,27 +17,20 @@ class Frame:
     """One frame. What is recorded into `encoder` is submitted when the draw function returns."""
 
     def __init__(
-        self,
-        context: CanvasContext,
-        texture: Texture,
-        inputs: Inputs,
-        clock: Clock,
-        depth: bool,
-        samples: int,
+        self, context: CanvasContext, texture: Texture, inputs: Inputs, clock: Clock, depth: bool, samples: int
     ) -> None:
         self.texture = texture
-        self.encoder: Encoder = self.texture.device.encoder("frame")
+        self.encoder = texture.device.encoder("frame")
         self.size: tuple[int, int] = context.physical_size
         self.pointer, self.keys, self._inputs = inputs.pointer, inputs.keys, inputs
         self._context, self._clock, self._depth, self._samples = context, clock, depth, samples
         self._read_the_clock = False
 
     def __repr__(self) -> str:
-        return (
-            f"Frame {self._clock[2]} at {self._clock[0]:.3f} s: {self.size[0]} x {self.size[1]}, {self.texture.format}"
-        )
+        (now, _, index, _), (width, height) = self._clock, self.size
+        return f"Frame {index} at {now:.3f} s: {width} x {height}, {self.texture.format}"
 
-    def _tell(self, part: int) -> Any:
+    def _tell(self, part: int) -> float:
         self._read_the_clock = True
         return self._clock[part]
 
@@ -69,7 +62,7 @@ class Frame:
         """The canvas's texture, as an attachment or, unless it is sRGB, as a storage texture."""
         return self._context._view(self.texture)
 
-    def render_pass(self, clear: Any = (0, 0, 0, 1), **descriptor: Any) -> RenderPassEncoder:
+    def render_pass(self, clear: Color | ArrayLike | None = (0, 0, 0, 1), **descriptor: Field) -> RenderPassEncoder:
         """Begin a pass into the canvas, with its depth buffer and samples. `clear=None` draws over what is there."""
         context, options = self._context, {"sample_count": self._samples, "usage": f.RENDER_ATTACHMENT}
         depth = context._texture("canvas depth", format="depth32float", **options) if self._depth else None

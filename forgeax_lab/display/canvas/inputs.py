@@ -5,6 +5,8 @@ from typing import Any
 
 from ...mesh.camera import OrbitCamera, drag, zoom
 
+Event = dict[str, Any]  # as rendercanvas defines them
+
 
 @dataclass(frozen=True)
 class Pointer:
@@ -40,19 +42,14 @@ class Inputs:
         """A copy of the camera, to compare with later."""
         return replace(self.camera, target=tuple(self.camera.target))
 
-    def handle(self, event: dict[str, Any]) -> None:
+    def handle(self, event: Event) -> None:
         kind, before = event["event_type"], self.pointer
         if kind in ("pointer_down", "pointer_move", "pointer_up"):
-            if (
-                kind == "pointer_move"
-                and tuple(event["buttons"]) != before.buttons
-                and event["time_stamp"] <= self._pressed
-            ):
+            moves, buttons = kind == "pointer_move", () if kind == "pointer_up" else tuple(event["buttons"])
+            if moves and buttons != before.buttons and event["time_stamp"] <= self._pressed:
                 return  # moves are throttled, so one from before a press or a release may come after it
-            self._pressed = self._pressed if kind == "pointer_move" else event["time_stamp"]
-            self.pointer = Pointer(
-                event["x"], event["y"], () if kind == "pointer_up" else tuple(event["buttons"]), True
-            )
+            self._pressed = self._pressed if moves else event["time_stamp"]
+            self.pointer = Pointer(event["x"], event["y"], buttons, True)
             if before.down and kind != "pointer_down":
                 pan = 1 not in before.buttons or "Shift" in event["modifiers"]
                 drag(self.camera, (event["x"] - before.x) / self.height, (event["y"] - before.y) / self.height, pan)

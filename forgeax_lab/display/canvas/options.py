@@ -1,6 +1,6 @@
 """A canvas's options, checked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...rhi.extension import parse
@@ -40,7 +40,7 @@ def parse_pace(update_mode: str, max_fps: float) -> tuple[bool, float]:
     return mode == "continuous", 1 / fps
 
 
-def parse_size(size: Any) -> tuple[int, int]:
+def parse_size(size: Sequence[int]) -> tuple[int, int]:
     width, height, layers = parse(d.EXTENT, size, DOING, "size")
     if not width or not height or layers != 1 or len(size) == 1:
         raise invalid(DOING, "a size of (width, height), each at least 1", f"got {brief(size)}")

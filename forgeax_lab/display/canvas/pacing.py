@@ -17,11 +17,10 @@ _REST_WHEN_STILL, _STILL_SECONDS = 100, 2.0
 class Pacing:
     """`continuous` draws frame after frame while the picture moves; otherwise only a poke or a request draws."""
 
-    def __init__(self, continuous: bool, max_fps: float) -> None:
-        self.continuous, self.interval = continuous, 1 / max_fps
-        self.requested = False
+    def __init__(self) -> None:
+        self.continuous, self.interval = True, 1 / 60
         self._awake_until = self._started = self._cost = self._next = 0.0
-        self._animating = self._poked = False
+        self.requested = self._animating = self._poked = False
 
     def poke(self, later: bool = False) -> None:
         now = time.monotonic()
@@ -55,9 +54,5 @@ class Pacing:
             return max(rested, self._started + self.interval)
         if self._started < self._awake_until:
             return max(rested, self._next)
-        still_for = self._started - self._awake_until
-        return (
-            self._started + max(_STILL_SECONDS, self._cost * _REST_WHEN_STILL, 2 * still_for)
-            if self.continuous
-            else None
-        )
+        rest = max(_STILL_SECONDS, self._cost * _REST_WHEN_STILL, 2 * (self._started - self._awake_until))
+        return self._started + rest if self.continuous else None

@@ -10,10 +10,10 @@ from ...rhi.extension import locks
 
 
 class Client(Protocol):
-    def _due(self) -> float | None:
+    def due(self) -> float | None:
         """The `time.monotonic()` at which it wants to paint next, or None until it calls `wake` again."""
 
-    def _paint(self) -> None: ...
+    def paint(self) -> None: ...
 
 
 class Painter:
@@ -28,17 +28,14 @@ class Painter:
         with self._changed:
             self._clients.add(client)
             self._changed.notify()
-            if self._thread is None and not self._exiting and client._due() is not None:
-                self._start()
+            if self._thread is None and not self._exiting and client.due() is not None:
+                self.new_thread()
 
-    def replace_thread(self) -> None:
-        """The present one is stuck. It ends if it ever wakes."""
+    def new_thread(self) -> None:
+        """It replaces one that is stuck, which ends if it ever wakes."""
         with self._changed:
-            self._start()
-
-    def _start(self) -> None:
-        self._thread = threading.Thread(target=self._run, name="forgeax-lab canvas", daemon=True)
-        self._thread.start()
+            self._thread = threading.Thread(target=self._run, name="forgeax-lab canvas", daemon=True)
+            self._thread.start()
 
     def _run(self) -> None:
         while self._paint_next() and self._thread is threading.current_thread():
@@ -46,9 +43,9 @@ class Painter:
 
     def _paint_next(self) -> bool:
         with self._changed:
-            waiting = [(due, client) for client in self._clients if (due := client._due()) is not None]
+            waiting = self._waiting()
             # Lingering a little spares a new thread for each frame that waits on the page.
-            if self._exiting or (not waiting and not self._changed.wait(1.0) and not self._anyone_due()):
+            if self._exiting or (not waiting and not self._changed.wait(1.0) and not self._waiting()):
                 self._thread = None
                 return False
             if not waiting:
@@ -58,11 +55,11 @@ class Painter:
                 del client, waiting  # a canvas that is dropped meanwhile must be free to go
                 self._changed.wait(delay)
                 return True
-        client._paint()
+        client.paint()
         return True
 
-    def _anyone_due(self) -> bool:
-        return any(client._due() is not None for client in self._clients)
+    def _waiting(self) -> list[tuple[float, Client]]:
+        return [(due, client) for client in self._clients if (due := client.due()) is not None]
 
     def _stop(self) -> None:
         with self._changed:

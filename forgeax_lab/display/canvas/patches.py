@@ -6,8 +6,9 @@ import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
 
-from .still import opaque_png
+from ..pictures import png
 
+Pixels = NDArray[np.uint8]  # (height, width, 4)
 _BLOCK = 16  # JPEG's, so that a patch's blocks lie where a whole frame's would
 
 
@@ -31,7 +32,7 @@ def _span(changed: NDArray[np.bool_]) -> tuple[int, int]:
     return first // _BLOCK * _BLOCK, min(-(-last // _BLOCK) * _BLOCK, len(changed))
 
 
-def changed_box(pixels: NDArray[np.uint8], before: NDArray[np.uint8] | None) -> Box | None:
+def changed_box(pixels: Pixels, before: Pixels | None) -> Box | None:
     whole = Box(0, 0, pixels.shape[1], pixels.shape[0])
     if before is None or before.shape != pixels.shape:
         return whole
@@ -46,7 +47,11 @@ def changed_box(pixels: NDArray[np.uint8], before: NDArray[np.uint8] | None) -> 
     return Box(left, top, right, bottom)
 
 
-def patch(pixels: NDArray[np.uint8], box: Box, lossless: bool) -> tuple[dict[str, Any], bytes]:
+def opaque_png(pixels: Pixels) -> bytes:
+    return png(pixels, level=1, opaque=True)
+
+
+def patch(pixels: Pixels, box: Box, lossless: bool) -> tuple[dict[str, Any], bytes]:
     part = pixels[box.top : box.bottom, box.left : box.right]
     data = opaque_png(part) if lossless else simplejpeg.encode_jpeg(part, 80, "RGBA", "420", fastdct=True)
     return {"type": "image/png" if lossless else "image/jpeg", "at": box[:2], "size": pixels.shape[1::-1]}, data

@@ -35,7 +35,7 @@ class Rescue(Observer):
         self._armed = self._ended = self.abandoned = False
         self.place: TracebackType | None = None  # where it was stuck
 
-    def listen(self) -> None:
+    def __enter__(self) -> None:
         self._observers.append(self)
 
     def leave(self) -> None:
@@ -64,9 +64,12 @@ class Rescue(Observer):
         if self.abandoned:
             self._abandon(self)
 
-    def end(self) -> None:
+    def end(self, *_: object) -> None:
         """No `Stopped` comes after this. It can be repeated."""
         with self._lock:
             self._ended = True
             if self.place is not None:
                 _raise_in(self._thread, None)
+        self.leave()
+
+    __exit__ = end

@@ -69,6 +69,6 @@ class Timeline(ipywidgets.HTML):
     def __repr__(self) -> str:
         return repr(frames[-1]) if (frames := self.frames) else "Timeline: no frame has been timed yet"
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
+    def _repr_mimebundle_(self, **options: object) -> Any:
         self._wants_output |= cells.running
         return super()._repr_mimebundle_(**options)

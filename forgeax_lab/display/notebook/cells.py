@@ -26,7 +26,7 @@ class Live:
         """A shader was replaced, which may have cured an error."""
 
 
-def live_inside(widget: Any) -> Iterator[Live]:
+def live_inside(widget: object) -> Iterator[Live]:
     if isinstance(widget, Live):
         yield widget
     elif isinstance(widget, getattr(sys.modules.get("ipywidgets"), "Box", ())):
@@ -51,12 +51,11 @@ class Cells:
             self._shell = shell
             shell.events.register("pre_run_cell", self._begin)
             shell.events.register("post_run_cell", self._end)
-            shell.display_formatter.mimebundle_formatter.for_type_by_name(
-                "ipywidgets.widgets.widget_box", "Box", self._format_box
-            )
+            formatter = shell.display_formatter.mimebundle_formatter
+            formatter.for_type_by_name("ipywidgets.widgets.widget_box", "Box", self._format_box)
             self._begin(None)
 
-    def show(self, widget: Any) -> bool:
+    def show(self, widget: object) -> bool:
         """Note that the running cell shows this widget. False outside a cell."""
         if self.running:
             self._shown += live_inside(widget)
@@ -84,9 +83,7 @@ class Cells:
         if result is None:  # it was interrupted before it began
             return
         self._show_faults(result)
-        used = registry().keys() - self._older | {
-            key for key, widget in registry().copy().items() if widget in self._shown
-        }
+        used = {key for key, widget in registry().copy().items() if key not in self._older or widget in self._shown}
         self._tell_widgets()
         self._leftovers.sweep(self._shell, result.info.cell_id or result.info.raw_cell, used)
 

@@ -6,7 +6,7 @@ its pictures. The repr's own styles hide both, and in a page that has lost those
 """
 
 import io
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markupsafe import escape
 
@@ -15,11 +15,13 @@ from ..document import Document
 from ..marks import Mark
 from ..sheet import sheet
 
+if TYPE_CHECKING:
+    from IPython import InteractiveShell
+
 _MARK = Mark("fx-sheet", "1")
 _HIDDEN = 'class="lm-Widget lm-mod-hidden"'  # by the styles of JupyterLab and of its exports
-_SHEET = _MARK.selector
 _STYLE = (
-    f"{_SHEET},.jp-OutputArea-child:has(>.jp-RenderedImage>{_SHEET}){{display:none!important}}"
+    f"{_MARK.selector},.jp-OutputArea-child:has(>.jp-RenderedImage>{_MARK.selector}){{display:none!important}}"
     ".fx figure{display:block!important}"
 )
 _NOTHING = {"text/plain": ""}
@@ -49,7 +51,7 @@ class Exports:
         self._waiting: _Waiting | None = None
         self._updatable: set[str] = set()  # the display ids that have an output of pictures
 
-    def bundle(self, shell: Any, subject: object, document: Document) -> dict[str, str]:
+    def bundle(self, shell: "InteractiveShell", subject: object, document: Document) -> dict[str, str]:
         plain, rich = text.render(document), html.render(document)
         cell = str(getattr(shell, "parent_header", {}).get("metadata", {}).get("cellId"))
         # VS Code has no such export, and no way to hide one output from another.
@@ -64,7 +66,7 @@ class Exports:
             self._follow(shell)
         return {"text/plain": plain, "text/html": page}
 
-    def _follow(self, shell: Any) -> None:
+    def _follow(self, shell: "InteractiveShell") -> None:
         if shell is not self._shell:
             self._shell = shell
             shell.events.register("post_run_cell", self._after_result)

@@ -9,11 +9,14 @@ import re
 import sys
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...lab.world import World
 from ...rhi import Device, Handle
 from .results import RELEASED, Loosener
+
+if TYPE_CHECKING:
+    from IPython import InteractiveShell
 
 _HISTORY = re.compile(r"_{1,3}|_\d+")
 
@@ -33,7 +36,7 @@ class Leftovers:
         self._last: tuple[int, int] | None = None  # the last result's number and id
         self._last_names: set[str] = set()  # the variables that held it, or the GPU objects in it
 
-    def sweep(self, shell: Any, cell: str, widgets: set[str]) -> None:
+    def sweep(self, shell: "InteractiveShell", cell: str, widgets: set[str]) -> None:
         deleted = getattr(shell, "parent_header", {}).get("metadata", {}).get("deletedCells", ())
         replaced = set().union(*(self._runs.pop(key, ()) for key in (cell, *deleted)))
         if any(self._is_ours(registry().get(key)) for key in widgets):
@@ -52,7 +55,7 @@ class Leftovers:
             for put_back in results:
                 put_back()
 
-    def _keeps_last(self, shell: Any, number: int, value: Any) -> bool:
+    def _keeps_last(self, shell: "InteractiveShell", number: int, value: object) -> bool:
         """The last result is kept for `_`, until `del` takes a variable that it came from."""
         if self._last != (number, id(value)):
             self._last, owners = (number, id(value)), self._loosener.owners(value)
@@ -60,7 +63,7 @@ class Leftovers:
             self._last_names = {name for name, held in variables if id(held) in owners and not _HISTORY.fullmatch(name)}
         return self._last_names <= shell.user_ns.keys()
 
-    def _take_results(self, shell: Any) -> list[Callable[[], None]]:
+    def _take_results(self, shell: "InteractiveShell") -> list[Callable[[], None]]:
         """Take results from IPython's history. Returns what puts each back."""
         out, hook = shell.history_manager.output_hist, vars(shell.displayhook)
         if not out:
@@ -68,12 +71,9 @@ class Leftovers:
         taken: list[Callable[[], None]] = []
         names = [name for name in shell.user_ns_hidden if _HISTORY.fullmatch(name)]
         places: dict[int, list[tuple[dict[Any, Any], Any]]] = {}
-        for space, keys in (
-            (out, list(out)),
-            (hook, ("_", "__", "___")),
-            (shell.user_ns, [name for name in names if shell.user_ns.get(name) is shell.user_ns_hidden[name]]),
-            (shell.user_ns_hidden, names),
-        ):
+        unchanged = [name for name in names if shell.user_ns.get(name) is shell.user_ns_hidden[name]]
+        spaces = (out, list(out)), (hook, ("_", "__", "___")), (shell.user_ns, unchanged), (shell.user_ns_hidden, names)
+        for space, keys in spaces:
             for key in keys:
                 places.setdefault(id(space.get(key)), []).append((space, key))
         if self._keeps_last(shell, max(out), out[max(out)]):
@@ -91,7 +91,7 @@ class Leftovers:
         return taken
 
 
-def _put(slots: list[tuple[dict[Any, Any], Any]], value: Any) -> None:
+def _put(slots: list[tuple[dict[Any, Any], Any]], value: object) -> None:
     for space, key in slots:
         space[key] = value
 

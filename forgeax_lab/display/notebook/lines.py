@@ -1,7 +1,6 @@
 """Find a shader's lines in the cell that it was written in."""
 
 import sys
-from itertools import islice
 from typing import Any
 
 from ...spec.errors import RhiError
@@ -17,7 +16,7 @@ def _place(source: str, line: int) -> tuple[int, int] | None:
     """The latest cell that has this line of the source, and the line's number there."""
     shell = running_shell()
     history = shell.history_manager.input_hist_raw if shell else []
-    cells = list(islice(zip(range(len(history) - 1, 0, -1), reversed(history), strict=False), _SEARCHED_CELLS))
+    cells = [(number, history[number]) for number in range(len(history) - 1, 0, -1)[:_SEARCHED_CELLS]]
     body, wanted = source.strip(), source.split("\n")[line - 1].strip()
     for number, cell in cells:
         if (at := cell.find(body)) >= 0:

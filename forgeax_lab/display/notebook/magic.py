@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+from IPython import InteractiveShell
 from IPython.display import display
 
 from ...lab import sessions
@@ -32,7 +33,7 @@ class Names:
         place, made = self._last.get(name, (None, None))
         return place if made and name in self._variables and self._variables[name] is made() else None
 
-    def fill(self, place: Place, name: str, made: Any) -> None:
+    def fill(self, place: Place, name: str, made: object) -> None:
         for old, lenders in self._lenders.items():
             lenders.pop(place, None)
             while old != name and lenders and self._filled_by(old) == place:
@@ -48,7 +49,7 @@ class Names:
                 self._lenders.setdefault(name, {})[holder] = get
             self._set(name, place, made)
 
-    def _set(self, name: str, place: Place, made: Any) -> None:
+    def _set(self, name: str, place: Place, made: object) -> None:
         self._variables[name], self._last[name] = made, (place, weakref.ref(made))
 
     def forget_unused(self) -> None:
@@ -57,7 +58,7 @@ class Names:
 
 
 class Magic:
-    def __init__(self, shell: Any) -> None:
+    def __init__(self, shell: InteractiveShell) -> None:
         self._shell, self._names = shell, Names(shell.user_ns)
         self._canvases: weakref.WeakValueDictionary[Place, Canvas] = weakref.WeakValueDictionary()
         self._made_with: weakref.WeakKeyDictionary[Canvas, tuple[Any, ...]] = weakref.WeakKeyDictionary()
@@ -127,6 +128,6 @@ class Magic:
         return canvas
 
 
-def register(shell: Any) -> None:
+def register(shell: InteractiveShell) -> None:
     cells.follow()
     shell.register_magic_function(Magic(shell).wgsl, "cell")

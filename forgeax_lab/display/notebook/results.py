@@ -65,10 +65,10 @@ class Loosener:
         """Whether it is a container that has more holders than the `known` ones, so that a copy would free nothing."""
         return not self._holds_memory(parts[index]) and _holders(parts, index) > known
 
-    def weakly(self, value: Any, depth: int = _DEPTH) -> Callable[[], Any] | None:
+    def weakly(self, value: object, depth: int = _DEPTH) -> Callable[[], Any] | None:
         """A function that gives the value back, with `RELEASED` for whatever has died. None if it holds no memory."""
         if self._is_holder(value):
-            reference = (weakref.WeakMethod if type(value) is MethodType else weakref.ref)(value)
+            reference = weakref.WeakMethod(value) if type(value) is MethodType else weakref.ref(value)
             return lambda: RELEASED if (alive := reference()) is None else alive
         if not depth or (opened := _opened(value)) is None:
             return None
@@ -82,7 +82,7 @@ class Loosener:
             parts[index] = None
         return (lambda: build([loose[n]() if n in loose else part for n, part in enumerate(parts)])) if loose else None
 
-    def owners(self, value: Any) -> set[int]:
+    def owners(self, value: object) -> set[int]:
         """The ids of the value and of everything in it that holds memory, or none if nothing does."""
         found, waiting, seen = set(), deque([value]), {id(value)}
         while waiting:

@@ -28,10 +28,8 @@ def _completed(shader: Reflection) -> str:
         return shader.source + packaged(__package__, "cover")
     taken = {binding.binding for binding in shader.bindings.values() if binding.group == 0}
     number = next(number for number in count() if number not in taken)
-    return (
-        f"{shader.source}{packaged(__package__, 'cover', 'frame')}@group(0) "
-        f"@binding({number}) var<uniform> frame: FxFrame;"
-    )
+    uniform = f"@group(0) @binding({number}) var<uniform> frame: FxFrame;"
+    return shader.source + packaged(__package__, "cover", "frame") + uniform
 
 
 class Screen:
@@ -55,14 +53,12 @@ class Screen:
                 self._pipeline.bind({name: names[name]})
                 self._from_names.append(name)
             else:
-                hint = (
-                    f"define {name} in an earlier cell, "
-                    f"such as {name} = dev.{binding.kind if binding.kind in ('texture', 'sampler') else 'buffer'}(...)"
-                )
+                maker = binding.kind if binding.kind in ("texture", "sampler") else "buffer"
+                hint = f"define {name} in an earlier cell, such as {name} = dev.{maker}(...)"
                 raise invalid("running %%wgsl", f"a Python variable for {binding.declaration}", hint)
 
     def take_over(self, canvas: Canvas) -> None:
-        with canvas._lock:
+        with canvas._drawing.lock:
             canvas._set_controls(self._controls)
             canvas.draw(self.__call__)
 
@@ -70,13 +66,8 @@ class Screen:
         values: dict[str, Any] = {name: self._names[name] for name in self._from_names} | self._controls
         if self._has_frame:
             # Reading the clock tells the canvas that the picture moves.
-            values["frame"] = {part: getattr(frame, part) if part in self._clock else 0 for part in _CLOCK} | {
-                "eye": frame.camera.eye,
-                "rays": frame.camera.rays,
-                "size": frame.size,
-                "pointer": frame.pointer.position,
-                "sample": frame.sample,
-                "down": frame.pointer.down,
-            }
+            clock = {part: getattr(frame, part) if part in self._clock else 0 for part in _CLOCK}
+            view = {"eye": frame.camera.eye, "rays": frame.camera.rays, "size": frame.size, "sample": frame.sample}
+            values["frame"] = {**clock, **view, "pointer": frame.pointer.position, "down": frame.pointer.down}
         with frame.render_pass() as drawing:
             self._pipeline.bind(values).draw(drawing, vertices=3)

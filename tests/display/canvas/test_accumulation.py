@@ -100,7 +100,7 @@ def test_an_option_that_is_set_later_works_or_is_refused(dev):
     until(lambda: canvas.accumulated == 4)
     canvas.accumulate, canvas.max_fps = 7, 500
     until(lambda: canvas.accumulated == 7)
-    assert canvas._pacing.interval == 1 / 500
+    assert canvas._feed.pacing.interval == 1 / 500
     canvas.close()
     with raises("rhi-descriptor-invalid", "new canvas"):
         fx.Canvas(dev).accumulate = 100

@@ -59,7 +59,7 @@ def test_a_live_mean_outlasts_a_cell_that_changes_nothing(clearing):
     until(lambda: canvas.accumulated == 16)
     with cell():
         pass
-    until(lambda: canvas._checked_in == cells.turn)
+    until(lambda: canvas._drawing.mean.checked_in == cells.turn)
     assert samples == [*range(16), 0]
     with cell():
         scene[0] = 0.8
@@ -70,11 +70,11 @@ def test_a_live_mean_outlasts_a_cell_that_changes_nothing(clearing):
 def test_frames_that_are_drawn_during_a_cell_are_not_blended(clearing):
     scene = [0.2]
     canvas = clearing(lambda frame: scene[0], accumulate=10**6)
-    canvas._hears_during_cells = True
+    canvas._turns.hears_during_cells = True
     watch(canvas)
     with cell():
         for scene[0] in (0.2, 0.8, 0.2):
-            until(lambda seen=canvas._index: canvas._index > seen + 3)
+            until(lambda seen=canvas._drawing.index: canvas._drawing.index > seen + 3)
         assert red(canvas) == 0.2
 
 
