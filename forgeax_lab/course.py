@@ -45,7 +45,7 @@ def _only_asserts(test: Callable[[], Any]) -> bool:
     return all(step.opname == "LOAD_CONST" and step.argval is None for step in returned)
 
 
-def _verdict(result: Any) -> bool:
+def _verdict(result: object) -> bool:
     if isinstance(result, (Diff, Checked)):
         return bool(result)
     if isinstance(result, (list, tuple)) and result:

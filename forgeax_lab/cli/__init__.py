@@ -32,27 +32,20 @@ def _parser(with_commands: bool) -> argparse.ArgumentParser:
         return parser
     commands = parser.add_subparsers(title="other commands", metavar="COMMAND", prog="forgeax-lab")
 
-    def command(
-        name: str, function: str, help: str, backend: bool = True, output: bool = False
-    ) -> argparse.ArgumentParser:
+    def command(name: str, function: str, help: str, backend: bool = True) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=help, description=help)
         added.set_defaults(function=function)
         if backend:
             added.add_argument("--backend", choices=("native", "gl", "null", "stub"), help="default: the best one")
-        if output:
-            added.add_argument("--output", "-o", default=f"{name}.json", help="default: %(default)s")
         return added
 
     command("doctor", "doctor.doctor", "list the adapters and capabilities, and the cure for whatever is wrong", False)
-    cases = command(
-        "conformance", "evidence.run_conformance", "write the report that qualifies a platform", output=True
-    )
-    cases.add_argument(
-        "--platform", type=str.lower, choices=("dx12", "metal", "vulkan", "gl"), help="fail unless it is this one"
-    )
-    matrix = command(
-        "matrix", "evidence.run_matrix", "write and validate the clustered-light timing matrix", output=True
-    )
+    cases = command("conformance", "evidence.run_conformance", "write the report that qualifies a platform")
+    matrix = command("matrix", "evidence.run_matrix", "write and validate the clustered-light timing matrix")
+    for name, writer in (("conformance", cases), ("matrix", matrix)):
+        writer.add_argument("--output", "-o", default=f"{name}.json", help="default: %(default)s")
+    platforms = ("dx12", "metal", "vulkan", "gl")
+    cases.add_argument("--platform", type=str.lower, choices=platforms, help="fail unless it is this one")
     matrix.add_argument("--check", metavar="FILE", help="only validate this file, which needs no GPU")
     matrix.add_argument("--commit", help="the source's commit, where it cannot be found")
     command("counters", "evidence.run_counters", "diagnose the timestamps, and measure the pass timer's cost")

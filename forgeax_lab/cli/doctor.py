@@ -1,7 +1,6 @@
 """Say what this machine has, whether it works, and what to do if it does not."""
 
 import platform
-import sys
 from importlib.metadata import version
 
 import numpy as np
@@ -28,10 +27,8 @@ def _computes(dev: Device) -> bool:
 def doctor(_: object = None) -> int:
     """Print the report. The exit status is 0 if a device opens and computes."""
     libraries = ", ".join(f"{name} {version(name)}" for name in ("wgpu", "rendercanvas", "jupyterlab", "numpy"))
-    print(
-        f"forgeax_lab {__version__} on Python {platform.python_version()}, {platform.platform()}\n{libraries}\n",
-        flush=True,
-    )
+    python = f"Python {platform.python_version()}, {platform.platform()}"
+    print(f"forgeax_lab {__version__} on {python}\n{libraries}\n", flush=True)
     try:
         drivers, adapters = discover(refresh=True)
         print("Adapters" + "\n  none" * (not adapters))
@@ -45,7 +42,7 @@ def doctor(_: object = None) -> int:
         print(f"\nfx.device() uses {dev.adapter_info.summary}\n{text.render(describe(dev.caps))}\n")
         works = _computes(dev)
     except RhiError as error:
-        print(f"PROBLEM {error}", file=sys.stdout)
+        print(f"PROBLEM {error}")
         return 1
     if not works:
         print(f"PROBLEM a test kernel gave a wrong result; {CURE}")

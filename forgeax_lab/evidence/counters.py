@@ -6,12 +6,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..lab.bindable import BindableView
+from ..lab.buffer import Buffer
 from ..lab.device import Device
 from ..lab.encoder import Encoder
 from ..rhi.extension import about, runtime
 from ..spec import flags as f
+from ..spec.aliases import Color
 from ..spec.caps import AdapterInfo
 from ..spec.errors import RhiError
 from ..spec.presentation import Presentable
@@ -62,7 +65,7 @@ class _Probes:
         self._kernel, self._pipeline = device.kernel(source).bind(data=device.zeros(4096)), device.pipeline(source)
         self._target = device.texture(size=(128, 128))
 
-    def _render(self, vertices: int | None, clear: Any = (0, 0, 0, 1)) -> Callable[[Encoder], None]:
+    def _render(self, vertices: int | None, clear: Color | None = (0, 0, 0, 1)) -> Callable[[Encoder], None]:
         def record(encoder: Encoder) -> None:
             with encoder.render_pass(self._target, clear=clear, timestamp_writes=self._writes) as drawing:
                 if vertices is not None:
@@ -83,10 +86,10 @@ class _Probes:
 
         return record
 
-    def _blank(self, words: int) -> Any:
+    def _blank(self, words: int) -> Buffer:
         return self._device.buffer(np.full(8 * words, 255, "u1"), usage=f.QUERY_RESOLVE | f.COPY_SRC | f.COPY_DST)
 
-    def _judged(self, name: str, ticks: Any, avoided: bool) -> Probe:
+    def _judged(self, name: str, ticks: NDArray[np.uint64], avoided: bool) -> Probe:
         problem = FAULTS[self._counter.judge(ticks[None])[0]] or None
         return Probe(name, tuple(ticks.tolist()), problem, avoided and problem is not None)
 
@@ -158,6 +161,5 @@ def diagnose_counters(device: Device) -> Diagnosis:
         errors.append(error)
     finally:
         runtime(device).error_listeners.remove(errors.append)
-    return Diagnosis(
-        device.adapter_info, device.caps.timestamp_period_nanoseconds, tuple(rows), tuple(map(str, errors))
-    )
+    period = device.caps.timestamp_period_nanoseconds
+    return Diagnosis(device.adapter_info, period, tuple(rows), tuple(map(str, errors)))

@@ -46,11 +46,8 @@ def _commit() -> str | None:
     with suppress(OSError, subprocess.SubprocessError, PackageNotFoundError):
         if (_PACKAGE.parent / ".git").exists():
             return _git("rev-parse", "HEAD") + "-dirty" * bool(_git("status", "--porcelain", "."))
-        return (
-            json.loads(distribution("forgeax-lab").read_text("direct_url.json") or "{}")
-            .get("vcs_info", {})
-            .get("commit_id")
-        )
+        origin = json.loads(distribution("forgeax-lab").read_text("direct_url.json") or "{}")
+        return origin.get("vcs_info", {}).get("commit_id")
     return None
 
 

@@ -1,10 +1,10 @@
 """A small diffuse global-illumination render that runs on either lane of a world."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..lab.world import World
 from ..mesh.camera import OrbitCamera
@@ -46,10 +46,8 @@ def room() -> Room:
     }
     cube = Mesh.cube()
     objects = [(cube, translation(at) @ turn @ scaling(size)) for at, size, turn, _ in parts.values()]
-    albedo, emission = (
-        np.array([part[3] for part in parts.values()]),
-        np.outer([n == "ceiling" for n in parts], [1.0] * 3),
-    )
+    albedo = np.array([part[3] for part in parts.values()])
+    emission = np.outer([name == "ceiling" for name in parts], [1.0] * 3)
     return Room(tuple(parts), objects, albedo, emission, OrbitCamera((0, -0.04, 0), 3.3, yaw=0, pitch=0))
 
 
@@ -69,7 +67,7 @@ class Illumination(Presentable):
     caveat: str | None
 
 
-def _colours(value: Any, name: str, count: int) -> NDArray[np.float32]:
+def _colours(value: ArrayLike, name: str, count: int) -> NDArray[np.float32]:
     array = convert(value, np.dtype("f4"), DOING, name)
     if array.shape not in ((), (3,), (count, 3)) or not (np.isfinite(array) & (array >= 0)).all():
         raise invalid(DOING, f"one RGB colour, or {count}, for {name}, with nothing negative", f"got {brief(value)}")
@@ -78,8 +76,8 @@ def _colours(value: Any, name: str, count: int) -> NDArray[np.float32]:
 
 def render(
     world: World,
-    albedo: Any,
-    emission: Any,
+    albedo: ArrayLike,
+    emission: ArrayLike,
     camera: OrbitCamera,
     *,
     size: tuple[int, int] = (128, 128),

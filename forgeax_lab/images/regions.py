@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..rhi import Texture
-from ..rhi.extension import about, check_linear, check_live, drawn_copy, layer_view, parse, runtime
+from ..rhi.extension import Extent, about, check_linear, check_live, drawn_copy, layer_view, parse, runtime
 from ..spec import descriptors as d
 from ..spec.enums import TextureAspect
 from ..spec.errors import invalid
@@ -14,16 +14,15 @@ from . import texels
 
 def region(
     texture: Texture, mip: int, layer: int | None, doing: str, aspect: str | None
-) -> tuple[dict[str, Any], Any, bool]:
+) -> tuple[dict[str, Any], Extent, bool]:
     mip = parse(d.U32, mip, doing, "mip")
     if mip >= texture.mip_level_count:
         raise invalid(doing, f"a mip below {texture.mip_level_count}", f"got {mip}")
-    width, height, layers = about(texture).stored_size(mip)
+    known = about(texture)
+    width, height, layers = known.stored_size(mip)
     size = (width, height, layers if layer is None else 1)
-    if aspect is None:
-        aspect = "depth-only" if about(texture).format.has_depth else "all"
-    else:
-        aspect = parse(TextureAspect, aspect, doing, "aspect")
+    usual = "depth-only" if known.format.has_depth else "all"
+    aspect = usual if aspect is None else parse(TextureAspect, aspect, doing, "aspect")
     origin = (0, 0, 0 if layer is None else parse(d.U32, layer, doing, "layer"))
     if origin[2] >= layers:
         raise invalid(doing, f"a layer below {layers}", f"got {layer}")

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..rhi.extension import Extent
 from ..spec.errors import brief, invalid
@@ -19,7 +19,7 @@ def _is_stack(array: NDArray[Any], size: Extent) -> bool:
     return size[2] > 1 or (array.shape == size[::-1] and array.shape[:2] != size[1::-1])
 
 
-def as_image(data: Any, doing: str, dimension: str = "2d", size: Extent | None = None) -> NDArray[Any]:
+def as_image(data: ArrayLike, doing: str, dimension: str = "2d", size: Extent | None = None) -> NDArray[Any]:
     """`data` as (height, width, channels), or with layers before those, for a texture of `size` if that is known."""
     array = as_array(as_pixels(data), doing)
     if dimension == "1d" and array.ndim < 3:  # a row of values or of colours
@@ -29,9 +29,8 @@ def as_image(data: Any, doing: str, dimension: str = "2d", size: Extent | None =
     if array.ndim not in (3, 4) or not 1 <= array.shape[-1] <= 4 or array.dtype.names:
         cure = "; move the channels last with np.moveaxis(image, 0, -1)" if array.shape[:1] in ((3,), (4,)) else ""
         cure += '; a volume needs dimension="3d", and layers an axis for their channel' * (array.ndim == 3)
-        raise invalid(
-            doing, "an image of shape (height, width) or (height, width, 1 to 4 channels)", f"got {brief(array)}{cure}"
-        )
+        expected = "an image of shape (height, width) or (height, width, 1 to 4 channels)"
+        raise invalid(doing, expected, f"got {brief(array)}{cure}")
     return array * np.uint8(255) if array.dtype == bool else array
 
 

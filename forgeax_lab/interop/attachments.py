@@ -1,7 +1,7 @@
 """Other libraries at work on our data. Each says whether it shares the device's memory or goes through the CPU."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from ..rhi.extension import about, own, runtime
 from ..spec import flags as f
 from ..spec.errors import brief, invalid, refused, suggest
 from ..spec.presentation import Presentable
+from . import LabBuffer, LabDevice, LabTexture
 
 Mode = Literal["shared", "download-outputs"]
+Foreign: TypeAlias = Any  # an object of the other library's, which need not be installed
 
 
 class Attachment(Presentable):
@@ -27,7 +29,7 @@ class Pygfx(Attachment):
 
     library = "pygfx"
 
-    def __init__(self, device: Any) -> None:
+    def __init__(self, device: LabDevice) -> None:
         self._device, self._gfx = device, borrowers.import_pygfx()
         self._native = runtime(device).backend.native()
         if self._native is not None and device.caps.float32_filterable:  # which pygfx needs
@@ -44,26 +46,18 @@ class Pygfx(Attachment):
     def reason(self) -> str:  # type: ignore[override]
         if self.mode == "shared":
             return "pygfx's device is this very one"
-        return (
-            "pygfx has a device of its own; to share, restart the kernel and attach it to fx.device() before it draws"
-        )
+        cure = "to share, restart the kernel and attach it to fx.device() before it draws"
+        return f"pygfx has a device of its own; {cure}"
 
-    def buffer(self, buffer: Any) -> Any:
+    def buffer(self, buffer: LabBuffer) -> Foreign:
         """A `pygfx.Buffer` of a buffer's rows, which are up to four 32-bit numbers each."""
         doing, gfx = "giving pygfx a buffer", self._gfx
         layout = about(own(runtime(self._device), buffer, "Buffer", doing, "buffer")).layout
         width = layout.shape[1] if len(layout.shape) == 2 else 1
-        if (
-            not layout.element.is_tight
-            or layout.dtype.names
-            or layout.dtype.itemsize != 4
-            or len(layout.shape) not in (1, 2)
-            or width > 4
-        ):
-            hint = (
-                f"{buffer.title} is {layout.dtype} of shape {layout.shape}; "
-                "pygfx reads vec3 unpadded, so write it as array<f32>"
-            )
+        is_plain = layout.element.is_tight and not layout.dtype.names and layout.dtype.itemsize == 4
+        if not is_plain or len(layout.shape) not in (1, 2) or width > 4:
+            cure = "pygfx reads vec3 unpadded, so write it as array<f32>"
+            hint = f"{buffer.title} is {layout.dtype} of shape {layout.shape}; {cure}"
             raise invalid(doing, "tightly packed rows of 1 to 4 numbers of 32 bits", hint)
         if self.mode != "shared":
             self._copies.append((made := gfx.Buffer(buffer.read()), buffer))
@@ -71,32 +65,30 @@ class Pygfx(Attachment):
         format = f"{width}x" * (width > 1) + layout.dtype.str[1:]
         return borrowers.backed(gfx.Buffer(nbytes=buffer.size, nitems=layout.shape[0], format=format), buffer.export())
 
-    def texture(self, texture: Any) -> Any:
+    def texture(self, texture: LabTexture) -> Foreign:
         """A `pygfx.Texture` of a 2d texture, to use as a map."""
         own(runtime(self._device), texture, "Texture", "giving pygfx a texture", "texture")
         space = "tex-srgb" if texture.format.endswith("-srgb") else "srgb"
         if self.mode != "shared":
             self._copies.append((made := self._gfx.Texture(texture.read(), dim=2, colorspace=space), texture))
             return made
-        return borrowers.backed(
-            self._gfx.Texture(dim=2, size=texture.size, format=texture.format, colorspace=space), texture.export()
-        )
+        made = self._gfx.Texture(dim=2, size=texture.size, format=texture.format, colorspace=space)
+        return borrowers.backed(made, texture.export())
 
     def sync(self) -> None:
         """Bring pygfx's copies up to date. `render` does this, and when sharing there is nothing to do."""
         for copy, source in self._copies:
             copy.set_data(source.read())
 
-    def render(self, scene: Any, camera: Any, size: tuple[int, int] = (640, 480)) -> Any:
+    def render(self, scene: Foreign, camera: Foreign, size: tuple[int, int] = (640, 480)) -> Any:
         """Draw a pygfx scene, and return one of our textures with the picture. The next call of this size reuses it."""
         gfx, device = self._gfx, self._device
         if self._renderer is None or self._target.size[:2] != tuple(size) or self._target.is_destroyed:
             self._target = device.texture(size=size, format="rgba8unorm-srgb", label="pygfx")
-            theirs = (
-                self.texture(self._target)
-                if self.mode == "shared"
-                else gfx.Texture(dim=2, size=self._target.size, format=self._target.format, usage=f.TEXTURE_COPY_SRC)
-            )
+            if self.mode == "shared":
+                theirs = self.texture(self._target)
+            else:
+                theirs = gfx.Texture(dim=2, size=self._target.size, format="rgba8unorm-srgb", usage=f.TEXTURE_COPY_SRC)
             self._renderer = gfx.renderers.WgpuRenderer(theirs, pixel_ratio=1)
         with runtime(device).lock:
             runtime(device).check("rendering with pygfx")
@@ -113,7 +105,7 @@ class Onnx(Attachment):
     library, mode = "onnxruntime", "download-outputs"
     reason = "onnxruntime cannot be given a wgpu device, so its outputs pass through the CPU"
 
-    def __init__(self, device: Any, session: Any) -> None:
+    def __init__(self, device: LabDevice, session: Foreign) -> None:
         self._device, self.session = device, session
         self._buffers: dict[str, Any] = {}
 
@@ -121,14 +113,9 @@ class Onnx(Attachment):
         """A buffer for each output. Feeds are arrays or buffers, and the next run reuses the buffers."""
         doing, wanted = "running an ONNX model", {given.name: given.type for given in self.session.get_inputs()}
         for name in feeds.keys() ^ wanted.keys():
-            raise invalid(
-                doing,
-                f"the inputs {', '.join(wanted)}",
-                f"{name!r} is " + ("missing" if name in wanted else f"unknown; {suggest(name, wanted)}"),
-            )
-        arrays = {
-            name: np.asarray(value, "f4" if wanted[name] == "tensor(float)" else None) for name, value in feeds.items()
-        }
+            fault = "missing" if name in wanted else f"unknown; {suggest(name, wanted)}"
+            raise invalid(doing, f"the inputs {', '.join(wanted)}", f"{name!r} is {fault}")
+        arrays = {name: np.asarray(feeds[name], "f4" if wanted[name] == "tensor(float)" else None) for name in feeds}
         try:
             results = self.session.run(None, arrays)
         except Exception as error:
@@ -142,7 +129,7 @@ class Onnx(Attachment):
         return dict(self._buffers)
 
 
-def attach(device: Any, library: Any) -> Any:
+def attach(device: LabDevice, library: object) -> Any:
     if getattr(library, "__name__", library) == "pygfx":
         return Pygfx(device)
     if hasattr(library, "get_outputs") and hasattr(library, "run"):

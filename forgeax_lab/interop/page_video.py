@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 from ..rhi import Device, ExternalTexture
 from ..rhi.extension import runtime
-from .video import Video
+from .video import Video, VideoSource
 
 if TYPE_CHECKING:
     from ..backends.browser.device import BrowserBackend
+    from ..backends.browser.wire import Remote
 
 _MOST_BYTES = 256 << 20
 _INTO_A_FRAME = 1e-3  # seconds; a seek to a frame's very start may round to the one before
@@ -19,7 +20,7 @@ _INTO_A_FRAME = 1e-3  # seconds; a seek to a frame's very start may round to the
 class PageFrame:
     """A source for `import_external_texture`. It closes when its video moves on, and what was imported expires."""
 
-    def __init__(self, raw: Any, size: tuple[int, int]) -> None:
+    def __init__(self, raw: "Remote", size: tuple[int, int]) -> None:
         self._raw, self.size, self.closed = raw, size, False
         self._importers: list[ExternalTexture] = []
 
@@ -39,23 +40,19 @@ class PageVideo(Video):
 
     path = "zero-copy"
 
-    def __init__(self, device: Any, element: Any, facts: list[float], fps: float, loop: bool) -> None:
+    def __init__(self, device: Device, element: "Remote", facts: list[float], fps: float, loop: bool) -> None:
         self._device, self._element, self._fps, self._loops = device, element, fps, loop
         self._size, self.duration = (int(facts[0]), int(facts[1])), facts[2]
         self.frame: PageFrame | None = None
         self.at(0)
 
     @classmethod
-    def open(cls, device: Any, source: Any, fps: float, loop: bool) -> "PageVideo | None":
+    def open(cls, device: Device, source: VideoSource, fps: float, loop: bool) -> "PageVideo | None":
         """None where the copy path must serve: for arrays, a large file, or one that the page cannot play."""
-        path = Path(source).expanduser() if isinstance(source, (str, os.PathLike)) else None
-        if (
-            runtime(device).backend.page is None
-            or path is None
-            or not os.access(path, os.R_OK)
-            or not path.is_file()
-            or not 0 < path.stat().st_size <= _MOST_BYTES
-        ):
+        if runtime(device).backend.page is None or not isinstance(source, (str, os.PathLike)):
+            return None
+        path = Path(source).expanduser()
+        if not os.access(path, os.R_OK) or not path.is_file() or not 0 < path.stat().st_size <= _MOST_BYTES:
             return None
         element, future = _page(device).open_video(path.read_bytes())
         facts = runtime(device).wait(future, "opening a video")
@@ -67,9 +64,8 @@ class PageVideo(Video):
             if self.frame is None or self.frame.closed or seconds != self.time:
                 if self.frame is not None:
                     self.frame.close()
-                self.frame = PageFrame(
-                    _page(self._device).video_frame(self._element, seconds + _INTO_A_FRAME), self._size
-                )
+                raw = _page(self._device).video_frame(self._element, seconds + _INTO_A_FRAME)
+                self.frame = PageFrame(raw, self._size)
                 self.texture = self._device.import_external_texture(source=self.frame, label="video")
                 self.time, self.index = seconds, int(seconds * self._fps + 1e-6)
         return self.texture

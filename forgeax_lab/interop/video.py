@@ -2,25 +2,28 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..rhi.extension import runtime
+from ..spec.aliases import FilePath
 from ..spec.errors import RhiError, VideoError, brief, invalid
 from ..spec.presentation import Presentable
 from ..wgsl.host.convert import as_pixels
+from . import LabDevice
 
+VideoSource: TypeAlias = FilePath | Iterable[ArrayLike]
 DOING = "opening a video"
 
 
-def _decoded(path: Any) -> Iterator[tuple[float | None, Any]]:
+def _decoded(path: FilePath) -> Iterator[tuple[float | None, Any]]:
     try:
         import av
     except ImportError:
-        raise RhiError(
-            "feature-not-enabled", DOING, "PyAV to be installed", "pip install 'forgeax-lab[video]'"
-        ) from None
+        hint = "pip install 'forgeax-lab[video]'"
+        raise RhiError("feature-not-enabled", DOING, "PyAV to be installed", hint) from None
     doing = f"decoding {os.fspath(path)!r}"
     try:
         # An open file, and no protocol: a playlist could otherwise name other files, or the network.
@@ -36,9 +39,8 @@ def _decoded(path: Any) -> Iterator[tuple[float | None, Any]]:
                 for frame in packet.decode():
                     yield frame.time, np.rot90(frame.to_ndarray(format="rgba"), round(frame.rotation / 90))
             if count < stream.frames and container.format.name.startswith("mov"):
-                raise VideoError(
-                    "video-decode-failed", doing, f"{stream.frames} frames", f"it ends after {count}; is it cut short?"
-                )
+                hint = f"it ends after {count}; is it cut short?"
+                raise VideoError("video-decode-failed", doing, f"{stream.frames} frames", hint)
     except (OSError, av.FFmpegError) as error:
         raise VideoError("video-decode-failed", doing, "a whole video file", str(error.strerror or error)) from None
 
@@ -52,7 +54,7 @@ class Video(Presentable):
 
     path = "copy"
 
-    def __init__(self, device: Any, source: Any, fps: float, loop: bool) -> None:
+    def __init__(self, device: LabDevice, source: VideoSource, fps: float, loop: bool) -> None:
         if not isinstance(source, (str, os.PathLike, Iterable)) or isinstance(source, bytes):
             raise invalid(DOING, "a path, or an iterable of images", f"got {brief(source)}")
         if not fps > 0:
@@ -73,18 +75,14 @@ class Video(Presentable):
         self._origin = self._next[0] or 0.0 if self._next else 0.0
 
     def _next_time(self) -> float:
-        return (
-            (self.index + 1) / self._fps
-            if self._next is None or self._next[0] is None
-            else self._next[0] - self._origin
-        )
+        stamp = self._next[0] if self._next else None
+        return (self.index + 1) / self._fps if stamp is None else stamp - self._origin
 
     def _take(self) -> Any:
         assert self._next is not None
         self.time, self.index, image = self._next_time(), self.index + 1, self._next[1]
-        image = (
-            image if isinstance(self._source, (str, os.PathLike)) else np.array(as_pixels(image))
-        )  # a camera reuses it
+        if not isinstance(self._source, (str, os.PathLike)):
+            image = np.array(as_pixels(image))  # a camera reuses it
         self._next = next(self._frames, None)
         return image
 
@@ -92,9 +90,8 @@ class Video(Presentable):
         device, (height, width) = self._device, (*image.shape, 0, 0)[:2]
         if max(height, width) > (most := device.limits.max_texture_dimension_2d):
             hint = f"a frame of {width} x {height} cannot be copied into a texture, and this device cannot import it"
-            runtime(device).report(
-                VideoError("video-upload-unsupported", "uploading a video frame", f"at most {most} pixels a side", hint)
-            )
+            expected = f"at most {most} pixels a side"
+            runtime(device).report(VideoError("video-upload-unsupported", "uploading a video frame", expected, hint))
         elif self.texture is None or self.texture.is_destroyed or self.texture.size[:2] != (width, height):
             self.texture = device.texture(image, format="rgba8unorm", label="video")
         else:

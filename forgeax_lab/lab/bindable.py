@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Mapping
 from copy import deepcopy
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 from ..rhi import Buffer, Pipeline, ShaderModule
 from ..rhi.extension import NamedBindings, about, is_reference, runtime
@@ -22,14 +22,18 @@ from ..wgsl.semantics.types import Opaque
 if TYPE_CHECKING:
     from .device import Device
 
+Shader: TypeAlias = str | os.PathLike[str] | ShaderModule
+Constants: TypeAlias = Mapping[str, float] | None
+Indirect: TypeAlias = Buffer | tuple[Buffer, int]  # a buffer of arguments, perhaps with their offset
 
-def shader_of(device: "Device", source: Any, label: str) -> ShaderModule:
+
+def shader_of(device: "Device", source: Shader, label: str) -> ShaderModule:
     """A module from WGSL text or from a `pathlib.Path`, or the module that was given."""
     source = load(source) if isinstance(source, os.PathLike) else source
     return source if isinstance(source, ShaderModule) else device.create_shader_module(code=source, label=label)
 
 
-def _ends_in_padding(binding: Binding, value: Any) -> bool:
+def _ends_in_padding(binding: Binding, value: object) -> bool:
     if isinstance(value, Buffer):
         content = about(value).content
         return content is not None and value.size - content.end == 2
@@ -74,7 +78,7 @@ class Bindable(Pipeline):
         """What the shader declares. Each buffer binding serves as a `layout=`."""
         return MappingProxyType(self._named.declared)
 
-    def bind(self, mapping: Mapping[str, Any] | None = None, /, **bindings: Any) -> Self:
+    def bind(self, mapping: Mapping[str, Any] | None = None, /, **bindings: object) -> Self:
         """A new one with these bindings checked and filled in. Values are copied now; a call may still replace any."""
         if mapping is not None and not isinstance(mapping, Mapping):
             raise invalid(f"binding to {self.title}", "names, or a dict of them", f"got {brief(mapping)}")
@@ -104,10 +108,9 @@ class Bindable(Pipeline):
         if not (odd := tuple(binding.name for binding, value in given if _ends_in_padding(binding, value))):
             return None
         if odd not in self._shortened:
-            self._shortened[odd] = self._rebuilt(
-                about(self.module).source.changed(shorter_by_one(about(self.module).tree, odd))
-            )
-            self._shortened[odd]._halves, self._shortened[odd]._hidden = [], []
+            module = about(self.module)
+            shortened = self._shortened[odd] = self._rebuilt(module.source.changed(shorter_by_one(module.tree, odd)))
+            shortened._halves, shortened._hidden = [], []
         return self._shortened[odd]
 
     def _hiding(self, name: str) -> RhiError:

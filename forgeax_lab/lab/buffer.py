@@ -1,9 +1,12 @@
 """Buffers that know their dtype and shape."""
 
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from .. import rhi
 from ..rhi import CommandEncoder
@@ -23,24 +26,31 @@ from ..rhi.extension import (
     write,
 )
 from ..spec import descriptors as d, flags as f
+from ..spec.aliases import Data, Flags
 from ..spec.errors import brief, invalid
 from ..spec.presentation import present
 from ..wgsl.host.convert import is_bytes
 from ..wgsl.host.layout import Layout, element_of, layout_for, layout_of_array, layout_of_type
 from ..wgsl.reflection import Binding, reflect
 from ..wgsl.semantics.types import Array, DataType, Opaque, Struct, round_up, runtime_array
-from .arraylike import ArrayLike
-from .awaiting import in_thread
-from .indexing import index_buffer
+from .arraylike import Readable
+from .indexing import Index, index_buffer
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from .device import Device
+
+Shape: TypeAlias = int | Sequence[int] | None
+WgslLayout: TypeAlias = Binding | str | np.dtype[Any]  # a buffer binding, a WGSL type, or a reflected struct
 
 _USAGE = f.STORAGE | f.UNIFORM | f.VERTEX | f.INDEX | f.INDIRECT | f.COPY_SRC | f.COPY_DST
 
 
-class Buffer(rhi.Buffer, ArrayLike):
+class Buffer(rhi.Buffer, Readable):
     """A buffer that reads and writes as a numpy array."""
+
+    device: Device
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -52,31 +62,27 @@ class Buffer(rhi.Buffer, ArrayLike):
         return about(self).layout.shape
 
     def __len__(self) -> int:
-        if not self.shape:
+        if not (shape := self.shape):
             raise TypeError(f"{self.title} holds a single value, and has no length")
-        return self.shape[0]
+        return shape[0]
 
     def __bool__(self) -> bool:
         return True
 
-    def read(self, out: NDArray[Any] | None = None, *, dtype: Any = None) -> NDArray[Any]:
+    def read(self, out: NDArray[Any] | None = None, *, dtype: DTypeLike | None = None) -> NDArray[Any]:
         """Wait for submitted work, and return the values. `out` reuses an array; `dtype` reinterprets the bytes."""
         layout = about(self).layout
+        shape, wanted = layout.shape, layout.dtype
         if dtype is not None:
             dtype = _dtype(dtype, f"reading {self.title}")
             if not dtype.itemsize or dtype.hasobject or layout.nbytes % dtype.itemsize:
                 raise invalid(f"reading {self.title}", f"a dtype whose size divides {layout.nbytes}", f"got {dtype}")
-        shape, wanted = (
-            (layout.shape, layout.dtype)
-            if dtype is None
-            else ((layout.nbytes // dtype.itemsize, *dtype.shape), dtype.base)
-        )
+            shape, wanted = (layout.nbytes // dtype.itemsize, *dtype.shape), dtype.base
         if out is None:
             out = np.empty(shape, wanted)
         elif not isinstance(out, np.ndarray) or out.shape != shape or out.dtype != wanted or not out.flags.writeable:
-            raise invalid(
-                f"reading {self.title}", f"a writable {wanted} array of shape {shape} for out", f"got {brief(out)}"
-            )
+            expected = f"a writable {wanted} array of shape {shape} for out"
+            raise invalid(f"reading {self.title}", expected, f"got {brief(out)}")
         if out.flags.c_contiguous and (dtype is not None or layout.element.is_tight):
             read(self, 0, np.asarray(out).reshape(-1).view(np.uint8))
         elif dtype is not None:
@@ -85,29 +91,23 @@ class Buffer(rhi.Buffer, ArrayLike):
             read_rows(self, layout, 0, out)
         return out
 
-    async def read_async(self, *arguments: Any, **options: Any) -> NDArray[Any]:
-        """`read`, to `await`."""
-        return await in_thread(self.read, *arguments, **options)
-
     def _rows(self, start: int, stop: int, timeout: float | None = None) -> NDArray[Any]:
         """Read only some steps along the first axis."""
         whole = about(self).layout
         part = Layout(whole.element, (stop - start, *whole.outer[1:]))
-        row = whole.nbytes // max(whole.outer[0], 1)
-        return read_rows(self, part, start * row, np.empty(part.shape, part.dtype), timeout)
+        return read_rows(self, part, start * _row_bytes(whole), np.empty(part.shape, part.dtype), timeout)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Index) -> Any:
         """Index as numpy does. Only the rows that the first index picks are read."""
         return index_buffer(self, index)
 
-    def write(self, data: Any, offset: int = 0, *, encoder: CommandEncoder | None = None) -> None:
+    def write(self, data: Data, offset: int = 0, *, encoder: CommandEncoder | None = None) -> None:
         """Replace the values, or the rows from `offset` on. With `encoder`, do so at that point among its commands."""
-        doing, layout = f"writing to {self.title}", about(self).layout
+        doing, known = f"writing to {self.title}", about(self)
         usable(runtime(self), self, f.COPY_DST, doing, "it")
-        memory, content = self._bytes_for(data, doing)
-        start = parse(d.U64, offset, doing, "offset") * (
-            layout.nbytes // max(layout.outer[0], 1) if layout.outer else 1
-        )
+        layout = known.layout
+        memory, content = _packed(data, layout if known.declared else None, doing)
+        start = parse(d.U64, offset, doing, "offset") * _row_bytes(layout)
         if start + memory.size == layout.nbytes:
             memory = padded(memory)
         elif start + memory.size > layout.nbytes:
@@ -119,32 +119,37 @@ class Buffer(rhi.Buffer, ArrayLike):
             words = np.empty(round_up(start % 4 + memory.size, 4), np.uint8)  # a device writes only whole ones
             read(self, start & -4, words)
             words[start % 4 :][: memory.size] = memory
-            start, memory, content = start & -4, words, about(self).content
+            start, memory, content = start & -4, words, known.content
         if encoder is None:
             write(self, start if memory.size else 0, memory, content)
         else:
             upload(own(runtime(self), encoder, "CommandEncoder", doing, "encoder"), memory, self, start)
 
-    def _bytes_for(self, data: Any, doing: str) -> tuple[NDArray[np.uint8], Layout | None]:
-        if not about(self).declared or is_bytes(data):
-            return upload_bytes(data, doing)
-        layout = about(self).layout
-        if layout.outer and getattr(data, "shape", None) != layout.shape:
-            layout = Layout(layout.element, (_row_count(data, layout, doing), *layout.outer[1:]))
-        return layout.pack(data, doing), None
+    def _bytes_for(self, data: Data, doing: str) -> tuple[NDArray[np.uint8], Layout | None]:
+        known = about(self)
+        return _packed(data, known.layout if known.declared else None, doing)
 
     def clear(self, *, encoder: CommandEncoder | None = None) -> None:
         """Fill with zeros."""
-        if encoder is not None:
-            own(runtime(self), encoder, "CommandEncoder", f"clearing {self.title}", "encoder").clear_buffer(self)
-        else:
-            own_encoder = self.device.create_command_encoder()
-            own_encoder.clear_buffer(self)
-            self.device.queue.submit([own_encoder.finish()])
+        with self.device._recording_into(encoder, f"clearing {self.title}") as recorder:
+            recorder.clear_buffer(self)
 
-    def plot(self, ax: Any = None, **options: Any) -> Any:
+    def plot(self, ax: Axes | None = None, **options: object) -> Axes:
         """Read the values and draw them with matplotlib. Returns the axes."""
         return present("plot", self, ax=ax, **options)
+
+
+def _row_bytes(layout: Layout) -> int:
+    return layout.nbytes // max(layout.outer[0], 1) if layout.outer else 1
+
+
+def _packed(data: Data, declared: Layout | None, doing: str) -> tuple[NDArray[np.uint8], Layout | None]:
+    """The bytes to write and, unless the buffer has declared that, what they mean."""
+    if declared is None or is_bytes(data):
+        return upload_bytes(data, doing)
+    if declared.outer and getattr(data, "shape", None) != declared.shape:
+        declared = Layout(declared.element, (_row_count(data, declared, doing), *declared.outer[1:]))
+    return declared.pack(data, doing), None
 
 
 def _row_count(data: Any, layout: Layout, doing: str) -> int:
@@ -153,19 +158,18 @@ def _row_count(data: Any, layout: Layout, doing: str) -> int:
     try:
         return len(data)
     except TypeError:
-        raise invalid(
-            doing, f"rows for the shape {layout.shape}", f"got {brief(data)}; use np.full(buffer.shape, value)"
-        ) from None
+        hint = f"got {brief(data)}; use np.full(buffer.shape, value)"
+        raise invalid(doing, f"rows for the shape {layout.shape}", hint) from None
 
 
-def _dtype(dtype: Any, doing: str) -> np.dtype[Any]:
+def _dtype(dtype: DTypeLike, doing: str) -> np.dtype[Any]:
     try:
         return np.dtype(dtype)
     except (TypeError, ValueError, SyntaxError):
         raise invalid(doing, "a numpy dtype", f"got {brief(dtype)}; a WGSL type goes in layout=") from None
 
 
-def _wgsl_type(layout: Any, doing: str) -> DataType:
+def _wgsl_type(layout: object, doing: str) -> DataType:
     """The type that a `layout=` stands for. A struct's dtype stands for an array of that struct."""
     if isinstance(layout, str):
         layout = reflect(f"@group(0) @binding(0) var<storage> layout_: {layout};").bindings["layout_"]
@@ -173,25 +177,22 @@ def _wgsl_type(layout: Any, doing: str) -> DataType:
         return layout.type
     if isinstance(layout, np.dtype) and isinstance(struct := dict(layout.metadata or {}).get("wgsl"), Struct):
         return struct if runtime_array(struct) else Array(struct, None)
-    expected = (
-        "a buffer binding such as kernel.bindings['name'], one of reflect(wgsl).structs, or a WGSL type, for layout"
-    )
-    raise invalid(doing, expected, f"got {brief(layout)}")
+    kinds = "a buffer binding such as kernel.bindings['name'], one of reflect(wgsl).structs, or a WGSL type"
+    raise invalid(doing, f"{kinds}, for layout", f"got {brief(layout)}")
 
 
-def _create(device: "Device", nbytes: int, content: Layout | None, label: str, usage: Any) -> Buffer:
+def _create(device: Device, nbytes: int, content: Layout | None, label: str, usage: Flags | None) -> Buffer:
     if usage is None:
         usage = _USAGE | (f.BLAS_INPUT if device.caps.ray_query else 0)
     return declare(Buffer(device, {"label": label, "size": round_up(nbytes, 4), "usage": usage}), content)
 
 
-def buffer_of(device: "Device", data: Any, layout: Any, label: str, usage: Any) -> Buffer:
+def buffer_of(device: Device, data: Data, layout: WgslLayout | None, label: str, usage: Flags | None) -> Buffer:
     doing = "creating a buffer"
     if layout is None or is_bytes(data):
         if isinstance(data, (int, float, np.generic)) and not isinstance(data, np.void):
-            raise invalid(
-                doing, "an array", f"got {brief(data)}; use dev.zeros(n) for n zeros, or [value] for one value"
-            )
+            hint = f"got {brief(data)}; use dev.zeros(n) for n zeros, or [value] for one value"
+            raise invalid(doing, "an array", hint)
         if isinstance(data, dict):
             raise invalid(doing, "an array, or layout= with a dict", "the layout says what the fields' types are")
         memory, content = upload_bytes(data, doing)
@@ -211,7 +212,9 @@ def buffer_of(device: "Device", data: Any, layout: Any, label: str, usage: Any) 
     return buffer
 
 
-def zeros(device: "Device", shape: Any, dtype: Any, layout: Any, label: str, usage: Any) -> Buffer:
+def zeros(
+    device: Device, shape: Shape, dtype: DTypeLike, layout: WgslLayout | None, label: str, usage: Flags | None
+) -> Buffer:
     doing = "creating a buffer"
     sides = shape if isinstance(shape, (tuple, list)) else () if shape is None else (shape,)
     outer = tuple(parse(d.U64, side, doing, "shape") for side in sides)

@@ -1,31 +1,37 @@
 """The lab's device: the RHI's, with the short form on top."""
 
+from __future__ import annotations
+
 import weakref
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
+
+from numpy.typing import ArrayLike, DTypeLike
 
 from .. import rhi
 from ..interop.page_video import PageVideo
-from ..interop.video import Video
+from ..interop.video import Video, VideoSource
 from ..rays.provider import ComputeRays
-from ..rhi import Sampler
-from ..rhi.extension import Checks, Classes, Opened, parse, runtime, takes
+from ..rhi import CommandEncoder, Sampler
+from ..rhi.extension import Checks, Classes, Opened, own, parse, runtime, takes
 from ..spec import descriptors as d
+from ..spec.aliases import Data, Field, Flags, Size
 from ..spec.enums import AddressMode, FilterMode
 from ..tape.tape import Tape, capturing
 from ..timing.passes import PassTimer
-from .buffer import Buffer, buffer_of, zeros
+from .bindable import Shader
+from .buffer import Buffer, Shape, WgslLayout, buffer_of, zeros
 from .encoder import Encoder
 from .kernel import Kernel
 from .pipeline import Pipeline
-from .structures import Blas, Tlas, blas_of, tlas_of
+from .structures import Blas, Faces, Placements, Surfaces, Tlas, blas_of, tlas_of
 from .tapes import default_device
 from .texture import Texture, texture_of
-from .world import World
+from .world import Objects, World
 
 _CLASSES, _UNCHECKED = Classes(Buffer, Texture, Blas, Tlas, Encoder), Checks()
-open_devices: list["weakref.ref[Device]"] = []  # the newest last
+open_devices: list[weakref.ref[Device]] = []  # the newest last
 
 
 class Device(rhi.Device):
@@ -38,7 +44,7 @@ class Device(rhi.Device):
         if runtime(self).device is self:
             open_devices.append(weakref.ref(self, open_devices.remove))
 
-    def _viewed(self, ray_query: bool, checks: Checks) -> "Device":
+    def _viewed(self, ray_query: bool, checks: Checks) -> Device:
         """A device with the same handles, that has other checks or withholds ray queries."""
         key = ray_query or not self.caps.ray_query, checks
         if key == (True, self._default_checks):
@@ -55,7 +61,9 @@ class Device(rhi.Device):
         """Whether the short form checks shaders' indices and loops, unless a kernel or a pipeline says otherwise."""
         return self._default_checks.on
 
-    def buffer(self, data: Any, layout: Any = None, *, label: str = "", usage: Any = None) -> Buffer:
+    def buffer(
+        self, data: Data, layout: WgslLayout | None = None, *, label: str = "", usage: Flags | None = None
+    ) -> Buffer:
         """A buffer that holds an array, a list or bytes.
 
         Without `layout`, values are packed tightly, float64 becomes f32 and int64 becomes i32. With a binding such as
@@ -64,22 +72,28 @@ class Device(rhi.Device):
         return buffer_of(self, data, layout, label, usage)
 
     def zeros(
-        self, shape: Any = None, dtype: Any = "f4", layout: Any = None, *, label: str = "", usage: Any = None
+        self,
+        shape: Shape = None,
+        dtype: DTypeLike = "f4",
+        layout: WgslLayout | None = None,
+        *,
+        label: str = "",
+        usage: Flags | None = None,
     ) -> Buffer:
         """A buffer of zeros. With `layout`, `shape` counts the elements of its array."""
         return zeros(self, shape, dtype, layout, label, usage)
 
     def texture(
         self,
-        data: Any = None,
+        data: ArrayLike | None = None,
         *,
-        size: Any = None,
+        size: Size | None = None,
         format: str | None = None,
         mipmaps: bool = False,
         samples: int = 1,
         dimension: str = "2d",
         label: str = "",
-        usage: Any = None,
+        usage: Flags | None = None,
     ) -> Texture:
         """A texture of an image, (height, width, channels), or an empty one of `size`, (width, height).
 
@@ -90,18 +104,17 @@ class Device(rhi.Device):
         return texture_of(self, data, size, format, mipmaps, options)
 
     @takes(d.SAMPLER)
-    def sampler(self, filter: str = "linear", address_mode: str = "clamp-to-edge", **descriptor: Any) -> Sampler:
+    def sampler(self, filter: str = "linear", address_mode: str = "clamp-to-edge", **descriptor: Field) -> Sampler:
         """A sampler with one filter and one address mode for everything that `descriptor` does not set."""
         filter = parse(FilterMode, filter, "creating a sampler", "filter")
         address_mode = parse(AddressMode, address_mode, "creating a sampler", "address_mode")
         filters = {f"{which}_filter": filter for which in ("mag", "min", "mipmap")}
-        return self.create_sampler(
-            **{**filters, **{f"address_mode_{axis}": address_mode for axis in "uvw"}, **descriptor}
-        )
+        modes = {f"address_mode_{axis}": address_mode for axis in "uvw"}
+        return self.create_sampler(**{**filters, **modes, **descriptor})
 
     def kernel(
         self,
-        source: Any,
+        source: Shader,
         *,
         entry_point: str | None = None,
         constants: Mapping[str, float] | None = None,
@@ -119,12 +132,12 @@ class Device(rhi.Device):
 
     def pipeline(
         self,
-        source: Any,
+        source: Shader,
         *,
         topology: str = "triangle-list",
         cull_mode: str = "none",
         front_face: str = "ccw",
-        blend: str | dict[str, Any] | None = None,
+        blend: str | dict[str, Field] | None = None,
         depth_compare: str = "less",
         depth_write: bool = True,
         constants: Mapping[str, float] | None = None,
@@ -148,6 +161,12 @@ class Device(rhi.Device):
         """An encoder for a `with` block, which submits on exit."""
         return Encoder(self, {"label": label} if label else {})
 
+    def _recording_into(self, encoder: CommandEncoder | None, doing: str) -> AbstractContextManager[CommandEncoder]:
+        """For a `with` block: the caller's encoder, or else one that is submitted on exit."""
+        if encoder is None:
+            return self.encoder()
+        return nullcontext(own(runtime(self), encoder, "CommandEncoder", doing, "encoder"))
+
     @contextmanager
     def capture(self) -> Iterator[Tape]:
         """For a `with` block: a tape of all that is written and submitted in it."""
@@ -156,63 +175,58 @@ class Device(rhi.Device):
                 tape = stack.enter_context(capturing(Tape(default_device), self))
             yield tape
 
-    def attach(self, library: Any) -> Any:
+    def attach(self, library: object) -> Any:
         """Let "pygfx", or an onnxruntime session, work with this device's data. The result's `mode` says how."""
         from ..interop.attachments import attach
 
         return attach(self, library)
 
-    def video(self, source: Any, *, fps: float = 30, loop: bool = True) -> Video:
+    def video(self, source: VideoSource, *, fps: float = 30, loop: bool = True) -> Video:
         """Frames for a `texture_external`, from a file or an iterable of images. `fps` is for those with no times."""
         fps = parse(d.REAL, fps, "opening a video", "fps")
         return PageVideo.open(self, source, fps, loop) or Video(self, source, fps, loop)
 
     def blas(
         self,
-        vertices: Any,
-        faces: Any = None,
+        vertices: Surfaces,
+        faces: Faces | None = None,
         *,
         opaque: bool = True,
         preference: str = "fast-trace",
         update_mode: str = "rebuild",
         label: str = "",
-        encoder: Any = None,
+        encoder: CommandEncoder | None = None,
     ) -> Blas:
         """Build a BLAS of a mesh, of a list of meshes (one geometry each), or of vertices and faces as arrays or
         buffers.
         """
-        return blas_of(
-            self,
-            vertices,
-            faces,
-            opaque,
-            encoder,
-            {"preference": preference, "update_mode": update_mode, "label": label},
-        )
+        options = {"preference": preference, "update_mode": update_mode, "label": label}
+        return blas_of(self, vertices, faces, opaque, encoder, options)
 
     def tlas(
         self,
-        instances: Any,
+        instances: Placements,
         *,
         max_instances: int | None = None,
         preference: str = "fast-trace",
         update_mode: str = "rebuild",
         label: str = "",
-        encoder: Any = None,
+        encoder: CommandEncoder | None = None,
     ) -> Tlas:
         """Build a TLAS of a list of `Instance`, or of a dict whose `blas`, `transform`, `custom_index` and `mask`
         are arrays.
         """
-        return tlas_of(
-            self,
-            instances,
-            max_instances,
-            encoder,
-            {"preference": preference, "update_mode": update_mode, "label": label},
-        )
+        options = {"preference": preference, "update_mode": update_mode, "label": label}
+        return tlas_of(self, instances, max_instances, encoder, options)
 
     def world(
-        self, objects: Any, *, traversal: str = "auto", resolution: int = 128, region: Any = None, max_steps: int = 256
+        self,
+        objects: Objects,
+        *,
+        traversal: str = "auto",
+        resolution: int = 128,
+        region: ArrayLike | None = None,
+        max_steps: int = 256,
     ) -> World:
         """A scene for `traceWorld`, from a list of meshes or of (mesh, transform).
 

@@ -1,19 +1,25 @@
 """Where, and by how much, a result differs from its reference."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..rhi.extension import parse
 from ..spec import descriptors as d
+from ..spec.aliases import Data
 from ..spec.errors import brief, invalid, suggest
 from ..spec.presentation import Presentable, present
 from ..wgsl.host.convert import as_array, as_pixels
 from .texture import Texture
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 DOING = "comparing with a reference"
 _RTOL = {2: 2e-3, 4: 1e-5, 8: 1e-12}  # by a float's bytes
@@ -90,7 +96,7 @@ class Diff(Presentable):
                 found.append(Miss(name, at, field.got[at].item(), field.want[at].item(), float(field.error[at])))
         return sorted(found, key=lambda miss: -miss.error)[:count]
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the differences with matplotlib, and return the axes."""
         return present("plot", self, ax=ax)
 
@@ -104,10 +110,8 @@ def _pairs(got: NDArray[Any], want: Any, path: str) -> Iterator[tuple[str, NDArr
     if names is None:
         yield path, got, want
     for name in names or ():
-        if name not in (got.dtype.names or ()):
-            raise invalid(
-                DOING, "the result's own fields", f"got {brief(name)}; {suggest(name, got.dtype.names or ())}"
-            )
+        if name not in (known := got.dtype.names or ()):
+            raise invalid(DOING, "the result's own fields", f"got {brief(name)}; {suggest(name, known)}")
         yield from _pairs(got[name], want[name], f"{path}.{name}".lstrip("."))
 
 
@@ -143,7 +147,7 @@ def _like_images(got: NDArray[Any], want: NDArray[Any]) -> NDArray[Any]:
     return got[..., :3] if want.shape == (*got.shape[:-1], 3) and got.shape[-1] == 4 else got
 
 
-def _step(source: Any, levels: NDArray[Any], floats: NDArray[Any]) -> float:
+def _step(source: object, levels: NDArray[Any], floats: NDArray[Any]) -> float:
     """One level of `source` as a share of white, if it is a picture that `floats` from 0 to 1 stand for. Otherwise 0.
 
     An array does not say whether it is a picture, so it is one unless it compares sensibly as whole numbers.
@@ -174,7 +178,7 @@ def _hdr_values(result: Any, reference: Any) -> tuple[Any, Any, float | None]:
     return result, reference, _RTOL[2] if "rgba16float" in formats else None
 
 
-def diff(result: Any, reference: Any, *, atol: float | None = None, rtol: float | None = None) -> Diff:
+def diff(result: ArrayLike, reference: Data, *, atol: float | None = None, rtol: float | None = None) -> Diff:
     """Compare a buffer, texture, canvas or array with a reference. A value differs by more than `atol + rtol *
     |reference|`.
 
@@ -182,9 +186,8 @@ def diff(result: Any, reference: Any, *, atol: float | None = None, rtol: float 
     reference's median size. Floats from 0 to 1 may stand for an 8-bit picture, within one step. NaN equals NaN.
     A canvas with `hdr` is compared by its floats, unless the other side is integers.
     """
-    atol, rtol = (
-        None if value is None else parse(d.REAL, value, DOING, name) for name, value in (("atol", atol), ("rtol", rtol))
-    )
+    atol = None if atol is None else parse(d.REAL, atol, DOING, "atol")
+    rtol = None if rtol is None else parse(d.REAL, rtol, DOING, "rtol")
     if (atol or 0) < 0 or (rtol or 0) < 0:
         raise invalid(DOING, "tolerances of 0 or more", f"got atol={atol} and rtol={rtol}")
     fields = {}
@@ -197,7 +200,6 @@ def diff(result: Any, reference: Any, *, atol: float | None = None, rtol: float 
                 got = np.maximum(got * step, -1)
             elif step := _step(reference, want, got):
                 want = np.maximum(want * step, -1)
-        fields[name] = _field(
-            got, want, step * (1 + 1e-6) if step and atol is None and rtol is None else atol, rtol, coarse
-        )
+        allowed = step * (1 + 1e-6) if step and atol is None and rtol is None else atol
+        fields[name] = _field(got, want, allowed, rtol, coarse)
     return Diff(fields, str(getattr(result, "label", "")))

@@ -1,25 +1,28 @@
 """An encoder that submits itself."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from types import TracebackType
-from typing import Any, Self, cast
+from typing import Any, Self, TypeAlias, cast
 
 from .. import rhi
 from ..rhi import CommandEncoder, RenderPassEncoder
 from ..rhi.extension import about, after_pass, check_open, discard
 from ..spec import commands as op
+from ..spec.aliases import Color, Field
 from ..spec.errors import brief, invalid
 from .texture import Texture, is_blank, mark_blank
 
+Target: TypeAlias = rhi.Texture | rhi.TextureView
 
-def _view(target: Any) -> Any:
+
+def _view(target: object) -> object:
     if isinstance(target, rhi.Texture):
         return target.create_view(dimension="2d", mip_level_count=1) if target.size[2] == 1 else target.create_view()
     return target
 
 
-def _depth_attachment(view: Any, load: str, clear_depth: float | None) -> dict[str, Any]:
+def _depth_attachment(view: object, load: str, clear_depth: float | None) -> dict[str, Any]:
     if not isinstance(view, rhi.TextureView):
         hint = f'got {brief(view)}; make one with dev.texture(size=..., format="depth32float")'
         raise invalid("beginning a render pass", "a depth texture or a view of one for depth", hint)
@@ -70,13 +73,13 @@ class Encoder(CommandEncoder):
 
     def render_pass(
         self,
-        target: Any,
+        target: Target | Sequence[Target | None] | None,
         *,
-        clear: Any = (0, 0, 0, 1),
-        depth: Any = None,
+        clear: Color | None = (0, 0, 0, 1),
+        depth: Target | None = None,
         clear_depth: float | None = None,
-        resolve: Any = None,
-        **descriptor: Any,
+        resolve: Target | None = None,
+        **descriptor: Field,
     ) -> RenderPassEncoder:
         """Begin a pass into a texture or a view, or a list of them. `clear=None` keeps what was drawn.
 

@@ -1,6 +1,6 @@
 """Index a buffer as numpy does, and read only the rows that are asked for."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from ..wgsl.host.layout import Layout
 if TYPE_CHECKING:
     from .buffer import Buffer
 
+Index: TypeAlias = Any  # whatever numpy takes between an array's brackets
 _BYTES_A_COPY = 8192  # reading this many more bytes takes about as long as asking for one more range
 
 
@@ -29,22 +30,19 @@ def _scattered(buffer: "Buffer", rows: NDArray[np.intp]) -> NDArray[Any]:
     return out
 
 
-def index_buffer(buffer: "Buffer", index: Any) -> Any:
+def index_buffer(buffer: "Buffer", index: Index) -> Any:
     first, *rest = index if isinstance(index, tuple) and index else (index,)
-    if (
-        not about(buffer).layout.outer
-        or isinstance(first, bool)
-        or not isinstance(first, (slice, int, np.integer, list, np.ndarray))
-    ):
+    layout, picks_rows = about(buffer).layout, isinstance(first, (slice, int, np.integer, list, np.ndarray))
+    if not layout.outer or not picks_rows or isinstance(first, bool):
         return buffer.read()[index]
-    count = len(buffer)
+    count = layout.outer[0]
     if isinstance(first, (int, np.integer)):
         np.broadcast_to(0, count)[first]  # for numpy's IndexError
         return buffer._rows(row := int(first) % count, row + 1)[0, *rest]
     if isinstance(first, slice):
         rows = range(count)[first]
         low, high = (min(rows[0], rows[-1]), max(rows[0], rows[-1]) + 1) if rows else (0, 0)
-        if abs(rows.step) * about(buffer).layout.nbytes <= _BYTES_A_COPY * count or not rows:
+        if abs(rows.step) * layout.nbytes <= _BYTES_A_COPY * count or not rows:
             return buffer._rows(low, high)[:: rows.step, *rest]
         return _scattered(buffer, np.arange(low, high, abs(rows.step)))[:: np.sign(rows.step), *rest]
     chosen = np.asarray(first)

@@ -1,16 +1,17 @@
 """A compute shader that is called like a function."""
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
-from ..rhi import Buffer, ComputePipeline
+from ..rhi import Buffer, CommandEncoder, ComputePassEncoder, ComputePipeline
 from ..rhi.extension import Checks, Options, about, compiled, parse
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
 from ..wgsl.link import Source
 from ..wgsl.semantics.guards import unguarded_write
 from ..wgsl.semantics.uniformity import has_barrier
-from .bindable import Bindable, shader_of
+from .bindable import Bindable, Constants, Indirect, Shader, shader_of
 
 if TYPE_CHECKING:
     from .device import Device
@@ -23,15 +24,20 @@ class Kernel(Bindable, ComputePipeline):
     _options = ("threads", "workgroups", "indirect", "encoder")
 
     def __init__(
-        self, device: "Device", source: Any, entry_point: str | None, constants: Any, label: str, checks: Checks
+        self,
+        device: "Device",
+        source: Shader,
+        entry_point: str | None,
+        constants: Constants,
+        label: str,
+        checks: Checks,
     ) -> None:
         stage = {"module": shader_of(device, source, label), "entry_point": entry_point, "constants": constants}
-        ComputePipeline.__init__(
-            self, device, {"label": label, "layout": "auto", "compute": stage}, Options(checks, named=True)
-        )
+        descriptor = {"label": label, "layout": "auto", "compute": stage}
+        ComputePipeline.__init__(self, device, descriptor, Options(checks, named=True))
         compiled(self)
         self._name_bindings()
-        self._last_size: tuple[Any, tuple[int, ...]] = (None, ())
+        self._last_size: tuple[object, tuple[int, ...]] = (None, ())
 
     def _rebuilt(self, source: Source) -> Self:
         stage = about(self).stages[0]
@@ -40,12 +46,12 @@ class Kernel(Bindable, ComputePipeline):
     def __call__(
         self,
         /,
-        *unnamed: Any,
-        threads: Any = None,
-        workgroups: Any = None,
-        indirect: Any = None,
-        encoder: Any = None,
-        **bindings: Any,
+        *unnamed: object,
+        threads: int | Sequence[int] | None = None,
+        workgroups: int | Sequence[int] | None = None,
+        indirect: Indirect | None = None,
+        encoder: CommandEncoder | ComputePassEncoder | None = None,
+        **bindings: object,
     ) -> None:
         """Run the kernel, or record it into `encoder` (an encoder or a compute pass).
 
@@ -55,11 +61,8 @@ class Kernel(Bindable, ComputePipeline):
         if self._hidden:
             raise self._hiding(self._hidden[0])
         if unnamed:
-            raise invalid(
-                f"calling {self.title}",
-                "bindings by name",
-                f"write {'=..., '.join([*self._named.used, 'threads'])}=...",
-            )
+            hint = f"write {'=..., '.join([*self._named.used, 'threads'])}=..."
+            raise invalid(f"calling {self.title}", "bindings by name", hint)
         last, counts = self._last_size
         if threads.__class__ is not int or threads != last or workgroups is not None or indirect is not None:
             counts = self._counts(threads, workgroups, indirect)
@@ -70,42 +73,35 @@ class Kernel(Bindable, ComputePipeline):
             bindings = {**self._bound, **bindings}
         if self._halves and (other := self._for_lengths(bindings)):
             return other._with(bindings)(threads=threads, workgroups=workgroups, indirect=indirect, encoder=encoder)
-        self._named.dispatch(
-            self, encoder, bindings, counts or (indirect if isinstance(indirect, tuple) else (indirect,))
-        )
+        size = counts or (indirect if isinstance(indirect, tuple) else (indirect,))
+        self._named.dispatch(self, encoder, bindings, size)
 
-    def _counts(self, threads: Any, workgroups: Any, indirect: Any) -> tuple[int, ...]:
+    def _counts(self, threads: object, workgroups: object, indirect: object) -> tuple[int, ...]:
         """The workgroups to dispatch, or nothing for an indirect call."""
         doing = f"calling {self.title}"
-        given = [
-            name
-            for name, value in zip(self._options, (threads, workgroups, indirect), strict=False)
-            if value is not None
-        ]
+        sizes = {"threads": threads, "workgroups": workgroups, "indirect": indirect}
+        given = [name for name, size in sizes.items() if size is not None]
         if len(given) != 1:
             raise invalid(doing, "one of threads=, workgroups= and indirect=", f"got {' and '.join(given) or 'none'}")
         if indirect is not None:
             if not isinstance(indirect, Buffer) and not (isinstance(indirect, tuple) and len(indirect) == 2):
                 raise invalid(doing, "a buffer, or (buffer, offset), for indirect", f"got {brief(indirect)}")
             return ()
-        size = workgroups if threads is None else threads
+        size = sizes[given[0]]
         if isinstance(size, (tuple, list)):
             wanted: tuple[int, ...] = parse(d.EXTENT, size, doing, given[0])
         else:
             wanted = (parse(d.U32, size, doing, given[0]), 1, 1)
         if threads is None:
             return wanted
-        group = self.workgroup_size
-        if group is None:
-            raise invalid(
-                doing, "workgroups= for this shader", "its @workgroup_size cannot be worked out from the source"
-            )
+        if (group := self.workgroup_size) is None:
+            hint = "its @workgroup_size cannot be worked out from the source"
+            raise invalid(doing, "workgroups= for this shader", hint)
         counts = tuple(-(-count // side) for count, side in zip(wanted, group, strict=True))
         ran = tuple(count * side for count, side in zip(counts, group, strict=True))
         if ran != wanted and 0 not in counts and (line := self._unguarded_line):
-            inside = " && ".join(
-                f"id.{axis} < {n}u" for axis, n, more in zip("xyz", wanted, ran, strict=True) if more != n
-            )
+            axes = zip("xyz", wanted, ran, strict=True)
+            inside = " && ".join(f"id.{axis} < {count}u" for axis, count, more in axes if more != count)
             outside = inside.replace("<", ">=").replace("&&", "||")
             module = about(self.module).tree
             cure = (
@@ -124,8 +120,6 @@ class Kernel(Bindable, ComputePipeline):
 
     @cached_property
     def _unguarded_line(self) -> int | None:
-        module = self.module
-        write = (
-            None if about(module).source.own else unguarded_write(about(module).tree, about(self).stages[0].entry.name)
-        )
+        module = about(self.module)
+        write = None if module.source.own else unguarded_write(module.tree, about(self).stages[0].entry.name)
         return write.span.line if write else None

@@ -1,11 +1,11 @@
 """`fx.measure` and `fx.compare`: find the work's device, and time it there."""
 
-import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TypeAlias
 
 from ..rhi.extension import discard, runtime
+from ..spec.aliases import FilePath
 from ..spec.errors import RhiError, brief, invalid
 from ..spec.records import load_record
 from ..timing import compare as comparing, export, measure as measuring
@@ -19,11 +19,13 @@ from ..timing.sweep import Sweep
 from . import sessions
 from .awaiting import in_thread
 from .device import Device, open_devices
+from .encoder import Encoder
 
+Work: TypeAlias = Callable[[Encoder], object] | Case
 _MOST_CANDIDATES = 64
 
 
-def device_of(case: Case, given: Any) -> Device:
+def device_of(case: Case, given: object) -> Device:
     """With several devices open, record the work once on any of them: a handle of another names its own."""
     if given is not None:
         if not isinstance(given, Device):
@@ -45,7 +47,7 @@ def device_of(case: Case, given: Any) -> Device:
 
 
 def measure(
-    work: Any,
+    work: Work,
     samples: int | None = None,
     *,
     warmup: int = 3,
@@ -64,23 +66,17 @@ def measure(
     seconds. Work too short for the timer is repeated inside each sample. Ctrl-C keeps the samples so far.
     """
     case, options = as_case(work), Options(samples, warmup, budget, precision, repeats, progress)
-    case = Case(
-        case.record,
-        case.setup,
-        case.check,
-        case.bytes if bytes is None else bytes,
-        case.items if items is None else items,
-    )
+    case = replace(case, bytes=case.bytes if bytes is None else bytes, items=case.items if items is None else items)
     device = device_of(case, device)
     with runtime(device).reservation:  # a live canvas waits, so that its frames are not in the samples
         return measuring.measure(device, case, str(label), options)
 
 
-async def measure_async(work: Any, *arguments: Any, **options: Any) -> Timing:
+async def measure_async(work: Work, *arguments: object, **options: object) -> Timing:
     """`measure`, to `await`. Cancelling it stops the measurement."""
     case, cancelled = as_case(work), False
 
-    def record(encoder: Any) -> None:
+    def record(encoder: Encoder) -> None:
         if cancelled:
             raise TimeoutError("the measurement was cancelled")
         case.record(encoder)
@@ -92,7 +88,7 @@ async def measure_async(work: Any, *arguments: Any, **options: Any) -> Timing:
 
 
 def compare(
-    candidates: Mapping[str, Any],
+    candidates: Mapping[str, Work],
     samples: int | None = None,
     *,
     confidence: float = 0.99,
@@ -107,17 +103,14 @@ def compare(
     cases = {str(name): as_case(work) for name, work in candidates.items()} if isinstance(candidates, Mapping) else {}
     if not 2 <= len(cases) <= _MOST_CANDIDATES or len(cases) != len(candidates):
         raise bad_options(f"a dict of 2 to {_MOST_CANDIDATES} candidates by name", f"got {brief(candidates)}")
-    options, confidence = (
-        Options(samples, warmup, budget, precision, repeats, progress),
-        check_positive("confidence", confidence, 1),
-    )
+    options = Options(samples, warmup, budget, precision, repeats, progress)
+    confidence = check_positive("confidence", confidence, 1)
     device = device_of(next(iter(cases.values())), device)
     with runtime(device).reservation:
         return comparing.compare(device, cases, confidence, options)
 
 
-def load_timing(path: str | os.PathLike[str]) -> Any:
+def load_timing(path: FilePath) -> Timing | Comparison | Sweep | FrameTiming:
     """The `Timing`, `Comparison`, `Sweep` or `FrameTiming` that was saved there. It needs no GPU."""
-    return load_record(
-        path, export.FORMAT, export.VERSION, Timing, Comparison, Sweep, FrameTiming, upgrades={1: export.from_version_1}
-    )
+    kinds = Timing, Comparison, Sweep, FrameTiming
+    return load_record(path, export.FORMAT, export.VERSION, *kinds, upgrades={1: export.from_version_1})

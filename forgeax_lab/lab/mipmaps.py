@@ -15,10 +15,10 @@ _NEEDED = f.TEXTURE_BINDING | f.RENDER_ATTACHMENT
 
 
 def obstacle(texture: "Texture") -> str | None:
-    format = about(texture).format
-    if runtime(texture).backend.compatibility and texture.dimension == "2d" and texture.size[2] > 1:
+    format, is_gl = about(texture).format, runtime(texture).backend.compatibility
+    if is_gl and texture.dimension == "2d" and texture.size[2] > 1:
         return "OpenGL cannot sample one layer of several; write each level yourself"
-    if runtime(texture).backend.compatibility and not possible_usage(format, False) & f.RENDER_ATTACHMENT:
+    if is_gl and not possible_usage(format, False) & f.RENDER_ATTACHMENT:
         return f"OpenGL cannot render to {texture.format}; use {texture.format.replace('32', '16')}"
     if format.scalar == "f32" and format.is_color and texture.usage & _NEEDED == _NEEDED:
         return None

@@ -1,16 +1,18 @@
 """A render pipeline that takes its formats from the pass and its vertex layout from the data."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import rhi
 from ..mesh.mesh import Mesh
 from ..rhi import Buffer, Texture
 from ..rhi.extension import (
     Checks,
-    Drawer,
     Options,
     Rules,
     Targets,
@@ -25,16 +27,21 @@ from ..rhi.extension import (
     runtime,
 )
 from ..spec import descriptors as d
+from ..spec.aliases import Color, Size
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS
 from ..wgsl.host.convert import convert
 from ..wgsl.link import Source
-from .bindable import Bindable, BindableView, keep_compiled, shader_of
+from ..wgsl.reflection import Varying
+from .bindable import Bindable, BindableView, Constants, Indirect, Shader, keep_compiled, shader_of
+from .encoder import Target
 from .vertices import Stream, mesh_buffers, packed_stream, stream_of, uv_sets_wanted, vertex_layouts
 
 if TYPE_CHECKING:
     from .device import Device
 
+Rows: TypeAlias = int | Buffer | ArrayLike  # a count, or data whose fields match a shader's inputs
+Argument: TypeAlias = Any  # a binding, or an option of `draw`
 _OVER = {"src_factor": "one", "dst_factor": "one-minus-src-alpha"}
 _SUM = {"src_factor": "one", "dst_factor": "one"}
 _BLENDS = {
@@ -46,16 +53,16 @@ _BLENDS = {
 class Pipeline(Bindable, rhi.RenderPipeline):
     """A render pipeline. It compiles a variant for each kind of pass and vertex data that it meets."""
 
-    device: "Device"
+    device: Device
     _options = ("vertices", "instances", "indices", "indirect")
 
     def __init__(
         self,
-        device: "Device",
-        source: Any,
+        device: Device,
+        source: Shader,
         label: str,
-        constants: Any,
-        blend: Any,
+        constants: Constants,
+        blend: str | dict[str, Any] | None,
         entries: dict[str, Any],
         state: dict[str, Any],
         checks: Checks,
@@ -68,10 +75,9 @@ class Pipeline(Bindable, rhi.RenderPipeline):
             for stage, name in entries.items()
             if stage == "vertex" or stage in stages or name
         }
-        self._blend = (
-            blend if blend is None or isinstance(blend, dict) else _BLENDS[rules.parse(tuple(_BLENDS), blend, "blend")]
-        )
-        self._module, self._constants, self._state = module, constants, state
+        if blend is not None and not isinstance(blend, dict):
+            blend = _BLENDS[rules.parse(tuple(_BLENDS), blend, "blend")]
+        self._module, self._constants, self._blend, self._state = module, constants, blend, state
         self._label = label or self._entries.get("fragment", self._entries["vertex"]).name
         self._inputs = self._entries["vertex"].inputs
         self._packed = (packed_stream(self._inputs),) if self._inputs else ()
@@ -90,16 +96,15 @@ class Pipeline(Bindable, rhi.RenderPipeline):
 
     def _rebuilt(self, source: Source) -> Self:
         entries = {stage: entry.name for stage, entry in self._entries.items()}
-        return type(self)(
-            self.device, source, self._label, self._constants, self._blend, entries, self._state, self._asked.checks
-        )
+        options = self._label, self._constants, self._blend, entries, self._state, self._asked.checks
+        return type(self)(self.device, source, *options)
 
     def _describe(
         self, targets: Targets, streams: tuple[Stream, ...], index_format: str | None
     ) -> tuple[dict[str, Any], list[int]]:
         """The long-form descriptor of one variant, and the streams that it reads, in the order of their slots."""
         layouts = vertex_layouts(self._inputs, streams, f"drawing with Pipeline {brief(self._label)}")
-        stages = {
+        stages: dict[str, dict[str, Any]] = {
             stage: {"module": self._module, "entry_point": entry.name, "constants": self._constants}
             for stage, entry in self._entries.items()
         }
@@ -112,20 +117,11 @@ class Pipeline(Bindable, rhi.RenderPipeline):
             ]
         primitive = {key: self._state[key] for key in ("topology", "cull_mode", "front_face")}
         primitive["strip_index_format"] = index_format
-        descriptor = {
-            "label": self._label,
-            "layout": "auto",
-            "primitive": primitive,
-            "multisample": {"count": targets.samples},
-            **stages,
-        }
+        state: dict[str, Any] = {"primitive": primitive, "multisample": {"count": targets.samples}}
         if targets.depth:
             tests = {"depth_write_enabled": self._state["depth_write"], "depth_compare": self._state["depth_compare"]}
-            descriptor["depth_stencil"] = {
-                "format": targets.depth,
-                **(tests if FORMATS[targets.depth].has_depth else {}),
-            }
-        return descriptor, [number for number, _ in layouts]
+            state["depth_stencil"] = {"format": targets.depth, **(tests if FORMATS[targets.depth].has_depth else {})}
+        return {"label": self._label, "layout": "auto", **state, **stages}, [number for number, _ in layouts]
 
     def _variant(self, *key: Any) -> tuple[rhi.RenderPipeline, list[int]]:
         if key not in self._variants:
@@ -139,15 +135,15 @@ class Pipeline(Bindable, rhi.RenderPipeline):
 
     def draw(
         self,
-        render_pass: Any,
-        mesh: Any = None,
+        render_pass: rhi.RenderPassEncoder | rhi.RenderBundleEncoder,
+        mesh: Mesh | Rows | None = None,
         /,
         *,
-        vertices: Any = None,
-        instances: Any = None,
-        indices: Any = None,
-        indirect: Any = None,
-        **bindings: Any,
+        vertices: Rows | None = None,
+        instances: Rows | None = None,
+        indices: Buffer | ArrayLike | None = None,
+        indirect: Indirect | None = None,
+        **bindings: object,
     ) -> None:
         """Record a draw into a render pass or a bundle encoder.
 
@@ -155,13 +151,13 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         `indices` is a buffer or an array, and `indirect` a buffer of draw arguments.
         """
         doing = f"drawing with {self.title}"
-        kind = about(render_pass).kind if isinstance(render_pass, Drawer) else "RenderPassEncoder"
+        kind = "RenderBundleEncoder" if isinstance(render_pass, rhi.RenderBundleEncoder) else "RenderPassEncoder"
         own(runtime(self), render_pass, kind, doing, "the first argument")
         if self._hidden:
             raise self._hiding(self._hidden[0])
         if self._halves and (other := self._for_lengths(given := {**self._bound, **bindings})):
-            sizes = {"vertices": vertices, "instances": instances, "indices": indices, "indirect": indirect}
-            return other._with(given).draw(render_pass, mesh, **sizes)
+            sizes: dict[str, Any] = {"vertices": vertices, "instances": instances, "indices": indices}
+            return other._with(given).draw(render_pass, mesh, indirect=indirect, **sizes)
         streams: list[Stream] = []
         buffers: list[Buffer] = []
         count = None
@@ -177,28 +173,23 @@ class Pipeline(Bindable, rhi.RenderPipeline):
                 indices = uploaded.indices
         counts: dict[str, Any] = {"vertex": count, "instance": 1}
         limit = None
-        for step_mode, data in (
-            ("vertex", None if count is not None else mesh),
-            ("vertex", vertices),
-            ("instance", instances),
-        ):
+        rows = None if isinstance(mesh, Mesh) else mesh
+        for step_mode, data in (("vertex", rows), ("vertex", vertices), ("instance", instances)):
             if isinstance(data, (int, float, np.number)):
                 counts[step_mode] = parse(d.U32, data, doing, "vertices" if step_mode == "vertex" else "instances")
                 limit = counts[step_mode] if step_mode == "vertex" else limit
             elif data is not None:
                 buffer = data if isinstance(data, Buffer) else self.device.buffer(data, label=f"{step_mode} data")
                 if (content := about(buffer).content) is None or not content.outer:
-                    raise invalid(
-                        doing, "rows of typed data", f"{buffer.title} is untyped; make it with dev.buffer(array)"
-                    )
+                    hint = f"{buffer.title} is untyped; make it with dev.buffer(array)"
+                    raise invalid(doing, "rows of typed data", hint)
                 streams.append(stream_of(content, step_mode))
                 buffers.append(buffer)
                 counts[step_mode] = content.outer[0]
         index_format = None
         if indices is not None:
-            if not isinstance(indices, Buffer):
-                indices = self.device.buffer(convert(indices, np.dtype("u4"), doing, "indices"), label="indices")
-            index_format, count = about(indices).as_indices()
+            index_buffer = indices if isinstance(indices, Buffer) else _index_buffer(self.device, indices, doing)
+            index_format, count = about(index_buffer).as_indices()
             counts["vertex"] = count if limit is None else limit
         if counts["vertex"] is None and indirect is None:
             raise invalid(doing, "a mesh, vertices=, indices= or indirect=", "got none; a triangle is vertices=3")
@@ -212,7 +203,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         for slot, number in enumerate(used):
             render_pass.set_vertex_buffer(slot, buffers[number])
         if index_format:
-            render_pass.set_index_buffer(indices, index_format)
+            render_pass.set_index_buffer(index_buffer, index_format)
         if indirect is not None:
             draw = render_pass.draw_indexed_indirect if index_format else render_pass.draw_indirect
             draw(*(indirect if isinstance(indirect, tuple) else (indirect,)))
@@ -221,48 +212,46 @@ class Pipeline(Bindable, rhi.RenderPipeline):
 
     def render(
         self,
-        mesh: Any = None,
+        mesh: Mesh | Rows | None = None,
         /,
         *,
-        size: Any = None,
-        target: Any = None,
+        size: Size | None = None,
+        target: Target | None = None,
         format: str | None = None,
-        clear: Any = (0, 0, 0, 1),
-        depth: Any = None,
+        clear: Color | None = (0, 0, 0, 1),
+        depth: Target | bool | None = None,
         clear_depth: float | None = None,
         samples: int = 1,
-        **arguments: Any,
+        **arguments: Argument,
     ) -> Any:
         """Draw once into a new texture of `size`, or into `target`, and return that texture.
 
         A mesh gets a depth buffer unless `depth=False`; `depth` may also be a texture. The rest is as for `draw`.
         """
-        doing, device = f"rendering with {self.title}", self.device
+        doing, device, natural = f"rendering with {self.title}", self.device, about(self).targets
         for name in ("size", "target", "format", "clear", "depth", "clear_depth", "samples"):
             if name in self._named.used and name not in self._bound:
                 raise self._hiding(name)
         if target is None:
-            size, format = (256, 256) if size is None else size, format or next(iter(about(self).targets.colors), None)
+            size, format = (256, 256) if size is None else size, format or next(iter(natural.colors), None)
             target = device.texture(size=size, format=format, label=self.label)
         elif size is not None or format is not None:
             raise invalid(doing, "either target=, or size= and format=", "got both")
         own(runtime(self), target, "Texture" if isinstance(target, Texture) else "TextureView", doing, "target")
-        extent = {"size": target.size[:2], "samples": samples}
-        if depth is True or (depth is None and (isinstance(mesh, Mesh) or about(self).targets.depth)):
+        extent: dict[str, Any] = {"size": target.size[:2], "samples": samples}
+        if depth is True or (depth is None and (isinstance(mesh, Mesh) or natural.depth)):
             depth = device.texture(format="depth32float", label="depth", **extent)
         many = device.texture(format=target.format, label="samples", **extent) if samples != 1 else None
         if many and clear is None:
             view = target.create_view() if isinstance(target, Texture) else target
-            blit(layer_view(bindable(view.texture), about(view).mips[0], about(view).layers[0]), many.create_view())
-        with device.encoder() as encoder:
-            attachments = {
-                "clear": clear,
-                "clear_depth": clear_depth,
-                "depth": depth or None,
-                "resolve": many and target,
-            }
-            with encoder.render_pass(many or target, **attachments) as drawing:
-                self.draw(drawing, mesh, **arguments)
+            part = about(view)
+            blit(layer_view(bindable(view.texture), part.mips[0], part.layers[0]), many.create_view())
+        loads: dict[str, Any] = {"clear": clear, "clear_depth": clear_depth, "depth": depth or None}
+        with (
+            device.encoder() as encoder,
+            encoder.render_pass(many or target, resolve=many and target, **loads) as drawing,
+        ):
+            self.draw(drawing, mesh, **arguments)
         return target
 
 
@@ -270,6 +259,10 @@ class PipelineView(BindableView):
     variants: Mapping[Any, tuple[rhi.RenderPipeline, list[int]]]
 
 
-def _default_format(output: Any) -> str:
+def _index_buffer(device: Device, indices: ArrayLike, doing: str) -> Buffer:
+    return device.buffer(convert(indices, np.dtype("u4"), doing, "indices"), label="indices")
+
+
+def _default_format(output: Varying | None) -> str:
     channels = {1: "r", 2: "rg"}.get(output.count if output else 4, "rgba")
     return channels + {"u32": "32uint", "i32": "32sint"}.get(output.scalar if output else "f32", "8unorm")

@@ -1,7 +1,7 @@
 """Ways to get a device."""
 
 import sys
-from typing import Any
+from typing import Any, TypeAlias
 
 from .. import rhi
 from ..backends.base import Provider
@@ -9,12 +9,14 @@ from ..backends.providers import AUTOMATIC, NAMED, provider_for
 from ..rhi import Adapter, Promise
 from ..rhi.extension import Checks, abandoned, find_adapter, parse, renew, runtime, takes
 from ..spec import descriptors as d
+from ..spec.aliases import Field
 from ..spec.errors import RhiError
 from ..spec.presentation import present
 from .awaiting import in_thread
 from .device import Device
 from .recovery import check_can_work
 
+Backend: TypeAlias = str | Provider  # a name such as "native", or a `Null` or a `Stub`
 _WATCHFUL = Checks(on=True)
 _FEATURES = {"timestamp-query", "float32-filterable", "float32-blendable"}
 _FULL_LIMITS = (
@@ -29,7 +31,7 @@ _FULL_LIMITS = (
 class Session(rhi.Session[Device]):
     """The life of one device: `start()`, `wait()`, then `shutdown()`. `fx.device()` keeps one for each backend."""
 
-    def __init__(self, backend: Any = None) -> None:
+    def __init__(self, backend: Backend | None = None) -> None:
         super().__init__(backend, Device)
 
 
@@ -41,7 +43,7 @@ def _everyday(adapter: Adapter[Device]) -> dict[str, Any]:
     return {"required_features": _FEATURES & adapter.features, "required_limits": limits}
 
 
-def default_session(backend: Any = None) -> Session:
+def default_session(backend: Backend | None = None) -> Session:
     """The session behind `fx.device(backend)`."""
     provider = provider_for(backend)
     if provider not in _sessions:
@@ -54,7 +56,7 @@ def default_session(backend: Any = None) -> Session:
 
 
 def device(
-    backend: Any = None, *, ray_query: bool = True, checks: bool = True, loop_budget: int | None = None
+    backend: Backend | None = None, *, ray_query: bool = True, checks: bool = True, loop_budget: int | None = None
 ) -> Device:
     """The device to work with: the same one each time, and a new one if that was lost.
 
@@ -78,14 +80,14 @@ def device(
 
 
 async def device_async(
-    backend: Any = None, *, ray_query: bool = True, checks: bool = True, loop_budget: int | None = None
+    backend: Backend | None = None, *, ray_query: bool = True, checks: bool = True, loop_budget: int | None = None
 ) -> Device:
     """`device`, to `await`."""
     return await in_thread(device, backend, ray_query=ray_query, checks=checks, loop_budget=loop_budget)
 
 
 @takes(d.ADAPTER)
-def request_adapter_async(**options: Any) -> Promise[Adapter[Device]]:
+def request_adapter_async(**options: Field) -> Promise[Adapter[Device]]:
     doing = "looking for an adapter"
     checked = parse(d.ADAPTER, options, doing)
     provider = provider_for(checked["backend"])
@@ -93,15 +95,14 @@ def request_adapter_async(**options: Any) -> Promise[Adapter[Device]]:
 
 
 @takes(d.ADAPTER)
-def request_adapter(**options: Any) -> Adapter[Device]:
+def request_adapter(**options: Field) -> Adapter[Device]:
     """The best adapter: one on Vulkan, Metal or DX12, or else one on OpenGL. A named `backend` never falls back."""
     promise, patience = request_adapter_async(**options), provider_for(options.get("backend")).patience
     try:
         return promise.sync_wait(patience and patience[0])
     except TimeoutError:
-        raise RhiError(
-            "adapter-unavailable", "looking for an adapter", "an answer", patience[1] if patience else ""
-        ) from None
+        hint = patience[1] if patience else ""
+        raise RhiError("adapter-unavailable", "looking for an adapter", "an answer", hint) from None
 
 
 def enumerate_adapters() -> list[Adapter[Device]]:

@@ -1,45 +1,52 @@
 """BLASes and TLASes from arrays."""
 
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .. import rhi
+from ..mesh.camera import OrbitCamera
 from ..mesh.mesh import Mesh, check_faces, check_positions, check_surface, faces_in_order
 from ..rays.hits import Hits
-from ..rays.inputs import Rays
+from ..rays.inputs import PerRay, Rays
 from ..rays.statistics import TreeStatistics, statistics
 from ..rays.trace import gather, trace_all, trace_into
 from ..rhi import Buffer, CommandEncoder
-from ..rhi.extension import about, check_instances, need_ray_query, own, runtime
+from ..rhi.extension import about, check_instances, need_ray_query, runtime
+from ..spec.aliases import Descriptor
 from ..spec.errors import invalid
 from ..spec.precision import deformation, origin_for
 from ..spec.presentation import present
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from .device import Device
 
+Surfaces: TypeAlias = Mesh | Sequence[Mesh] | ArrayLike | Buffer  # meshes, or vertices
+Faces: TypeAlias = ArrayLike | Buffer
+Placement: TypeAlias = rhi.Instance | rhi.Blas | Descriptor
+Placements: TypeAlias = Placement | Sequence[Placement]
 
-def _build(structure: "Blas | Tlas", entry: dict[str, Any], encoder: CommandEncoder | None) -> None:
-    device = structure.device
-    recorder = device.create_command_encoder() if encoder is None else encoder
+
+def _build(structure: Blas | Tlas, entry: dict[str, Any], encoder: CommandEncoder | None) -> None:
     entries = ([entry], []) if isinstance(structure, Blas) else ([], [entry])
-    own(
-        runtime(device), recorder, "CommandEncoder", f"building {structure.title}", "encoder"
-    ).build_acceleration_structures(*entries)
-    if encoder is None:
-        device.queue.submit([recorder.finish()])
+    with structure.device._recording_into(encoder, f"building {structure.title}") as recorder:
+        recorder.build_acceleration_structures(*entries)
 
 
 class _Tree:
     """Ways to see a built structure."""
 
-    def statistics(self: Any) -> TreeStatistics:
+    def statistics(self) -> TreeStatistics:
         """Read the tree back: its bounds, depth, SAH cost, and how many items are inactive."""
-        return statistics(self)
+        return statistics(cast("Blas | Tlas", self))
 
-    def plot(self, kind: str = "boxes", level: int | None = None, ax: Any = None) -> Any:
+    def plot(self, kind: str = "boxes", level: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw the "boxes" level by level, or of one `level`, or a histogram of "depth" or "leaf-size"."""
         return present("plot", self, kind=kind, level=level, ax=ax)
 
@@ -47,11 +54,11 @@ class _Tree:
 class Blas(_Tree, rhi.Blas):
     """A tree of boxes over triangles."""
 
-    device: "Device"
+    device: Device
     _inputs: tuple[dict[str, Any], ...] = ()
     _faces: tuple[NDArray[np.uint32] | None, ...] = ()  # of each geometry, unless a buffer gave them
 
-    def update(self, vertices: Any = None, *, encoder: CommandEncoder | None = None) -> None:
+    def update(self, vertices: Surfaces | None = None, *, encoder: CommandEncoder | None = None) -> None:
         """Build again from new vertices, from meshes with the same faces, or from what the vertex buffer holds now.
         Each TLAS over it needs `update` too.
         """
@@ -69,14 +76,13 @@ class Blas(_Tree, rhi.Blas):
         geometry = about(self).descriptor["geometries"][number]
         return self._faces[number] if geometry["index"] else faces_in_order(geometry["vertex_count"], doing)
 
-    def _new_vertices(self, given: Any, doing: str) -> list[Buffer | NDArray[Any]]:
+    def _new_vertices(self, given: Surfaces, doing: str) -> list[Buffer | NDArray[Any]]:
         meshes = _meshes(given, doing)
         if (count := len(meshes) or 1) != len(self._inputs):
             raise invalid(doing, f"a mesh for each geometry, of which it has {len(self._inputs)}", f"got {count}")
         for number, mesh in enumerate(meshes):
-            if (faces := self._faces_of(number, doing)) is None or not (
-                mesh.faces is faces or np.array_equal(mesh.faces, faces)
-            ):
+            faces = self._faces_of(number, doing)
+            if faces is None or not (mesh.faces is faces or np.array_equal(mesh.faces, faces)):
                 hint = "make a new BLAS with dev.blas, or give mesh.positions to keep the faces that it has"
                 raise invalid(doing, "a mesh with the faces that were given at creation", hint)
         return [mesh.positions for mesh in meshes] or [_checked(given, doing)]
@@ -102,25 +108,22 @@ class Blas(_Tree, rhi.Blas):
 class Tlas(_Tree, rhi.Tlas):
     """A tree of boxes over instances of BLASes. It binds by name to an `acceleration_structure`."""
 
-    def update(self, instances: Any = None, *, encoder: CommandEncoder | None = None) -> None:
+    device: Device
+
+    def update(self, instances: Placements | None = None, *, encoder: CommandEncoder | None = None) -> None:
         """Build again, with new instances or with the present ones."""
         if instances is None and (old := about(self).instances) is not None:
-            blases = [old.blases[index] for index in old.which]
-            instances = {
-                "blas": blases,
-                "transform": old.transforms,
-                "custom_index": old.custom_indices,
-                "mask": old.masks,
-            }
+            placed = {"blas": [old.blases[index] for index in old.which], "transform": old.transforms}
+            instances = {**placed, "custom_index": old.custom_indices, "mask": old.masks}
         _build(self, {"tlas": self, "instances": instances}, encoder)
 
     def trace(
         self,
-        origins: Any,
-        directions: Any,
+        origins: PerRay,
+        directions: PerRay,
         *,
-        t_min: Any = 0.0,
-        t_max: Any = np.inf,
+        t_min: PerRay = 0.0,
+        t_max: PerRay = np.inf,
         mask: int = 0xFF,
         any_hit: bool = False,
         all_hits: bool = False,
@@ -139,18 +142,17 @@ class Tlas(_Tree, rhi.Tlas):
         if out is not None:
             return trace_into(rays, out, encoder)
         if encoder is not None:
-            raise invalid(
-                "tracing rays", "out= together with encoder=", "the hits exist only after the submit; give a buffer"
-            )
+            hint = "the hits exist only after the submit; give a buffer"
+            raise invalid("tracing rays", "out= together with encoder=", hint)
         return trace_all(rays) if all_hits else Hits(gather(rays, "trace", "hits", Hits.dtype))
 
     def steps(
         self,
-        origins: Any,
-        directions: Any,
+        origins: PerRay,
+        directions: PerRay,
         *,
-        t_min: Any = 0.0,
-        t_max: Any = np.inf,
+        t_min: PerRay = 0.0,
+        t_max: PerRay = np.inf,
         mask: int = 0xFF,
         any_hit: bool = False,
     ) -> NDArray[np.uint32]:
@@ -159,11 +161,11 @@ class Tlas(_Tree, rhi.Tlas):
 
     def trace_on_driver(
         self,
-        origins: Any,
-        directions: Any,
+        origins: PerRay,
+        directions: PerRay,
         *,
-        t_min: Any = 0.0,
-        t_max: Any = np.inf,
+        t_min: PerRay = 0.0,
+        t_max: PerRay = np.inf,
         mask: int = 0xFF,
         any_hit: bool = False,
     ) -> Hits:
@@ -172,12 +174,14 @@ class Tlas(_Tree, rhi.Tlas):
 
         return re_execute(Rays(self, origins, directions, t_min, t_max, mask, any_hit))
 
-    def plot_steps(self, camera: Any = None, size: tuple[int, int] = (320, 240), ax: Any = None) -> Any:
+    def plot_steps(
+        self, camera: OrbitCamera | None = None, size: tuple[int, int] = (320, 240), ax: Axes | None = None
+    ) -> Axes:
         """A heat map of `steps`, as a canvas's camera sees the scene, or one that shows all of it. Returns the axes."""
         return present("plot_steps", self, camera, size, ax)
 
 
-def _meshes(given: Any, doing: str) -> list[Mesh]:
+def _meshes(given: Surfaces, doing: str) -> list[Mesh]:
     """The meshes that were given, or none if these are vertices."""
     if isinstance(given, Mesh):
         return [check_surface(given, doing, "this one")]
@@ -194,28 +198,32 @@ def _less(vertices: Any, origin: NDArray[np.float64]) -> Any:
     return vertices - origin if origin.any() else vertices
 
 
-def _vertices(device: "Device", vertices: Any, doing: str) -> tuple[dict[str, Any], int]:
+def _vertices(device: Device, vertices: Any, doing: str) -> tuple[dict[str, Any], int]:
     """A build entry's vertex fields, and the number of vertices."""
     buffer = vertices if isinstance(vertices, Buffer) else device.buffer(vertices, label="BLAS vertices")
     content = about(buffer).content
     first = content.rows().leaves[0] if content and content.outer else None
     if content is None or first is None or first.offset or first.dtype != np.float32 or first.shape not in ((3,), (4,)):
-        raise invalid(
-            doing,
-            "rows that begin with three float32",
-            f"{buffer.title} has others; make it with dev.buffer(positions)",
-        )
+        hint = f"{buffer.title} has others; make it with dev.buffer(positions)"
+        raise invalid(doing, "rows that begin with three float32", hint)
     return {"vertex_buffer": buffer, "vertex_stride": content.rows().stride}, content.outer[0]
 
 
-def _known_faces(device: "Device", vertices: Any, faces: Any, doing: str) -> NDArray[np.uint32] | None:
+def _known_faces(device: Device, vertices: Any, faces: Any, doing: str) -> NDArray[np.uint32] | None:
     if isinstance(vertices if faces is None else faces, Buffer):
         return None
     count = _vertices(device, vertices, doing)[1] if isinstance(vertices, Buffer) else len(vertices)
     return faces_in_order(count, doing) if faces is None else check_faces(faces, count, doing).copy()
 
 
-def blas_of(device: "Device", vertices: Any, faces: Any, opaque: bool, encoder: Any, options: dict[str, Any]) -> Blas:
+def blas_of(
+    device: Device,
+    vertices: Surfaces,
+    faces: Faces | None,
+    opaque: bool,
+    encoder: CommandEncoder | None,
+    options: Descriptor,
+) -> Blas:
     doing = "creating a BLAS"
     need_ray_query(device, doing, "a BLAS")
     parts: list[tuple[Any, Any]] = [(mesh.positions, mesh.faces) for mesh in _meshes(vertices, doing)]
@@ -247,12 +255,17 @@ def blas_of(device: "Device", vertices: Any, faces: Any, opaque: bool, encoder: 
     return blas
 
 
-def tlas_of(device: "Device", instances: Any, max_instances: int | None, encoder: Any, options: dict[str, Any]) -> Tlas:
+def tlas_of(
+    device: Device,
+    instances: Placements,
+    max_instances: int | None,
+    encoder: CommandEncoder | None,
+    options: Descriptor,
+) -> Tlas:
     doing = "creating a TLAS"
     need_ray_query(device, doing, "a TLAS")
     checked = check_instances(runtime(device), instances, doing, "instances")
-    tlas = Tlas(
-        device, {"max_instances": max(len(checked.which), 1) if max_instances is None else max_instances, **options}
-    )
+    room = max(len(checked.which), 1) if max_instances is None else max_instances
+    tlas = Tlas(device, {"max_instances": room, **options})
     _build(tlas, {"tlas": tlas, "instances": checked}, encoder)
     return tlas

@@ -5,9 +5,9 @@ import math
 import os
 import platform
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent import futures
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -21,30 +21,29 @@ from ..timing.sweep import COLUMNS, Row, Sweep, recorded_value
 from . import sessions
 from .device import Device
 
+Point: TypeAlias = Mapping[str, Any]
+Executor: TypeAlias = Any  # one of `concurrent.futures`, a Dask client, or None for this process
+Where: TypeAlias = Device | sessions.Backend | None
 _MOST_POINTS = 100_000
 
 
-def _points(grid: Any) -> list[dict[str, Any]]:
+def _axis(values: object) -> list[Any]:
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return list(itertools.islice(values, _MOST_POINTS + 1))
+    return [values]
+
+
+def _points(grid: object) -> list[Point]:
+    points: list[Point] = []
     if isinstance(grid, Mapping):
-        axes = [
-            list(itertools.islice(values, _MOST_POINTS + 1))
-            if isinstance(values, Iterable) and not isinstance(values, str)
-            else [values]
-            for values in grid.values()
-        ]
-        count = math.prod(map(len, axes)) * bool(axes)
-        points = [
-            dict(zip(grid, values, strict=True))
-            for values in itertools.islice(itertools.product(*axes), count * (count <= _MOST_POINTS))
-        ]
-    else:
-        points = (
-            list(grid) if isinstance(grid, (list, tuple)) and all(isinstance(point, Mapping) for point in grid) else []
-        )
+        axes = [_axis(values) for values in grid.values()]
+        if axes and math.prod(map(len, axes)) <= _MOST_POINTS:
+            points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*axes)]
+    elif isinstance(grid, (list, tuple)) and all(isinstance(point, Mapping) for point in grid):
+        points = list(grid)
     if not 0 < len(points) <= _MOST_POINTS:
-        raise bad_options(
-            f"a dict of lists, or a list of dicts, with 1 to {_MOST_POINTS:,} points", f"got {brief(grid)}"
-        )
+        expected = f"a dict of lists, or a list of dicts, with 1 to {_MOST_POINTS:,} points"
+        raise bad_options(expected, f"got {brief(grid)}")
     for name in {name for point in points for name in point}:
         if not isinstance(name, str) or name in COLUMNS:
             raise bad_options("parameters whose names are not those of the result's columns", f"rename {brief(name)}")
@@ -54,18 +53,13 @@ def _points(grid: Any) -> list[dict[str, Any]]:
     ]
 
 
-def _failure(point: Mapping[str, Any], error: BaseException, device: Device | None, worker: str) -> Row:
+def _failure(point: Point, error: BaseException, device: Device | None, worker: str) -> Row:
     text = " ".join(repr(error).split()) if isinstance(error, RhiError) else f"{type(error).__name__}: {error}"
-    return Row(
-        {name: recorded_value(value) for name, value in point.items()},
-        None,
-        text[:2000],
-        device.adapter_info if device else None,
-        worker,
-    )
+    recorded = {name: recorded_value(value) for name, value in point.items()}
+    return Row(recorded, None, text[:2000], device.adapter_info if device else None, worker)
 
 
-def run_point(make: Callable[..., Any], point: Mapping[str, Any], where: Any, options: Options, _: str = "") -> Row:
+def run_point(make: Callable[..., Any], point: Point, where: Where, options: Options, _: str = "") -> Row:
     """The last argument is unique, or Dask would answer with the result of an earlier sweep."""
     device, worker = None, f"{platform.node()}:{os.getpid()}"
     recorded = {name: recorded_value(value) for name, value in point.items()}
@@ -73,23 +67,18 @@ def run_point(make: Callable[..., Any], point: Mapping[str, Any], where: Any, op
         device = where if isinstance(where, Device) else sessions.device(where)
         with runtime(device).reservation:
             label = ", ".join(f"{name}={value}" for name, value in recorded.items())
-            return Row(
-                recorded,
-                measure(device, as_case(make(device, **point)), label, options),
-                None,
-                device.adapter_info,
-                worker,
-            )
+            timing = measure(device, as_case(make(device, **point)), label, options)
+            return Row(recorded, timing, None, device.adapter_info, worker)
     except Exception as error:
         return _failure(point, error, device, worker)
 
 
 def sweep(
     make: Callable[..., Any],
-    grid: Any,
+    grid: Mapping[str, Any] | Sequence[Point],
     *,
-    executor: Any = None,
-    device: Any = None,
+    executor: Executor = None,
+    device: Where = None,
     samples: int | None = None,
     warmup: int = 3,
     budget: float = 0.5,

@@ -1,10 +1,9 @@
 """Tapes that replay on `fx.device()` unless they are given another."""
 
-import os
-
 from ..rhi import Device
 from ..rhi.extension import parse
 from ..spec import descriptors as d
+from ..spec.aliases import FilePath
 from ..tape.file import MAX_BYTES
 from ..tape.tape import Tape, load
 
@@ -15,6 +14,6 @@ def default_device() -> Device:
     return device()
 
 
-def load_tape(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Tape:
+def load_tape(path: FilePath, *, max_bytes: int = MAX_BYTES) -> Tape:
     """Read a tape, with no GPU. One whose resources or blobs exceed `max_bytes` is refused."""
     return load(path, parse(d.U64, max_bytes, "reading a tape", "max_bytes"), default_device)

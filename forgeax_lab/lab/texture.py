@@ -1,42 +1,38 @@
 """Textures that read and write as images."""
 
-from contextlib import nullcontext
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .. import rhi
 from ..images import texels
 from ..images.regions import read_region, region
-from ..rhi.extension import (
-    about,
-    full_mip_count,
-    own,
-    parse,
-    possible_usage,
-    row_bytes,
-    runtime,
-)
+from ..rhi import CommandEncoder
+from ..rhi.extension import about, full_mip_count, parse, possible_usage, row_bytes, runtime
 from ..spec import descriptors as d, flags as f
+from ..spec.aliases import Size
 from ..spec.enums import TextureDimension, TextureFormat
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS, Format
 from ..spec.presentation import present
-from ..wgsl.host.convert import is_bytes
+from ..wgsl.host.convert import BYTES, is_bytes
 from . import mipmaps
-from .arraylike import ArrayLike
-from .awaiting import in_thread
+from .arraylike import Readable
+from .indexing import Index
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from .device import Device
-    from .encoder import Encoder
 
 
-class Texture(rhi.Texture, ArrayLike):
+class Texture(rhi.Texture, Readable):
     """A texture that reads and writes as a (height, width, channels) array, with layers first if it has several."""
 
-    device: "Device"
+    device: Device
     _renews_mips = False  # whether its smaller levels follow level 0
     _blank_at = -1  # the count of its `gpu_writes` at which it is known to hold no depth worth keeping
 
@@ -52,35 +48,21 @@ class Texture(rhi.Texture, ArrayLike):
         image = read_region(info, size)
         return image if layered else image[0]
 
-    async def read_async(self, *arguments: Any, **options: Any) -> NDArray[Any]:
-        """`read`, to `await`."""
-        return await in_thread(self.read, *arguments, **options)
-
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Index) -> Any:
         """Index the image as numpy does. Integers and slices read only the box around what they pick."""
         info, size, layered = region(self, 0, None, f"reading {self.title}", None)
         given, axes = index if isinstance(index, tuple) else (index,), 2 + layered
         picks = [*given[:axes], *[slice(None)] * (axes - len(given))]
         plain = all(isinstance(pick, (slice, int, np.integer)) and not isinstance(pick, bool) for pick in picks)
-        if not plain or not about(self).format.is_color or about(self).format.block != (1, 1):
+        if not plain or not (format := about(self).format).is_color or format.block != (1, 1):
             return self.read()[index]
         spans = [range(side)[pick] for side, pick in zip(size[::-1], [0, *picks][-3:], strict=True)]
-        ends = np.array(
-            [
-                (span, span) if isinstance(span, int) else sorted((span[0], span[-1])) if span else (0, 0)
-                for span in spans
-            ]
-        )[::-1]
-        box = read_region({**info, "origin": tuple(ends[:, 0].tolist())}, tuple((ends[:, 1] - ends[:, 0] + 1).tolist()))
-        return box[
-            *(
-                0 if isinstance(span, int) else slice(None if span else 0, None if span else 0, span.step)
-                for span in spans
-            ),
-            *given[axes:],
-        ]
+        low, high = np.array([_ends(span) for span in reversed(spans)]).T
+        box = read_region({**info, "origin": tuple(low.tolist())}, tuple((high - low + 1).tolist()))
+        within = (0 if isinstance(span, int) else slice(None, None, span.step) if span else slice(0) for span in spans)
+        return box[*within, *given[axes:]]
 
-    def write(self, image: Any, mip: int = 0, layer: int | None = None) -> None:
+    def write(self, image: ArrayLike, mip: int = 0, layer: int | None = None) -> None:
         """Replace one mip level with an image, or with raw bytes.
 
         With `mipmaps=True` the smaller levels follow level 0, until one of them is written.
@@ -88,7 +70,7 @@ class Texture(rhi.Texture, ArrayLike):
         doing, format = f"writing to {self.title}", about(self).format
         info, size, _ = region(self, mip, layer, doing, None)
         row = row_bytes(format, size[0])
-        if is_bytes(image):
+        if isinstance(image, BYTES) and is_bytes(image):
             if (given := memoryview(image).nbytes) != (needed := row * size[1] // format.block[1] * size[2]):
                 raise invalid(doing, f"{needed} bytes for {size} texels of {format.name}", f"got {given}")
         else:
@@ -104,7 +86,7 @@ class Texture(rhi.Texture, ArrayLike):
             with self.device.encoder() as encoder:
                 mipmaps.generate(self, encoder, range(info["origin"][2], info["origin"][2] + size[2]))
 
-    def generate_mipmaps(self, *, encoder: "Encoder | None" = None) -> None:
+    def generate_mipmaps(self, *, encoder: CommandEncoder | None = None) -> None:
         """Fill each smaller level from level 0, as after a kernel or a copy wrote it.
 
         An sRGB texture is averaged in linear light.
@@ -112,9 +94,7 @@ class Texture(rhi.Texture, ArrayLike):
         doing = f"making mipmaps of {self.title}"
         if hint := mipmaps.obstacle(self):
             raise invalid(doing, "a texture of colours that can be sampled and rendered to", hint)
-        if encoder is not None:
-            own(runtime(self), encoder, "CommandEncoder", doing, "encoder")
-        with self.device.encoder() if encoder is None else nullcontext(encoder) as recorder:
+        with self.device._recording_into(encoder, doing) as recorder:
             mipmaps.generate(self, recorder, range(self.size[2]))
 
     def show(self, mip: int = 0, layer: int = 0) -> None:
@@ -125,9 +105,14 @@ class Texture(rhi.Texture, ArrayLike):
         """A widget with mip, layer, channel, exposure, zoom, and the value under the pointer."""
         return present("explore", self)
 
-    def plot(self, ax: Any = None, **options: Any) -> Any:
+    def plot(self, ax: Axes | None = None, **options: object) -> Axes:
         """Draw the picture on matplotlib axes, and return them."""
         return present("plot", self, ax=ax, **options)
+
+
+def _ends(span: int | range) -> list[int]:
+    """The lowest and the highest place that is picked along one axis."""
+    return [span, span] if isinstance(span, int) else sorted((span[0], span[-1])) if span else [0, 0]
 
 
 def is_blank(texture: rhi.Texture) -> bool:
@@ -146,25 +131,32 @@ def _default_usage(format: Format, features: frozenset[str], samples: int) -> in
     return usage | (f.STORAGE_BINDING if format.can("s", features) and samples == 1 else 0)
 
 
-def texture_of(device: "Device", data: Any, size: Any, format: Any, has_mips: Any, options: dict[str, Any]) -> Texture:
+def texture_of(
+    device: Device,
+    data: ArrayLike | None,
+    size: Size | None,
+    format: str | None,
+    has_mips: bool,
+    options: dict[str, Any],
+) -> Texture:
     doing = "creating a texture"
     options["dimension"] = parse(TextureDimension, options["dimension"], doing, "dimension")
     chosen = None if format is None else FORMATS[parse(TextureFormat, format, doing, "format")]
+    extent = None if size is None else parse(d.EXTENT, size, doing, "size")
     if data is not None and not is_bytes(data):
-        size = size if size is None else parse(d.EXTENT, size, doing, "size")
-        data = texels.as_image(data, doing, options["dimension"], size)
+        data = texels.as_image(data, doing, options["dimension"], extent)
         chosen = chosen or texels.format_for(data, doing)
-        size = data.shape[-2::-1] if size is None else size
-    elif size is None:
+        extent = extent or parse(d.EXTENT, data.shape[-2::-1], doing, "size")
+    if extent is None:
         raise invalid(doing, "an image, or size=(width, height)", f"got {brief(data)} and no size")
-    chosen, size = chosen or FORMATS["rgba8unorm"], parse(d.EXTENT, size, doing, "size")
-    levels = full_mip_count(size, options["dimension"]) if parse(d.BOOL, has_mips, doing, "mipmaps") else 1
+    chosen = chosen or FORMATS["rgba8unorm"]
+    levels = full_mip_count(extent, options["dimension"]) if parse(d.BOOL, has_mips, doing, "mipmaps") else 1
     if options["usage"] is None:
         usage = _default_usage(chosen, device.features, options["sample_count"])
         if runtime(device).backend.compatibility:
             usage &= possible_usage(chosen, options["sample_count"] != 1)
         options["usage"] = usage & ~f.RENDER_ATTACHMENT if options["dimension"] == "1d" else usage
-    texture = Texture(device, {"size": size, "format": chosen.name, "mip_level_count": levels, **options})
+    texture = Texture(device, {"size": extent, "format": chosen.name, "mip_level_count": levels, **options})
     mark_blank(texture)
     texture._renews_mips = levels > 1 and not mipmaps.obstacle(texture)
     if data is not None:

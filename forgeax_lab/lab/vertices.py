@@ -46,9 +46,8 @@ def _format(leaf: Leaf) -> str:
 
 def stream_of(content: Layout, step_mode: str) -> Stream:
     row = content.rows()
-    return Stream(
-        row.stride, step_mode, tuple((".".join(leaf.path), _format(leaf), leaf.offset) for leaf in row.leaves)
-    )
+    fields = tuple((".".join(leaf.path), _format(leaf), leaf.offset) for leaf in row.leaves)
+    return Stream(row.stride, step_mode, fields)
 
 
 def _check_shape_survives(mesh: Mesh) -> None:
@@ -102,30 +101,22 @@ def vertex_layouts(
     unmatched = sorted((wanted for wanted in inputs if wanted.name not in offered), key=lambda wanted: wanted.location)
     if unmatched and len(unmatched) != len(unnamed):
         wanted = unmatched[0]
-        hint = (
-            suggest(wanted.name, offered) if offered else "pass a mesh, or vertices= a structured array with that field"
-        )
-        raise invalid(
-            doing, f"data for the vertex input {wanted.name}: {wanted.type}", f"nothing has that name; {hint}"
-        )
+        hint = "pass a mesh, or vertices= a structured array with that field"
+        hint = f"nothing has that name; {suggest(wanted.name, offered) if offered else hint}"
+        raise invalid(doing, f"data for the vertex input {wanted.name}: {wanted.type}", hint)
     offered |= {wanted.name: field for wanted, field in zip(unmatched, unnamed, strict=False)}
     attributes: dict[int, list[dict[str, Any]]] = {}
     for wanted in inputs:
         number, format, offset = offered[wanted.name]
         if wanted.scalar[0] == "f" and "int32" not in format:
             format = format.replace("int", "norm")
+        where = f"for the vertex input {wanted.name}"
         if format not in VERTEX_FORMATS or VERTEX_FORMATS[format].scalar[0] != wanted.scalar[0]:
-            raise invalid(
-                doing, f"{wanted.type} values for the vertex input {wanted.name}", f"got {format}; convert the array"
-            )
-        has = int(format.partition("x")[2] or 1)
-        if has == 1 and wanted.count > 1:
-            raise invalid(
-                doing, f"shape (n, {wanted.count}) for the vertex input {wanted.name}", "got one number a row"
-            )
-        attributes.setdefault(number, []).append(
-            {"format": format, "offset": offset, "shader_location": wanted.location}
-        )
+            raise invalid(doing, f"{wanted.type} values {where}", f"got {format}; convert the array")
+        if "x" not in format and wanted.count > 1:
+            raise invalid(doing, f"shape (n, {wanted.count}) {where}", "got one number a row")
+        attribute = {"format": format, "offset": offset, "shader_location": wanted.location}
+        attributes.setdefault(number, []).append(attribute)
     return [
         (number, {"array_stride": streams[number].stride, "step_mode": streams[number].step_mode, "attributes": listed})
         for number, listed in sorted(attributes.items())

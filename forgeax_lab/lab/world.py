@@ -1,21 +1,25 @@
 """A scene that rays can be traced in on any device that computes, by ray query or by a distance field."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..mesh.mesh import Mesh, check_surface
 from ..mesh.normals import face_areas, units
 from ..rays import field
-from ..rays.inputs import HOST_BATCH, RayArrays
+from ..rays.inputs import HOST_BATCH, PerRay, RayArrays
 from ..rays.kernels import shader_source
 from ..rays.seam import ENABLE, LANES, WorldHits, world_traversal_wgsl
 from ..rhi.extension import affine, inverses_of, parse
 from ..spec import descriptors as d
+from ..spec.aliases import Field
 from ..spec.errors import RhiError, brief, invalid
 from ..spec.precision import in_use, origin_for, split, used_bounds
 from ..spec.presentation import Presentable, View
@@ -26,11 +30,12 @@ from .kernel import Kernel
 if TYPE_CHECKING:
     from .device import Device
 
+Objects: TypeAlias = Mesh | Sequence[Mesh | tuple[Mesh, ArrayLike | None]]
 DOING = "making a world"
 _TOO_LARGE = "scene-exceeds-ray-query-limits"
 
 
-def _placed(objects: Any) -> tuple[list[Mesh], NDArray[np.float64]]:
+def _placed(objects: object) -> tuple[list[Mesh], NDArray[np.float64]]:
     wanted = "a list of meshes with triangles, or of (mesh, transform)"
     if not isinstance(listed := [objects] if isinstance(objects, Mesh) else objects, (list, tuple)) or not listed:
         raise invalid(DOING, wanted, f"got {brief(objects)}")
@@ -46,7 +51,7 @@ def _placed(objects: Any) -> tuple[list[Mesh], NDArray[np.float64]]:
     return meshes, stacked
 
 
-def _region(region: Any) -> NDArray[np.float64] | None:
+def _region(region: ArrayLike | None) -> NDArray[np.float64] | None:
     if region is None:
         return None
     box = convert(region, np.dtype("f8"), DOING, "region")
@@ -55,7 +60,7 @@ def _region(region: Any) -> NDArray[np.float64] | None:
     return box
 
 
-def _shape(device: "Device", mesh: Mesh) -> field.Shape:
+def _shape(device: Device, mesh: Mesh) -> field.Shape:
     origin, used = origin_for([(mesh.positions, mesh.faces)], DOING), in_use(len(mesh.positions), mesh.faces)
     positions, faces = (mesh.positions[used] - origin).astype("f4"), (used.cumsum() - 1).astype("u4")[mesh.faces]
     has_area = face_areas(*positions[faces.T]).any(axis=1)
@@ -72,7 +77,13 @@ class World(Presentable):
     """
 
     def __init__(
-        self, device: "Device", objects: Any, traversal: str, resolution: int, region: Any, max_steps: int
+        self,
+        device: Device,
+        objects: Objects,
+        traversal: str,
+        resolution: int,
+        region: ArrayLike | None,
+        max_steps: int,
     ) -> None:
         self.device = device
         self.meshes, self.transforms = _placed(objects)
@@ -152,11 +163,10 @@ class World(Presentable):
     def shader(self, source: str, group: int = 1) -> str:
         """The source with `traceWorld` added after it, so that its lines keep their numbers."""
         text, seam = parse(d.TEXT, source, "adding traceWorld", "source"), world_traversal_wgsl(self.traversal, group)
-        return Source.of(source).changed(
-            f"{ENABLE} " * seam.startswith(ENABLE) + f"{text}\n{seam.removeprefix(ENABLE)}"
-        )
+        directive = f"{ENABLE} " * seam.startswith(ENABLE)
+        return Source.of(source).changed(f"{directive}{text}\n{seam.removeprefix(ENABLE)}")
 
-    def kernel(self, source: str, group: int = 1, **options: Any) -> Kernel:
+    def kernel(self, source: str, group: int = 1, **options: Field) -> Kernel:
         """`dev.kernel` of a shader that calls `traceWorld`, with this world bound in `group`."""
         return self.device.kernel(self.shader(source, group), **options).bind(self.bindings)
 
@@ -164,7 +174,7 @@ class World(Presentable):
     def _tracer(self) -> Kernel:
         return self.kernel(shader_source("world_trace"), label="world.trace (internal)")
 
-    def trace(self, origins: Any, directions: Any, *, t_min: Any = 0.0, t_max: Any = np.inf) -> WorldHits:
+    def trace(self, origins: PerRay, directions: PerRay, *, t_min: PerRay = 0.0, t_max: PerRay = np.inf) -> WorldHits:
         """`traceWorld` for rays given as `tlas.trace` takes them."""
         rays = RayArrays(self.device, origins, directions, t_min, t_max, precise=True)
         layout, found = self._tracer.bindings["hits"], []

@@ -1,29 +1,35 @@
 """A camera that orbits a point."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .transforms import look_at, perspective
 
 _STEEPEST = math.pi / 2 - 1e-3
 
 
+class Bounded(Protocol):
+    @property
+    def bounds(self) -> ArrayLike: ...
+
+
 @dataclass
 class OrbitCamera:
     """Drag to orbit, drag with the right button or Shift to pan, and scroll to zoom. Angles are radians."""
 
-    target: Any = (0.0, 0.0, 0.0)
+    target: Sequence[float] | NDArray[np.floating] = (0.0, 0.0, 0.0)
     distance: float = 3.0
     yaw: float = 0.6
     pitch: float = 0.4
     fov_y: float = math.radians(45)
     aspect: float = 1.0
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if type(self) is OrbitCamera and name not in self.__dataclass_fields__:
             known = ", ".join(self.__dataclass_fields__)
             raise AttributeError(f"a camera's {name} cannot be set; set one of {known}, with angles in radians")
@@ -58,7 +64,7 @@ class OrbitCamera:
         x, y = np.meshgrid(*((np.arange(side) + 0.5) / side * 2 - 1 for side in size))
         return np.stack([x, -y, np.ones_like(x)], axis=-1) @ self.rays.T
 
-    def fit(self, bounds: Any) -> None:
+    def fit(self, bounds: "ArrayLike | Bounded") -> None:
         """Look at all of a mesh, or of a box given as its low and high corner."""
         low, high = np.asarray(getattr(bounds, "bounds", bounds), "f8")
         narrowest = math.atan(math.tan(self.fov_y / 2) * min(self.aspect, 1))

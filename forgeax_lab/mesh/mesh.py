@@ -1,12 +1,14 @@
 """The mesh."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..rhi.extension import parse
 from ..spec import descriptors as d
@@ -15,14 +17,16 @@ from ..spec.precision import is_far, lies_far, used_bounds
 from ..spec.presentation import Presentable, View
 from ..wgsl.host.convert import as_array, convert, gpu_dtype
 from . import joining, shapes
+from .joining import Attributes
 from .normals import are_sound, averaged, distinct, face_areas
 from .vertex_layout import ATTRIBUTE_FORMATS
 
 _PLURALS = {"normals": "normal", "uvs": "uv", "tangents": "tangent", "colors": "color"}
+Starts = Sequence[tuple[str, int]]  # each part's name and first face
 _NO_LINES = np.empty((0, 2), "u4")
 
 
-def check_positions(positions: Any, doing: str) -> NDArray[np.floating[Any]]:
+def check_positions(positions: object, doing: str) -> NDArray[np.floating[Any]]:
     """As float32 if their type fits in that, and else as float64."""
     given = as_array(positions, doing, "positions")
     given = convert(given, np.dtype("f4" if np.can_cast(given.dtype, "f4") else "f8"), doing, "positions")
@@ -42,14 +46,13 @@ def narrowed(positions: NDArray[np.floating[Any]], faces: NDArray[Any] | None) -
 
 def faces_in_order(vertex_count: int, doing: str) -> NDArray[np.uint32]:
     if vertex_count % 3:
-        hint = (
-            f"got {vertex_count} vertices and no faces; give faces, or for a point cloud fx.Mesh(positions, faces=[])"
-        )
+        cure = "give faces, or for a point cloud fx.Mesh(positions, faces=[])"
+        hint = f"got {vertex_count} vertices and no faces; {cure}"
         raise invalid(doing, "faces, or a multiple of 3 vertices: three for each triangle", hint)
     return np.arange(vertex_count, dtype="u4").reshape(-1, 3)
 
 
-def check_faces(faces: Any, vertex_count: int, doing: str) -> NDArray[np.uint32]:
+def check_faces(faces: object, vertex_count: int, doing: str) -> NDArray[np.uint32]:
     array = convert(faces, np.dtype("u4"), doing, "faces")
     if array.shape[1:] != (3,) and (array.ndim != 1 or array.size % 3):
         raise invalid(doing, "faces of shape (triangles, 3)", f"got shape {array.shape}; split polygons into triangles")
@@ -78,7 +81,7 @@ def _needs_doubles(array: NDArray[Any]) -> bool:
     return any(column.size and is_far(np.array([[column.min()], [column.max()]])) for column in columns)
 
 
-def _attribute(name: str, value: Any, count: int, doing: str) -> NDArray[Any]:
+def _attribute(name: str, value: object, count: int, doing: str) -> NDArray[Any]:
     array = as_array(value, doing, name)
     if name == "color" and array.ndim == 2:
         array = array / 255 if array.dtype == np.uint8 else array
@@ -88,10 +91,8 @@ def _attribute(name: str, value: Any, count: int, doing: str) -> NDArray[Any]:
         scalar, width = ATTRIBUTE_FORMATS[name].split("x")
         dtype, allowed = np.dtype(scalar), [(count, int(width))]
     else:
-        dtype, allowed = (
-            np.dtype(gpu_dtype(array.dtype, doing).kind + "4"),
-            [(count,), *((count, n) for n in range(1, 5))],
-        )
+        dtype = np.dtype(gpu_dtype(array.dtype, doing).kind + "4")
+        allowed = [(count,), *((count, n) for n in range(1, 5))]
     if array.shape not in allowed:
         raise invalid(doing, f"shape {allowed[-1]} for {name}: a row for each vertex", f"got shape {array.shape}")
     if name not in ATTRIBUTE_FORMATS and _needs_doubles(array):
@@ -107,12 +108,12 @@ class Mesh(Presentable):
 
     _lines: NDArray[np.uint32] = _frozen(_NO_LINES)
 
-    def __init__(self, positions: Any, faces: Any = None, **attributes: Any) -> None:
+    def __init__(self, positions: ArrayLike, faces: ArrayLike | None = None, **attributes: ArrayLike | None) -> None:
         self._set(positions, faces, attributes, is_ours=False)
 
-    def _set(self, positions: Any, faces: Any, attributes: Mapping[str, Any], is_ours: bool) -> None:
+    def _set(self, positions: ArrayLike, faces: ArrayLike | None, attributes: Mapping[str, Any], is_ours: bool) -> None:
         doing = "making a mesh"
-        self._starts: Sequence[tuple[str, int]] = ()  # each part's name and first face
+        self._starts: Starts = ()
         count = len(positions := check_positions(positions, doing))
         faces = faces_in_order(count, doing) if faces is None else check_faces(faces, count, doing)
         self._faces = _frozen(faces, is_ours)
@@ -172,7 +173,7 @@ class Mesh(Presentable):
         used, faces = np.unique(self._faces[span.start : span.stop], return_inverse=True)
         return self._made({key: array[used] for key, array in self._given.items()}, faces.reshape(-1, 3), [(name, 0)])
 
-    def transformed(self, matrix: Any) -> Self:
+    def transformed(self, matrix: ArrayLike) -> Self:
         """A copy moved by a 4x4 or 3x4 matrix. Normals and tangents turn with it, and a mirror keeps faces outward."""
         doing = "transforming a mesh"
         affine = convert(matrix, np.dtype("f8"), doing, "matrix")
@@ -185,7 +186,7 @@ class Mesh(Presentable):
         return self._made(*joining.moved(self._given, self._faces, affine[:3]), self._starts, self._lines)
 
     @classmethod
-    def merge(cls, meshes: "Sequence[Mesh] | Mapping[str, Mesh]") -> Self:
+    def merge(cls, meshes: Sequence[Mesh] | Mapping[str, Mesh]) -> Self:
         """One mesh whose `parts` are these. A UV set that a part lacks repeats its last, and a colour is white."""
         listed = isinstance(meshes, (list, tuple))
         named = list(enumerate(meshes)) if listed else list(meshes.items()) if isinstance(meshes, Mapping) else []
@@ -194,7 +195,7 @@ class Mesh(Presentable):
         return cls._merged([(f"part {key}" if listed else str(key), mesh) for key, mesh in named])  # type: ignore[misc]
 
     @classmethod
-    def _merged(cls, named: "Sequence[tuple[str, Mesh]]") -> Self:
+    def _merged(cls, named: Sequence[tuple[str, Mesh]]) -> Self:
         if len(named) == 1:  # its arrays are read-only, so they are shared
             only = cls.__new__(cls)
             vars(only).update({key: value for key, value in vars(named[0][1]).items() if key != "parts"})
@@ -210,9 +211,7 @@ class Mesh(Presentable):
         return cls._made(attributes, faces, [(name, at) for (name, _), at in zip(named, starts, strict=True)], lines)
 
     @classmethod
-    def _made(
-        cls, attributes: Mapping[str, Any], faces: Any, starts: Sequence[tuple[str, int]], lines: Any = _NO_LINES
-    ) -> Self:
+    def _made(cls, attributes: Attributes, faces: NDArray | None, starts: Starts, lines: NDArray = _NO_LINES) -> Self:
         mesh, others = cls.__new__(cls), {name: array for name, array in attributes.items() if name != "position"}
         mesh._set(attributes["position"], faces, others, is_ours=True)
         mesh._starts, mesh._lines = starts, _frozen(lines.astype("u4"))
@@ -220,7 +219,7 @@ class Mesh(Presentable):
 
     @classmethod
     def _from_file(
-        cls, attributes: Mapping[str, Any], faces: Any, starts: Sequence[tuple[str, int]], lines: Any = _NO_LINES
+        cls, attributes: Attributes, faces: NDArray | None, starts: Starts, lines: NDArray = _NO_LINES
     ) -> Self:
         """Files leave normals out for some faces, or write zeros or NaN for them. Those are computed."""
         mesh = cls._made(attributes, faces, starts, lines)
@@ -273,13 +272,13 @@ def check_surface(mesh: Mesh, doing: str, name: str) -> Mesh:
     return mesh
 
 
-def _length(value: Any, name: str) -> float:
+def _length(value: object, name: str) -> float:
     if (length := parse(d.REAL, value, "making a mesh", name)) <= 0:
         raise invalid("making a mesh", f"a positive {name}", f"got {length:g}")
     return float(length)
 
 
-def _segments(value: Any) -> int:
+def _segments(value: object) -> int:
     if not 3 <= (count := parse(d.U32, value, "making a mesh", "segments")) <= 8192:
         raise invalid("making a mesh", "from 3 to 8192 segments", f"got {count}")
     return int(count)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 _BLOCK = 8192  # faces whose working arrays stay in the cache
 _HASH = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], "u8")
@@ -21,7 +21,7 @@ def are_sound(normals: NDArray[Any]) -> NDArray[np.bool_]:
     return np.asarray((squares > 0) & (squares < np.inf))
 
 
-def units(vectors: NDArray[Any], otherwise: Any = (0, 1, 0)) -> NDArray[Any]:
+def units(vectors: NDArray[Any], otherwise: ArrayLike = (0, 1, 0)) -> NDArray[Any]:
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     result = vectors / np.where(lengths > 0, lengths, 1)[:, None]
     if not (lengths > 0).all():

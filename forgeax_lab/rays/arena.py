@@ -11,6 +11,7 @@ from ..rhi.extension import Replayable, runtime, unlist
 from ..spec import commands as op, flags as f
 from ..spec.errors import RhiError
 from .format import ALIGN, CELL, MAX_CELLS, Plan
+from .kernels import internal_buffer
 
 _versions = itertools.count(1)
 
@@ -42,8 +43,7 @@ class Arena:
         self.scratch: Any = None  # the builder's working memory, which goes with the arena
 
     def _new_buffer(self, cells: int) -> Buffer:
-        usage = f.STORAGE | f.UNIFORM | f.COPY_SRC | f.COPY_DST
-        buffer = Buffer(self._device, {"label": "ray arena (internal)", "size": cells * CELL, "usage": usage})
+        buffer = internal_buffer(self._device, "ray arena", cells * CELL, f.UNIFORM | f.COPY_SRC | f.COPY_DST)
         unlist(buffer)  # the structures in it are listed instead
         self.version = next(_versions)
         return buffer
@@ -56,9 +56,8 @@ class Arena:
         if index is None:
             room = max((end - start for start, end in self._free), default=0) * CELL
             expected = f"{plan.cells * CELL} free bytes in the {self._limit * CELL} that all structures share"
-            raise RhiError(
-                "oom", doing, expected, f"the largest gap has {room}; drop or destroy a BLAS (see device.memory)"
-            )
+            hint = f"the largest gap has {room}; drop or destroy a BLAS (see device.memory)"
+            raise RhiError("oom", doing, expected, hint)
         start, end = self._free[index]
         self._grow(start + plan.cells)
         self._free[index] = start + plan.cells, end

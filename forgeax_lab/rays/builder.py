@@ -13,7 +13,7 @@ from ..spec import flags as f
 from ..spec.precision import split
 from . import format
 from .arena import Arena, Place
-from .kernels import Kernels
+from .kernels import Kernels, internal_buffer
 
 _FAN = 4
 # The length of the sort's first runs, and the keys that a thread merges. A CPU wants less work, and a GPU more threads.
@@ -21,7 +21,9 @@ _SORT_ON_CPU, _SORT_ON_GPU = (16, 32), (64, 4)
 _ROUNDS = {"fast-build": 0, "fast-trace": 16}
 _WORTH_ROTATING = 64
 _KEPT_SCRATCH_ITEMS = 1 << 17
-Record = Callable[[CommandEncoder, dict[str, Buffer]], None]
+Buffers = dict[str, Buffer]
+Values = dict[str, int]
+Record = Callable[[CommandEncoder, Buffers], None]
 
 
 class _Scratch:
@@ -36,13 +38,8 @@ class _Scratch:
             "tree": 64 * capacity,
             "parents": 4 * capacity,
         }
-        self.buffers = {
-            name: Buffer(
-                device,
-                {"label": f"build {name} (internal)", "size": size, "usage": f.STORAGE | f.COPY_SRC | f.COPY_DST},
-            )
-            for name, size in sizes.items()
-        }
+        usage = f.COPY_SRC | f.COPY_DST
+        self.buffers = {name: internal_buffer(device, f"build {name}", size, usage) for name, size in sizes.items()}
         self.serial = serial_of(self.buffers["totals"])
 
 
@@ -59,12 +56,12 @@ class Builder:
         self._kernels = Kernels(device, "build", MERGED=self._merged)
 
     def blas(self, encoder: CommandEncoder, blas: Blas, geometries: Sequence[Geometry]) -> None:
-        inputs = tuple(
-            serial_of(field) if isinstance(field, Buffer) else field for geometry in geometries for field in geometry
-        )
+        inputs = tuple(serial_of(field) if isinstance(field, Buffer) else field for one in geometries for field in one)
         self._build(encoder, blas, blas.triangle_count, inputs, partial(self._triangles, blas, geometries))
 
-    def _build(self, encoder: CommandEncoder, structure: Blas | Tlas, count: int, inputs: Any, record: Record) -> None:
+    def _build(
+        self, encoder: CommandEncoder, structure: Blas | Tlas, count: int, inputs: tuple, record: Record
+    ) -> None:
         """Append a build's dispatches. A structure that is built again keeps them, since recording takes longest."""
         place: Place = about(structure).place
         scratch = self._scratch(place.arena, count, keep=structure.is_built)
@@ -90,9 +87,7 @@ class Builder:
             arena.scratch = scratch
         return scratch
 
-    def _triangles(
-        self, blas: Blas, geometries: Sequence[Geometry], encoder: CommandEncoder, buffers: dict[str, Buffer]
-    ) -> None:
+    def _triangles(self, blas: Blas, geometries: Sequence[Geometry], encoder: CommandEncoder, buffers: Buffers) -> None:
         place: Place = about(blas).place
         first = 0
         for number, geometry in enumerate(geometries):
@@ -123,9 +118,8 @@ class Builder:
         count = len(instances.which)
         records = np.zeros((count, format.INSTANCE, 4), np.float32)
         words = records.view(np.uint32)[:, 0]
-        words[:, 0] = np.array([about(blas).place.header + format.HEADER for blas in instances.blases], "u4")[
-            instances.which
-        ]
+        roots = np.array([about(blas).place.header + format.HEADER for blas in instances.blases], "u4")
+        words[:, 0] = roots[instances.which]
         words[:, 1] = instances.masks << 24 | instances.custom_indices
         words[:, 2] = np.arange(count)
         records[:, 1:4, :3] = instances.inverses
@@ -133,14 +127,14 @@ class Builder:
         records[:, 4:7] = instances.transforms
         upload(encoder, records.reshape(-1).view(np.uint8), place.arena.buffer, place.items * format.CELL)
 
-        def record(encoder: CommandEncoder, buffers: dict[str, Buffer]) -> None:
+        def record(encoder: CommandEncoder, buffers: Buffers) -> None:
             values = _values(place, count, format.INSTANCE_LEAF)
             self._kernels.run(encoder, "instances", count, build=values, **buffers)
             self._tree(encoder, tlas, values, buffers)
 
         self._build(encoder, tlas, count, (), record)
 
-    def _sort(self, encoder: CommandEncoder, values: dict[str, int], buffers: dict[str, Buffer]) -> int:
+    def _sort(self, encoder: CommandEncoder, values: Values, buffers: Buffers) -> int:
         """Sort the items along a Morton curve, and say which half of `keys` has the result."""
         self._kernels.run(encoder, "codes", values["count"], build=values, **buffers)
         return self.sort(encoder, buffers["keys"], values["count"])
@@ -150,34 +144,27 @@ class Builder:
         source, run = 1, self._first_run
         self._kernels.run(encoder, "runs", count, build={**values, "step": run}, keys=keys)
         while run < count:
-            self._kernels.run(
-                encoder, "merge", -(-count // self._merged), build={**values, "step": run, "source": source}, keys=keys
-            )
+            build = {**values, "step": run, "source": source}
+            self._kernels.run(encoder, "merge", -(-count // self._merged), build=build, keys=keys)
             source, run = 1 - source, run * 2
         return source
 
-    def _kept_order(
-        self, encoder: CommandEncoder, structure: Blas | Tlas, values: dict[str, int], buffers: dict[str, Buffer]
-    ) -> Buffer:
+    def _kept_order(self, encoder: CommandEncoder, place: Place, values: Values, buffers: Buffers) -> Buffer:
         """The sorted keys of the first build, from which a refit gets the same binary tree with new boxes."""
-        place, size = about(structure).place, 8 * values["count"]
+        size = 8 * values["count"]
         if place.order is None:
-            place.order = Buffer(
-                self._device, {"label": "refit order (internal)", "size": size, "usage": f.STORAGE | f.COPY_DST}
-            )
+            place.order = internal_buffer(self._device, "refit order", size, f.COPY_DST)
         if not place.is_sorted:
             source = self._sort(encoder, values, buffers)
             encoder.copy_buffer_to_buffer(buffers["keys"], source * size, place.order, 0, size)
             after_submit(encoder, partial(_note_sorted, weakref.ref(place)))
         return place.order
 
-    def _tree(
-        self, encoder: CommandEncoder, structure: Blas | Tlas, values: dict[str, int], buffers: dict[str, Buffer]
-    ) -> None:
-        count, level = values["count"], 0
+    def _tree(self, encoder: CommandEncoder, structure: Blas | Tlas, values: Values, buffers: Buffers) -> None:
+        place, count, level = about(structure).place, values["count"], 0
         rounds = _ROUNDS[structure.preference] if count >= _WORTH_ROTATING else 0
-        if structure.update_mode == "refit" and count == about(structure).place.plan.capacity:
-            buffers, rounds = {**buffers, "keys": self._kept_order(encoder, structure, values, buffers)}, 0
+        if structure.update_mode == "refit" and count == place.plan.capacity:
+            buffers, rounds = {**buffers, "keys": self._kept_order(encoder, place, values, buffers)}, 0
         else:
             values = {**values, "source": self._sort(encoder, values, buffers)}
         while size := count // _FAN**level:
@@ -197,6 +184,6 @@ def _note_sorted(reference: "weakref.ref[Place]") -> None:
         place.is_sorted = True
 
 
-def _values(place: Place, count: int, leaf_kind: int) -> dict[str, int]:
+def _values(place: Place, count: int, leaf_kind: int) -> Values:
     addresses = {"header": place.header, "items": place.items, "item_size": place.plan.item_size}
     return {"count": count, **addresses, "leaf_kind": leaf_kind, "step": 0, "source": 0}

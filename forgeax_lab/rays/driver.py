@@ -1,6 +1,6 @@
 """A scene and its rays, run again on the driver's own ray tracing through slangpy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -29,7 +29,7 @@ def _unavailable(hint: str) -> RhiError:
 class Built:
     """One of the driver's structures. `build()` submits its build again."""
 
-    def __init__(self, driver: "Driver", kind: Any, inputs: list[Any], preference: str, keep: Any) -> None:
+    def __init__(self, driver: "Driver", kind: object, inputs: list[Any], preference: str, keep: object) -> None:
         spy, self._device, self._keep = driver.spy, driver.device, keep
         flags = spy.AccelerationStructureBuildFlags
         chosen = flags.prefer_fast_build if preference == "fast-build" else flags.prefer_fast_trace
@@ -55,9 +55,8 @@ class Driver:
             raise _unavailable("slangpy is not installed; install forgeax_lab with its extra `native`") from None
         self.spy = spy
         try:
-            luid = next(
-                (a.luid for a in spy.Device.enumerate_adapters(spy.DeviceType.vulkan) if a.name == adapter), None
-            )
+            adapters = spy.Device.enumerate_adapters(spy.DeviceType.vulkan)
+            luid = next((found.luid for found in adapters if found.name == adapter), None)
             self.device = device = spy.Device(type=spy.DeviceType.vulkan, adapter_luid=luid)
         except RuntimeError as error:
             raise _unavailable(f"it cannot open a Vulkan device: {error}") from None
@@ -83,36 +82,22 @@ class Driver:
             described |= {"vertex_count": len(vertices), "flags": spy.AccelerationStructureGeometryFlags.opaque}
             if indices is not None:
                 buffers.append(self.buffer(indices))
-                described |= {
-                    "index_buffer": buffers[-1],
-                    "index_format": spy.IndexFormat.uint32,
-                    "index_count": indices.size,
-                }
+                described |= {"index_buffer": buffers[-1], "index_count": indices.size}
+                described["index_format"] = spy.IndexFormat.uint32
             inputs.append(spy.AccelerationStructureBuildInputTriangles(described))
         return Built(self, spy.AccelerationStructureKind.bottom_level, inputs, preference, buffers)
 
-    def tlas(self, blases: Sequence[Built], transforms: Any, custom_indices: Any, masks: Any, preference: str) -> Built:
+    def tlas(
+        self, blases: Sequence[Built], transforms: NDArray[Any], customs: Iterable, masks: Iterable, preference: str
+    ) -> Built:
         spy, listed = self.spy, self.device.create_acceleration_structure_instance_list(len(blases))
-        for index, (blas, transform, custom, mask) in enumerate(
-            zip(blases, transforms, custom_indices, masks, strict=True)
-        ):
-            instance = {
-                "transform": spy.float3x4(np.array(transform[:3], "f4")),
-                "acceleration_structure": blas.structure.handle,
-            }
-            instance |= {
-                "instance_id": int(custom),
-                "instance_mask": int(mask),
-                "instance_contribution_to_hit_group_index": 0,
-            }
-            listed.write(index, {**instance, "flags": spy.AccelerationStructureInstanceFlags.none})
-        return Built(
-            self,
-            spy.AccelerationStructureKind.top_level,
-            [listed.build_input_instances()],
-            preference,
-            (listed, blases),
-        )
+        common = {"instance_contribution_to_hit_group_index": 0, "flags": spy.AccelerationStructureInstanceFlags.none}
+        for index, (blas, transform, custom, mask) in enumerate(zip(blases, transforms, customs, masks, strict=True)):
+            matrix = spy.float3x4(np.array(transform[:3], "f4"))
+            placed = {"transform": matrix, "acceleration_structure": blas.structure.handle}
+            listed.write(index, {**placed, "instance_id": int(custom), "instance_mask": int(mask), **common})
+        kind = spy.AccelerationStructureKind.top_level
+        return Built(self, kind, [listed.build_input_instances()], preference, (listed, blases))
 
     def tracer(
         self, world: Built, inputs: dict[str, NDArray[Any]], mask: int, any_hit: bool
@@ -139,9 +124,9 @@ driver_for = cache(Driver)
 
 def _geometries(blas: Blas) -> list[Geometry]:
     """The triangles as the device built them, whatever has become of their buffers since."""
-    cells = read_cells(blas, about(blas).place.plan.items, format.TRIANGLE * blas.triangle_count, None)
-    vertices = cells[:, :3].view(np.float32).copy()
-    return [(part, None) for part in np.split(vertices, 3 * np.cumsum(about(blas).counts)[:-1])]
+    known = about(blas)
+    cells = read_cells(blas, known.place.plan.items, format.TRIANGLE * blas.triangle_count, None)
+    return [(part, None) for part in np.split(cells[:, :3].view(np.float32).copy(), 3 * np.cumsum(known.counts)[:-1])]
 
 
 def re_execute(rays: Rays) -> Hits:
@@ -156,11 +141,8 @@ def re_execute(rays: Rays) -> Hits:
         transforms = np.dstack([instances.transforms[:, :, :3], instances.anchors - origin])
         placed = transforms, instances.custom_indices, instances.masks
         world = driver.tlas([built[index] for index in instances.which], *placed, tlas.preference)
-        for first in range(0, rays.count, _BATCH):
-            inputs = {
-                name: rays.array(name, first, min(first + _BATCH, rays.count))
-                for name in ("origins", "directions", "t_min", "t_max")
-            }
+        for first, end in rays.batches(_BATCH):
+            inputs = {name: rays.array(name, first, end) for name in ("origins", "directions", "t_min", "t_max")}
             inputs["origins"] = (inputs["origins"] - origin).astype("f4")
             if (inputs["t_min"] < 0).any():
                 raise invalid(DOING, "a t_min of at least 0", "Vulkan allows no other")
@@ -168,9 +150,8 @@ def re_execute(rays: Rays) -> Hits:
             finite = np.isfinite(inputs["origins"]).all(axis=1) & np.isfinite(inputs["directions"]).all(axis=1)
             sound = np.flatnonzero(finite & inputs["directions"].any(axis=1) & (inputs["t_min"] <= inputs["t_max"]))
             if sound.size:
-                submit, read = driver.tracer(
-                    world, {name: array[sound] for name, array in inputs.items()}, rays.mask, rays.any_hit
-                )
+                chosen = {name: array[sound] for name, array in inputs.items()}
+                submit, read = driver.tracer(world, chosen, rays.mask, rays.any_hit)
                 submit()
                 rows[first + sound] = read().rows
     return Hits(rows.reshape(rays.shape), "driver-re-execution")

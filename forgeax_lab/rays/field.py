@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi import Buffer, CommandEncoder, Device
-from .inputs import scratch
-from .kernels import Kernels
+from .kernels import Kernels, internal_buffer
 
 MAX_RESOLUTION, MIN_RESOLUTION = 128, 8
 _MARGIN = 2  # voxels around a scene, and around each object: at least the shader's BAND
@@ -72,8 +71,9 @@ def is_solid(positions: NDArray[np.floating[Any]], faces: NDArray[np.uint32]) ->
 def compose(device: Device, grid: Grid, parts: Iterable[Part], field: Buffer) -> None:
     """Fill `field` with the least of the parts' distances, in voxels, and the number of the part that has it."""
     kernels, count = Kernels(device, "field"), int(np.prod(grid.size))
-    shared: dict[str, Any] = {name: scratch(device, name, 4 * count) for name in ("nearness", "backs", "crossings")}
-    shared |= {"size": grid.size, "field": field, "squares": scratch(device, "squares", 8 * count)}
+    widths = {"nearness": 4, "backs": 4, "crossings": 4, "squares": 8}
+    shared: dict[str, Any] = {name: internal_buffer(device, name, width * count) for name, width in widths.items()}
+    shared |= {"size": grid.size, "field": field}
     encoder = CommandEncoder(device, {})
     kernels.run(encoder, "clear", count, **shared)
     edges: list[tuple[int, dict[str, Any]]] = []

@@ -1,6 +1,6 @@
 """What rays hit."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ HIT_DTYPE = np.dtype(
         ("barycentrics", "<f4", (2,)),
     ]
 )
+RayIndex: TypeAlias = Any  # whatever numpy takes as an index into the rays' shape
 Evidence = Literal["portable-compute", "driver-re-execution"]
 COLUMNS = ("hit", "t", "instance", "custom_index", "geometry", "primitive", "barycentrics", "front_face")
 
@@ -43,7 +44,7 @@ class Hits(Presentable):
     def __bool__(self) -> bool:
         return bool(self.hit)
 
-    def __getitem__(self, rays: Any) -> "Hits":
+    def __getitem__(self, rays: RayIndex) -> "Hits":
         return Hits(np.asarray(self.rows[rays]), self.evidence)
 
     @property
@@ -86,10 +87,8 @@ class Hits(Presentable):
         """For each ray, whether both miss, or hit the same triangle at nearly the same distance."""
         if not isinstance(other, Hits) or other.shape != self.shape:
             raise invalid("comparing hits", f"Hits of shape {self.shape}", f"got {brief(other)}")
-        same = (
-            (self.instance == other.instance) & (self.geometry == other.geometry) & (self.primitive == other.primitive)
-        )
-        return same & np.isclose(self.t, other.t, rtol, atol)
+        same = (self.instance == other.instance) & (self.geometry == other.geometry)
+        return same & (self.primitive == other.primitive) & np.isclose(self.t, other.t, rtol, atol)
 
 
 class AllHits(Presentable):
@@ -114,10 +113,9 @@ class AllHits(Presentable):
     def __bool__(self) -> bool:
         return bool(self.count)
 
-    def __getitem__(self, ray: Any) -> Hits:
+    def __getitem__(self, ray: RayIndex) -> Hits:
         end, count = self._ends[ray], self.count[ray]
         if np.ndim(end):
-            raise invalid(
-                "indexing AllHits", f"the index of one ray in {self.count.shape}", "for many, use .flat and .ray"
-            )
+            expected = f"the index of one ray in {self.count.shape}"
+            raise invalid("indexing AllHits", expected, "for many, use .flat and .ray")
         return self.flat[end - count : end]

@@ -3,10 +3,10 @@
 import math
 import struct
 from collections.abc import Iterator
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..rhi import Buffer, Device, Tlas
 from ..rhi.extension import about, check_built, check_live, parse, runtime, usable, write
@@ -14,8 +14,10 @@ from ..spec import descriptors as d, flags as f
 from ..spec.errors import RhiError, invalid
 from ..spec.precision import split
 from ..wgsl.host.convert import as_array, convert
+from .kernels import internal_buffer
 from .provider import ComputeRays
 
+PerRay: TypeAlias = ArrayLike | Buffer  # a value for each ray, or one for all
 DOING = "tracing rays"
 # From or to the host, small batches reuse their memory, which is cheaper than touching new pages.
 HOST_BATCH = 1 << 18
@@ -34,16 +36,15 @@ class _Input(NamedTuple):
 _WHOLE_RANGE = {end: _Input(np.array(end, "f4"), (), (), 0) for end in (0.0, math.inf)}
 
 
-def _input(device: Device, name: str, value: Any, width: tuple[int, ...], precise: bool) -> _Input:
+def _input(device: Device, name: str, value: Any, precise: bool) -> _Input:
+    width = _WIDTHS[name]
     if value.__class__ is float and not width and value in _WHOLE_RANGE:
         return _WHOLE_RANGE[value]
     if isinstance(value, Buffer):
         content = about(usable(runtime(device), value, f.STORAGE, DOING, name)).content
         if content is None or content.dtype != np.float32 or content.element.leaves[0].is_matrix:
-            hint = (
-                f"{value.title} holds {content.dtype if content else 'untyped bytes'}; make it with dev.buffer(array)"
-            )
-            raise invalid(DOING, f"float32 values for {name}", hint)
+            hint = f"holds {content.dtype if content else 'untyped bytes'}; make it with dev.buffer(array)"
+            raise invalid(DOING, f"float32 values for {name}", f"{value.title} {hint}")
         shape, floats = content.shape, content.nbytes // 4
     else:
         array = as_array(value, DOING, name)
@@ -64,9 +65,7 @@ def _common_shape(inputs: dict[str, _Input]) -> tuple[int, ...]:
     shapes = {given.shape for given in inputs.values()} - {()}
     try:
         shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
-        if all(
-            given.shape == shape or not (given.stride and isinstance(given.data, Buffer)) for given in inputs.values()
-        ):
+        if all(one.shape == shape or not (one.stride and isinstance(one.data, Buffer)) for one in inputs.values()):
             return shape or (1,)
     except ValueError:
         pass
@@ -87,15 +86,14 @@ def window(buffer: Buffer, row: int, first: int, end: int) -> Any:
 class RayArrays:
     """With `precise`, origins that are given as float64 stay so."""
 
-    def __init__(self, device: Device, origins: Any, directions: Any, t_min: Any, t_max: Any, precise: bool) -> None:
+    def __init__(
+        self, device: Device, origins: PerRay, directions: PerRay, t_min: PerRay, t_max: PerRay, precise: bool
+    ) -> None:
         if not runtime(device).backend.executes:
             raise RhiError("feature-not-enabled", DOING, "a device that runs shaders", "this backend only keeps books")
         self.device = device
-        given = zip(_WIDTHS.items(), (origins, directions, t_min, t_max), strict=True)
-        self._inputs = {
-            name: _input(self.device, name, value, width, precise and name == "origins")
-            for (name, width), value in given
-        }
+        given = zip(_WIDTHS, (origins, directions, t_min, t_max), strict=True)
+        self._inputs = {name: _input(device, name, value, precise and name == "origins") for name, value in given}
         self.shape = _common_shape(self._inputs)
         self.count = math.prod(self.shape)
 
@@ -119,7 +117,7 @@ class Rays(RayArrays):
     """Rays for one TLAS."""
 
     def __init__(
-        self, tlas: Tlas, origins: Any, directions: Any, t_min: Any, t_max: Any, mask: int, any_hit: bool
+        self, tlas: Tlas, origins: PerRay, directions: PerRay, t_min: PerRay, t_max: PerRay, mask: int, any_hit: bool
     ) -> None:
         self.tlas = tlas
         check_live(tlas, DOING)
@@ -139,10 +137,7 @@ class Rays(RayArrays):
         """
         strides = [given.stride for given in self._inputs.values()]
         batch = struct.pack("<6I", end - first, self.mask, strides[0] * (1 + self.is_split), *strides[1:])
-        found: dict[str, Any] = {
-            "batch": self.provider.constant(batch) if self.on_device else batch,
-            "world": self.tlas,
-        }
+        found = {"batch": self.provider.constant(batch) if self.on_device else batch, "world": self.tlas}
         for name, (data, _, _, stride) in self._inputs.items():
             if isinstance(data, Buffer):
                 found[name] = window(data, 4 * stride, first, end) if stride else data
@@ -151,11 +146,7 @@ class Rays(RayArrays):
             else:
                 memory = np.ascontiguousarray(_floats(self.array(name, first, end))).reshape(-1).view(np.uint8)
                 if not reuse or name not in self._uploads or self._uploads[name].size < memory.size:
-                    self._uploads[name] = scratch(self.device, name, memory.size)
+                    self._uploads[name] = internal_buffer(self.device, name, memory.size)
                 write(self._uploads[name], 0, memory)
                 found[name] = self._uploads[name]
         return found
-
-
-def scratch(device: Device, name: str, size: int) -> Buffer:
-    return Buffer(device, {"label": f"{name} (internal)", "size": size, "usage": f.STORAGE})

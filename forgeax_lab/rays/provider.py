@@ -19,7 +19,7 @@ from ..wgsl.semantics.module import Module
 from . import format, lowering
 from .arena import Arena, arena_cells
 from .builder import Builder
-from .kernels import Kernels
+from .kernels import Kernels, internal_buffer
 
 _STORAGE_BUFFERS_NEEDED = 8
 _MAX_STRUCTURES = 8
@@ -53,9 +53,7 @@ class ComputeRays(RayProvider):
         return int(arena.version) if (arena := self._arena()) else 0
 
     def _constant(self, data: bytes) -> Buffer:
-        buffer = Buffer(
-            self._device, {"label": "ray constant (internal)", "size": len(data), "usage": f.STORAGE | f.UNIFORM}
-        )
+        buffer = internal_buffer(self._device, "ray constant", len(data), f.UNIFORM)
         write(buffer, 0, np.frombuffer(data, np.uint8))
         return buffer
 
@@ -76,9 +74,8 @@ class ComputeRays(RayProvider):
 
     def triangles(self, blas: Blas) -> NDArray[np.float32]:
         cells, place = np.empty((blas.triangle_count, format.TRIANGLE, 4), np.float32), about(blas).place
-        runtime(self._device).reader.read_buffer(
-            place.arena.buffer, place.items * format.CELL, cells.reshape(-1).view(np.uint8), f"reading {blas.title}"
-        )
+        start, memory = place.items * format.CELL, cells.reshape(-1).view(np.uint8)
+        runtime(blas).reader.read_buffer(place.arena.buffer, start, memory, f"reading {blas.title}")
         return cells[..., :3].copy()
 
     def sort(self, encoder: CommandEncoder, keys: Buffer, count: int) -> int:

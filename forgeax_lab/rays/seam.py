@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..rhi.extension import parse
 from ..spec import descriptors as d
 from ..spec.presentation import Presentable
+from .hits import RayIndex
 from .kernels import shader_source
 
 LANES = ("ray-query", "global-sdf")
@@ -48,7 +49,7 @@ class WorldHits(Presentable):
     def __bool__(self) -> bool:
         return bool(self.hit)
 
-    def __getitem__(self, rays: Any) -> "WorldHits":
+    def __getitem__(self, rays: RayIndex) -> "WorldHits":
         return WorldHits(np.asarray(self._rows[rays]), self.traversal, self.caveat)
 
     @property

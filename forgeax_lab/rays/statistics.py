@@ -45,9 +45,8 @@ def read_cells(structure: Blas | Tlas, start: int, cells: int, timeout: float | 
     doing = f"inspecting {structure.title}"
     check_live(structure, doing)
     if not structure.is_built or not isinstance(place := about(structure).place, Place):
-        raise invalid(
-            doing, "a structure that a device has built", "submit its build first, on a backend that runs shaders"
-        )
+        hint = "submit its build first, on a backend that runs shaders"
+        raise invalid(doing, "a structure that a device has built", hint)
     out = np.empty((cells, 4), np.uint32)
     offset = (place.header + start) * format.CELL
     runtime(structure).reader.read_buffer(place.arena.buffer, offset, out.reshape(-1).view(np.uint8), doing, timeout)
@@ -90,9 +89,8 @@ def _area(boxes: NDArray[np.floating[Any]]) -> float:
 def statistics(structure: Blas | Tlas, timeout: float | None = None) -> TreeStatistics:
     """Walk the whole tree, level by level."""
     head = summary(structure, timeout)
-    nodes = read_cells(structure, format.HEADER, format.NODE * max(head.items - 1, 1), timeout).reshape(
-        -1, format.NODE, 4
-    )
+    nodes = read_cells(structure, format.HEADER, format.NODE * max(head.items - 1, 1), timeout)
+    nodes = nodes.reshape(-1, format.NODE, 4)
     root = about(structure).place.header + format.HEADER
     levels = [] if head.bounds is None else [head.bounds[None]]
     open_nodes, depths, count, area = np.zeros(len(levels), np.int64), [0], 0, sum(map(_area, levels))

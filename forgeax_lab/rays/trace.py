@@ -10,7 +10,8 @@ from ..rhi.extension import about, own, runtime, usable, write
 from ..spec import flags as f
 from ..spec.errors import RhiError, invalid
 from .hits import HIT_DTYPE, AllHits
-from .inputs import DOING, HOST_BATCH, Rays, scratch, window
+from .inputs import DOING, HOST_BATCH, Rays, window
+from .kernels import internal_buffer
 
 # Rays in one dispatch and one submit: short enough for a driver's watchdog, and its hits fit any storage binding.
 _DEVICE_BATCH = 4_000_000
@@ -29,27 +30,21 @@ def _read(buffer: Buffer, out: NDArray[Any]) -> NDArray[Any]:
 def trace_into(rays: Rays, out: Buffer, encoder: CommandEncoder | None) -> Buffer:
     core = runtime(rays.device)
     usable(core, out, f.STORAGE, DOING, "out")
-    if out.size != rays.count * _ROW or (about(out).declared and about(out).layout.dtype != HIT_DTYPE):
-        raise invalid(
-            DOING, f"{rays.count} rows of Hits.dtype for out", f"make it with dev.zeros({rays.shape}, fx.Hits.dtype)"
-        )
+    if out.size != rays.count * _ROW or ((known := about(out)).declared and known.layout.dtype != HIT_DTYPE):
+        hint = f"make it with dev.zeros({rays.shape}, fx.Hits.dtype)"
+        raise invalid(DOING, f"{rays.count} rows of Hits.dtype for out", hint)
     if encoder is not None:
         own(core, encoder, "CommandEncoder", DOING, "encoder")
     for first, end in rays.batches(_DEVICE_BATCH if rays.on_device else HOST_BATCH):
-        _run(
-            rays,
-            "trace",
-            end - first,
-            {**rays.bindings(first, end, encoder is None), "hits": window(out, _ROW, first, end)},
-            encoder,
-        )
+        bindings = {**rays.bindings(first, end, encoder is None), "hits": window(out, _ROW, first, end)}
+        _run(rays, "trace", end - first, bindings, encoder)
     return out
 
 
 def gather(rays: Rays, entry: str, binding: str, dtype: np.dtype[Any]) -> NDArray[Any]:
     """One result of `dtype` for each ray, from the entry point that writes `binding`."""
     rows = np.empty(rays.count, dtype)
-    results = scratch(rays.device, binding, min(rays.count, HOST_BATCH) * dtype.itemsize)
+    results = internal_buffer(rays.device, binding, min(rays.count, HOST_BATCH) * dtype.itemsize)
     for first, end in rays.batches(HOST_BATCH):
         _run(rays, entry, end - first, {**rays.bindings(first, end, True), binding: results})
         _read(results, rows[first:end])
@@ -61,11 +56,11 @@ def trace_all(rays: Rays) -> AllHits:
     device, size = rays.device, min(rays.count, HOST_BATCH)
     room = min(device.limits.max_storage_buffer_binding_size // _ROW, _DEVICE_BATCH)
     counts, found = np.empty(rays.count, np.uint32), [np.empty(0, HIT_DTYPE)]
-    counted, starts = scratch(device, "counts", 4 * size), scratch(device, "starts", 4 * size + 4)
+    counted, starts = internal_buffer(device, "counts", 4 * size), internal_buffer(device, "starts", 4 * size + 4)
 
     def run(bindings: dict[str, Any], places: NDArray[Any]) -> Buffer:
         write(starts, 0, places.astype(np.uint32).view(np.uint8))
-        hits = scratch(device, "hits", max(int(places[-1]), 1) * _ROW)
+        hits = internal_buffer(device, "hits", max(int(places[-1]), 1) * _ROW)
         _run(rays, "every_hit", len(places) - 1, {**bindings, "hits": hits, "counts": counted, "starts": starts})
         return hits
 

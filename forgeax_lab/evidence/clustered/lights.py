@@ -1,11 +1,12 @@
 """The lights and the cluster grid, in view space. Both are integers, so that the CPU's membership equals the GPU's."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...spec.records import digest
 from .profile import Profile
 
 GRID = (16, 9, 64)
@@ -18,18 +19,12 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 @cache
 def cluster_boxes() -> NDArray[np.int64]:
     """The low and high corner of each cluster, x first and then y from the top. Slices thicken with depth."""
-    z, y, x = (
-        np.indices(GRID[::-1]).reshape(3, -1, 1)
-        + np.array([[(c >> axis) & 1 for c in range(8)] for axis in range(3)])[:, None]
-    )
+    offsets = np.array([[(corner >> axis) & 1 for corner in range(8)] for axis in range(3)])
+    z, y, x = np.indices(GRID[::-1]).reshape(3, -1, 1) + offsets[:, None]
     depth = NEAR * (FAR / NEAR) ** (z / GRID[2])
-    corners = (
-        np.stack([(2 * x / GRID[0] - 1) * SLOPES[0] * depth, (1 - 2 * y / GRID[1]) * SLOPES[1] * depth, depth], -1)
-        * UNITS
-    )
-    return np.stack([np.floor(corners.min(axis=1).round(6)), np.ceil(corners.max(axis=1).round(6))], axis=1).astype(
-        np.int64
-    )
+    across, up = (2 * x / GRID[0] - 1) * SLOPES[0] * depth, (1 - 2 * y / GRID[1]) * SLOPES[1] * depth
+    corners = (np.stack([across, up, depth], -1) * UNITS).round(6)
+    return np.stack([np.floor(corners.min(axis=1)), np.ceil(corners.max(axis=1))], axis=1).astype(np.int64)
 
 
 def lights_at(count: int, frame: int, profile: Profile) -> NDArray[np.int64]:
@@ -54,3 +49,14 @@ def membership(lights: NDArray[np.int64]) -> tuple[NDArray[np.uint32], NDArray[n
     )
     reached = distances <= lights[:, 3] ** 2
     return np.append(0, reached.sum(axis=1).cumsum()).astype("u4"), np.nonzero(reached)[1][:CAPACITY].astype("u4")
+
+
+def outcome(starts: NDArray[np.uint32], indices: NDArray[np.uint32]) -> tuple[str, bool]:
+    """A membership's SHA-256, and whether it overflowed."""
+    return digest(np.concatenate([starts, indices]).astype("<u4")), bool(starts[-1] > CAPACITY)
+
+
+@lru_cache(16)
+def outcome_on_cpu(count: int, frames: int) -> tuple[str, bool]:
+    """That of a run's last frame."""
+    return outcome(*membership(lights_at(count, frames - 1, Profile())))

@@ -13,19 +13,7 @@ from ...timing.progress import Progress
 from ..provenance import Carrier, Source, source
 from . import lights
 from .profile import Profile
-from .records import (
-    EVENT_BUDGETS,
-    MOST_FRAMES,
-    NATIVE_EVENTS,
-    PLAN,
-    SETTLE_MS,
-    Kind,
-    Matrix,
-    Record,
-    Reference,
-    Workload,
-    membership_digest,
-)
+from .records import MOST_FRAMES, PLAN, SETTLE_MS, Kind, Matrix, Record, Reference, Workload, event_budget
 from .scene import Scene
 
 FALSIFIER_EVENTS = 40_000
@@ -36,18 +24,13 @@ def _references(device: Device, workload: Workload) -> tuple[Reference, ...]:
     scene = Scene(device, workload.lights, workload.size)
     scene.index = workload.frames - 1
     scene.frame()
-    on_cpu = lights.membership(lights.lights_at(workload.lights, workload.frames - 1, Profile()))
-    return Reference("cpu-membership", membership_digest(*on_cpu)), Reference(
-        "timing-off-pixels", digest(scene.texture.read())
-    )
+    on_cpu, _ = lights.outcome_on_cpu(workload.lights, workload.frames)
+    return Reference("cpu-membership", on_cpu), Reference("timing-off-pixels", digest(scene.texture.read()))
 
 
 def _run(device: Device, name: str, kind: Kind, workload: Workload, budget: int, made_by: Source) -> Record:
-    scene, profile, timer = (
-        Scene(device, workload.lights, workload.size, kind == "cpu-control"),
-        Profile(budget),
-        PassTimer(device),
-    )
+    scene = Scene(device, workload.lights, workload.size, kind == "cpu-control")
+    profile, timer = Profile(budget), PassTimer(device)
     if kind != "cpu-control":
         timer.enable(retained=workload.frames)
     receipts = []
@@ -62,7 +45,7 @@ def _run(device: Device, name: str, kind: Kind, workload: Workload, budget: int,
     settle_ms, frames = (time.perf_counter() - started) * 1000, [receipt.wait() for receipt in receipts]
     timer.disable()
     passes, log = [one for frame in frames for one in frame.passes if one.name == "membership"], profile.log()
-    starts, indices = scene.membership()
+    membership, overflow = lights.outcome(*scene.membership())
     ran = Carrier.of(device).executes
     record = Record(
         name=name,
@@ -76,8 +59,8 @@ def _run(device: Device, name: str, kind: Kind, workload: Workload, budget: int,
         ticks=tuple((one.begin or 0, one.end or 0) for one in passes if one.ns is not None),
         reason=next((frame.reason for frame in frames if frame.reason), None),
         settle_ms=round(settle_ms, 3),
-        overflow=bool(starts[-1] > lights.CAPACITY),
-        membership_sha256=membership_digest(starts, indices) * ran,
+        overflow=overflow,
+        membership_sha256=membership * ran,
         pixels_sha256=digest(scene.texture.read()) * ran,
         references=_references(device, workload) if kind == "gpu" and ran else (),
         sha256="",
@@ -96,11 +79,8 @@ def run_matrix(
     neither a checkout nor the installation does.
     """
     frames = check_count("frames", frames or (4 if device.caps.software else MOST_FRAMES), 2, MOST_FRAMES)
-    made_by, budget, records = (
-        replace(source(), commit=commit or source().commit),
-        EVENT_BUDGETS.get(device.caps.backend_kind, NATIVE_EVENTS),
-        [],
-    )
+    made_by = replace(source(), commit=commit or source().commit)
+    budget, records = event_budget(device.caps.backend_kind), []
     others = {"refusal-null": sessions.device("null"), "refusal-no-timestamps": device.adapter.request_device()}
     with Progress("the matrix", progress) as bar, runtime(device).reservation:
         for name, (kind, count) in PLAN.items():

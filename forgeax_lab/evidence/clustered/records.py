@@ -1,11 +1,11 @@
 """The membership matrix as data. Each record carries the SHA-256 of the rest of itself."""
 
-import os
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
+from ...spec.aliases import FilePath
 from ...spec.presentation import Presentable
 from ...spec.records import digest, load_record, save_record
 from ..provenance import Carrier, Source
@@ -13,8 +13,6 @@ from .profile import Log
 
 FORMAT, VERSION = "forgeax-matrix", 1
 MOST_FRAMES, SETTLE_MS = 90, 25.0
-EVENT_BUDGETS = {"webgpu": 65_536}
-NATIVE_EVENTS = 100_000
 Kind = Literal["gpu", "cpu-control", "refusal"]
 # Each record's name, with its kind and its count of lights.
 PLAN: dict[str, tuple[Kind, int]] = {
@@ -27,8 +25,8 @@ PLAN: dict[str, tuple[Kind, int]] = {
 }
 
 
-def membership_digest(starts: np.ndarray, indices: np.ndarray) -> str:
-    return digest(np.concatenate([starts, indices]).astype("<u4"))
+def event_budget(backend_kind: str) -> int:
+    return 65_536 if backend_kind == "webgpu" else 100_000
 
 
 @dataclass(frozen=True)
@@ -69,10 +67,8 @@ class Record:
 
     def __repr__(self) -> str:
         state = "complete" if self.profile.complete else f"incomplete, {self.profile.dropped:,} events dropped"
-        return (
-            f"Record {self.name}: {len(self.ticks)} timed frames, "
-            f"a profile of {len(self.profile.events):,} events ({state})"
-        )
+        events = len(self.profile.events)
+        return f"Record {self.name}: {len(self.ticks)} timed frames, a profile of {events:,} events ({state})"
 
     def own_digest(self) -> str:
         return digest(replace(self, sha256=""))
@@ -88,9 +84,9 @@ class Matrix(Presentable):
 
     records: tuple[Record, ...]
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         save_record(path, FORMAT, VERSION, self)
 
 
-def load_matrix(path: str | os.PathLike[str]) -> Matrix:
+def load_matrix(path: FilePath) -> Matrix:
     return load_record(path, FORMAT, VERSION, Matrix)

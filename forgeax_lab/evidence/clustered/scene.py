@@ -1,12 +1,10 @@
 """The workload: a compute pass that assigns lights to clusters, and a render pass that shades with them."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ...lab.device import Device
-from ...lab.encoder import Encoder
+from ...lab.encoder import Encoder, Target
 from ...timing.errors import check_count
 from ...wgsl.link import packaged
 from . import lights
@@ -22,23 +20,17 @@ class Scene:
         self.device, self.count, self.index, self._on_cpu = device, check_count("count", count, 1, 4096), 0, on_cpu
         self.texture = device.texture(size=size, label="clustered lights")
         assign, shade = (packaged(__package__, name, own=False) for name in ("membership", "shading"))
-        self._lights, self._starts, self._indices = (
-            device.zeros(count, layout="array<vec4i>"),
-            device.zeros(lights.CLUSTERS + 1, "u4"),
-            device.zeros(lights.CAPACITY, "u4"),
-        )
+        self._lights = device.zeros(count, layout="array<vec4i>")
+        self._starts, self._indices = device.zeros(lights.CLUSTERS + 1, "u4"), device.zeros(lights.CAPACITY, "u4")
         shared = {"lights": self._lights, "starts": self._starts, "indices": self._indices}
         steps = [device.kernel(assign, entry_point=name) for name in ("count", "scan", "list")]
-        boxes = device.buffer(
-            dict(zip(("low", "high"), lights.cluster_boxes().swapaxes(0, 1), strict=True)), steps[0].bindings["boxes"]
-        )
-        self._steps = [
-            (step.bind(shared, boxes=boxes), threads)
-            for step, threads in zip(steps, (lights.CLUSTERS, 256, lights.CLUSTERS), strict=True)
-        ]
+        low, high = lights.cluster_boxes().swapaxes(0, 1)
+        boxes = device.buffer({"low": low, "high": high}, steps[0].bindings["boxes"])
+        sizes = lights.CLUSTERS, 256, lights.CLUSTERS
+        self._steps = [(step.bind(shared, boxes=boxes), threads) for step, threads in zip(steps, sizes, strict=True)]
         self._shade = device.pipeline(shade).bind(shared)
 
-    def record(self, encoder: Encoder, target: Any = None, profile: Profile | None = None) -> None:
+    def record(self, encoder: Encoder, target: Target | None = None, profile: Profile | None = None) -> None:
         """Record the next frame, into `target` or else `texture`."""
         profile = profile or Profile()
         with profile.span("move the lights"):

@@ -3,25 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 
 from ...spec.errors import brief, invalid
 from ...spec.presentation import Presentable
 from ...spec.records import digest
 from . import lights
-from .profile import Profile
-from .records import (
-    EVENT_BUDGETS,
-    MOST_FRAMES,
-    NATIVE_EVENTS,
-    PLAN,
-    SETTLE_MS,
-    Matrix,
-    Record,
-    Reference,
-    membership_digest,
-)
+from .records import MOST_FRAMES, PLAN, SETTLE_MS, Matrix, Record, Reference, event_budget
 
 NEEDED = 16
 Problem = tuple[str, str, str]  # a code, what was expected, and a hint
@@ -52,12 +40,6 @@ class Verdict(Presentable):
         return self.accepted
 
 
-@lru_cache(16)
-def _on_cpu(count: int, frames: int) -> tuple[str, bool]:
-    starts, indices = lights.membership(lights.lights_at(count, frames - 1, Profile()))
-    return membership_digest(starts, indices), bool(starts[-1] > lights.CAPACITY)
-
-
 def _problems(record: Record) -> Iterator[Problem]:
     workload, log, carrier = record.workload, record.profile, record.carrier
     if record.sha256 != record.own_digest() or record.profile_sha256 != digest(log):
@@ -66,30 +48,21 @@ def _problems(record: Record) -> Iterator[Problem]:
     if not planned or (workload.grid, workload.capacity) != (lights.GRID, lights.CAPACITY):
         yield "workload-mismatch", "one of the matrix's 20 workloads", f"got {workload}"
     if not log.complete or not log.is_nested() or log.count("frame") != workload.frames:
-        yield (
-            "profile-incomplete",
-            "every event of every frame",
-            f"{log.dropped:,} were dropped, under a budget of {log.budget:,}",
-        )
-    if not len(log.events) <= log.budget <= EVENT_BUDGETS.get(carrier.backend_kind, NATIVE_EVENTS):
+        hint = f"{log.dropped:,} were dropped, under a budget of {log.budget:,}"
+        yield "profile-incomplete", "every event of every frame", hint
+    if not len(log.events) <= log.budget <= event_budget(carrier.backend_kind):
         yield "profile-over-budget", "the backend's budget of events", f"got {len(log.events):,} of {log.budget:,}"
     if record.kind == "refusal":
-        if (
-            record.reason != "timestamp-query-unsupported"
-            or record.ticks
-            or (carrier.backend_kind == "null") != ("null" in record.name)
-        ):
+        is_as_named = (carrier.backend_kind == "null") == ("null" in record.name)
+        if record.reason != "timestamp-query-unsupported" or record.ticks or not is_as_named:
             yield "refusal-missing", "timestamp-query-unsupported, and no ticks", f"got {record.reason}"
         return
     if not carrier.executes:
         yield "no-gpu", "a backend that runs shaders", f"got {carrier.adapter.summary}"
-    wanted, overflows = _on_cpu(workload.lights, workload.frames)
+    wanted, overflows = lights.outcome_on_cpu(workload.lights, workload.frames)
     if record.membership_sha256 != wanted or record.overflow != overflows or overflows != (workload.lights == 256):
-        yield (
-            "membership-mismatch",
-            "the CPU's membership, overflowing only at 256 lights",
-            "the hashes or the overflow differ",
-        )
+        expected = "the CPU's membership, overflowing only at 256 lights"
+        yield "membership-mismatch", expected, "the hashes or the overflow differ"
     if record.kind == "cpu-control":
         if record.ticks:
             yield "control-has-ticks", "no GPU time for membership on the CPU", f"it has {len(record.ticks)}"
@@ -101,11 +74,8 @@ def _problems(record: Record) -> Iterator[Problem]:
     if not all(0 < begin < end for begin, end in record.ticks) or any(a[1] > b[0] for a, b in pairwise(record.ticks)):
         yield "ticks-not-positive", "ticks that rise through every pass and frame", "some are zero, equal or reversed"
     if record.settle_ms > SETTLE_MS:
-        yield (
-            "settle-exceeded",
-            f"times within {SETTLE_MS:g} ms of the last frame's end",
-            f"they took {record.settle_ms:g} ms",
-        )
+        expected = f"times within {SETTLE_MS:g} ms of the last frame's end"
+        yield "settle-exceeded", expected, f"they took {record.settle_ms:g} ms"
     if carrier.adapter.software:
         yield "software-adapter", "a hardware GPU", f"{carrier.adapter.device} is a CPU; run the matrix on a GPU"
 
@@ -116,9 +86,8 @@ def _among(records: tuple[Record, ...]) -> Iterator[tuple[Record, Problem]]:
     for record in records:
         if names[record.name] > 1 or (record.ticks and copies[record.ticks] > 1):
             yield record, ("duplicate-record", "a run of its own for each record", "its name or its ticks stand twice")
-        if record.source != records[0].source or (
-            record.kind != "refusal" and runs and record.carrier != runs[0].carrier
-        ):
+        has_other_carrier = record.kind != "refusal" and runs and record.carrier != runs[0].carrier
+        if record.source != records[0].source or has_other_carrier:
             yield record, ("mixed-provenance", "one source and one carrier", "it was made elsewhere")
         alike = [run for run in runs if run.workload.lights == record.workload.lights]
         if record.kind == "gpu" and len({end - begin for run in alike for begin, end in run.ticks}) < 2:

@@ -1,6 +1,7 @@
 """Cases of copies, formats, compute, timestamps and rays."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +18,8 @@ _COPIED = f.TEXTURE_COPY_SRC | f.TEXTURE_COPY_DST
 
 def copies(device: Device, fault: bool) -> Result:
     image = np.random.default_rng(2).integers(0, 256, (8, 64, 4), "u1")
-    moved, out, first, second = (
-        device.zeros(600, "u4"),
-        device.zeros((8, 64, 4), "u1"),
-        *(device.texture(size=(16, 16)) for _ in "ab"),
-    )
+    moved, out = device.zeros(600, "u4"), device.zeros((8, 64, 4), "u1")
+    first, second = device.texture(size=(16, 16)), device.texture(size=(16, 16))
     with device.encoder() as encoder:
         encoder.copy_buffer_to_buffer(device.buffer(image), 0, moved, 256)
         encoder.clear_buffer(moved, 512, 16)
@@ -79,7 +77,7 @@ def round_trip(format: Format, device: Device, fault: bool) -> Result:
     return (_color_round_trip if format.is_color else _depth_round_trip)(format, device, fault)
 
 
-def _sums(device: Device, shift: int, **size: object) -> Result:
+def _sums(device: Device, shift: int, **size: Any) -> Result:
     need(device.caps.compute, "caps.compute")
     values, sums = np.random.default_rng(4).integers(0, 1000, (25, 4, 64), "u4"), device.zeros(4, "u4")
     device.kernel(wgsl("compute"), constants={"SHIFT": shift})(values=device.buffer(values.ravel()), sums=sums, **size)

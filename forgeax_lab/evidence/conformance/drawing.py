@@ -37,16 +37,10 @@ def blending(device: Device, fault: bool) -> Result:
 
 
 def depth(device: Device, fault: bool) -> Result:
-    near, far, target = (
-        quad(0, 0, 0.75, 0.75, 0.25, RED),
-        quad(0.25, 0.25, 1, 1, 0.75, GREEN),
-        device.texture(size=SIZE),
-    )
+    near, far = quad(0, 0, 0.75, 0.75, 0.25, RED), quad(0.25, 0.25, 1, 1, 0.75, GREEN)
+    target, depth = device.texture(size=SIZE), device.texture(size=SIZE, format="depth24plus")
     pipeline = quads(device, "plain", depth_compare="always" if fault else "less")
-    with (
-        device.encoder() as encoder,
-        encoder.render_pass(target, depth=device.texture(size=SIZE, format="depth24plus")) as drawing,
-    ):
+    with device.encoder() as encoder, encoder.render_pass(target, depth=depth) as drawing:
         for shape in (near, far):
             pipeline.draw(drawing, vertices=4, quad=shape)
     return Result(target, np.where(inside(near), RED, np.where(inside(far), GREEN, BLACK)) * 1.0)
@@ -135,15 +129,11 @@ def indirect_draw(device: Device, fault: bool) -> Result:
 
 
 def bundles(device: Device, fault: bool) -> Result:
-    shapes, made, target = (
-        [quad(0, 0, 0.75, 0.5, color=RED), quad(0.5, 0.25, 1, 1, color=GREEN)],
-        [],
-        device.texture(size=SIZE),
-    )
+    shapes = [quad(0, 0, 0.75, 0.5, color=RED), quad(0.5, 0.25, 1, 1, color=GREEN)]
+    made, target = [], device.texture(size=SIZE)
     for shape in shapes:
-        quads(device, "plain").draw(
-            recorder := device.create_render_bundle_encoder(color_formats=[target.format]), vertices=4, quad=shape
-        )
+        recorder = device.create_render_bundle_encoder(color_formats=[target.format])
+        quads(device, "plain").draw(recorder, vertices=4, quad=shape)
         made.append(recorder.finish())
     with device.encoder() as encoder, encoder.render_pass(target) as drawing:
         drawing.execute_bundles(made[::-1] if fault else made)

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...lab.device import Device
+from ...lab.pipeline import Pipeline
+from ...spec.aliases import Color, Field
 from ...wgsl.link import packaged
 
 SIDE = 32
@@ -41,12 +43,17 @@ def wgsl(name: str) -> str:
     return packaged(__package__, name, own=False)
 
 
-def quads(device: Device, fragment: str, **state: Any) -> Any:
+def quads(device: Device, fragment: str, **state: Field) -> Pipeline:
     return device.pipeline(wgsl("drawing"), fragment_entry_point=fragment, topology="triangle-strip", **state)
 
 
 def quad(
-    left: float = 0, top: float = 0, right: float = 1, bottom: float = 1, depth: float = 0.5, color: Any = (1, 1, 1, 1)
+    left: float = 0,
+    top: float = 0,
+    right: float = 1,
+    bottom: float = 1,
+    depth: float = 0.5,
+    color: Color = (1, 1, 1, 1),
 ) -> dict[str, Any]:
     return {"box": (left, top, right, bottom), "color": color, "depth": depth}
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from ...lab.device import Device
 from ...spec.errors import brief, invalid
 from ...spec.presentation import Presentable
 from .report import CaseReport, Report
@@ -29,9 +29,8 @@ class Parity(Presentable):
 
     def difference(self, case: str) -> dict[str, float]:
         """The largest difference of each backend's result from the first one's that has a result."""
-        results = {
-            backend: one.values for backend, one in zip(self.reports, self.cases[case], strict=True) if one and one.raw
-        }
+        reports = zip(self.reports, self.cases[case], strict=True)
+        results = {backend: one.values for backend, one in reports if one and one.raw}
         first = next(iter(results.values()), np.empty(0))
         with np.errstate(invalid="ignore"):
             return {
@@ -42,7 +41,7 @@ class Parity(Presentable):
             }
 
 
-def parity(backends: Mapping[str, Any], cases: Sequence[str] | None = None) -> Parity:
+def parity(backends: Mapping[str, Device | Report], cases: Sequence[str] | None = None) -> Parity:
     """Compare devices, on which the cases are run now, or reports that were made elsewhere."""
     if not isinstance(backends, Mapping) or not backends:
         raise invalid("comparing backends", "a dict of devices or reports, by name", f"got {brief(backends)}")

@@ -1,12 +1,12 @@
 """What a run of the cases found."""
 
-import os
 from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from ...spec.aliases import FilePath
 from ...spec.presentation import Presentable
 from ...spec.records import load_record, save_record
 from ..provenance import Carrier, Source
@@ -71,12 +71,8 @@ class Report(Presentable):
     @property
     def qualified(self) -> bool:
         sound = self.complete and self.carrier.executes and not self.carrier.adapter.defect
-        return (
-            sound
-            and bool(self.counts["pass"])
-            and not self.counts["fail"]
-            and all(case.carrier == self.carrier for case in self.cases)
-        )
+        passes = bool(self.counts["pass"]) and not self.counts["fail"]
+        return sound and passes and all(case.carrier == self.carrier for case in self.cases)
 
     def qualifies(self, platform: str) -> bool:
         """One platform's report says nothing of another."""
@@ -86,9 +82,9 @@ class Report(Presentable):
     def __bool__(self) -> bool:
         return self.qualified
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         save_record(path, FORMAT, VERSION, self)
 
 
-def load_report(path: str | os.PathLike[str]) -> Report:
+def load_report(path: FilePath) -> Report:
     return load_record(path, FORMAT, VERSION, Report)

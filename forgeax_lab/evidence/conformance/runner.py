@@ -33,25 +33,11 @@ def _report(device: Device, name: str, frame: int) -> CaseReport:
             return CaseReport(name, "unsupported", error.hint, carrier, frame)
         return CaseReport(name, "fail", " ".join(repr(error).split()), carrier, frame)
     status: Status = "pass" if found and noticed else "fail"
-    detail = (
-        f"the largest error is {found.max_error:.3g}, of {result.atol:.3g} allowed"
-        + "; the planted fault went unnoticed" * (not noticed)
-    )
-    format = getattr(
-        result.got, "format", name.split()[-1] if name.startswith(("format", "hdr")) else str(values.dtype)
-    )
-    return CaseReport(
-        name,
-        status,
-        detail,
-        carrier,
-        frame,
-        format,
-        values.dtype.str,
-        values.shape,
-        values.tobytes().hex(),
-        digest(values),
-    )
+    detail = f"the largest error is {found.max_error:.3g}, of {result.atol:.3g} allowed"
+    detail += "; the planted fault went unnoticed" * (not noticed)
+    named = name.split()[-1] if name.startswith(("format", "hdr")) else str(values.dtype)
+    content = values.dtype.str, values.shape, values.tobytes().hex(), digest(values)
+    return CaseReport(name, status, detail, carrier, frame, getattr(result.got, "format", named), *content)
 
 
 def run(device: Device, cases: Sequence[str] | None = None, *, progress: bool = True) -> Report:

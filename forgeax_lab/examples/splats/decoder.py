@@ -3,8 +3,11 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ...interop.attachments import Foreign
 from ...lab.device import Device
+from ...rhi import CommandEncoder, ComputePassEncoder
 from ...spec.errors import RhiError
 from .splats import Splats, source, support
 
@@ -35,31 +38,22 @@ def decoder_model(count: int = 20_000, seed: int = 0) -> bytes:
         helper.make_node("Add", ["features", "phase"], ["wave"]),
         helper.make_node("Sin", ["wave"], ["hidden"]),
     ]
+    inputs, outputs = [helper.make_tensor_value_info("latent", TensorProto.FLOAT, [LATENT])], []
     for name, (spread, centre) in heads.items():
-        weights |= {
-            f"{name}_weight": random.normal(0, spread, (_HIDDEN, len(spread))),
-            f"{name}_bias": np.atleast_1d(centre),
-        }
+        weights[f"{name}_weight"] = random.normal(0, spread, (_HIDDEN, len(spread)))
+        weights[f"{name}_bias"] = np.atleast_1d(centre)
         nodes.append(helper.make_node("Gemm", ["hidden", f"{name}_weight", f"{name}_bias"], [name]))
-    graph = helper.make_graph(
-        nodes,
-        "splat decoder",
-        [helper.make_tensor_value_info("latent", TensorProto.FLOAT, [LATENT])],
-        [
-            helper.make_tensor_value_info(name, TensorProto.FLOAT, [count, len(spread)])
-            for name, (spread, _) in heads.items()
-        ],
-        [numpy_helper.from_array(array.astype("f4"), name) for name, array in weights.items()],
-    )
-    return bytes(
-        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8).SerializeToString()
-    )
+        outputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, [count, len(spread)]))
+    tensors = [numpy_helper.from_array(array.astype("f4"), name) for name, array in weights.items()]
+    graph = helper.make_graph(nodes, "splat decoder", inputs, outputs, tensors)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    return bytes(model.SerializeToString())
 
 
 class Lifter:
     """Runs a decoder's onnxruntime session, and writes `splats` from its outputs."""
 
-    def __init__(self, device: Device, session: Any) -> None:
+    def __init__(self, device: Device, session: Foreign) -> None:
         if not (found := support(device)):
             hint = f"{found.reason}; splats from an array still draw"
             raise RhiError("feature-not-enabled", "lifting splats", "fx.splats.support(device)", hint)
@@ -67,13 +61,9 @@ class Lifter:
         assert sum(binding.kind == "storage" for binding in self._lift.bindings.values()) <= MOST_STORAGE_BUFFERS
         self.splats = Splats(device, session.get_outputs()[0].shape[0])
 
-    def __call__(self, latent: Any, encoder: Any = None) -> Splats:
-        self._lift(
-            **self.attachment.run({"latent": latent}),
-            splats=self.splats.buffer,
-            threads=len(self.splats),
-            encoder=encoder,
-        )
+    def __call__(self, latent: ArrayLike, encoder: CommandEncoder | ComputePassEncoder | None = None) -> Splats:
+        outputs = self.attachment.run({"latent": latent})
+        self._lift(**outputs, splats=self.splats.buffer, threads=len(self.splats), encoder=encoder)
         return self.splats
 
     def __repr__(self) -> str:

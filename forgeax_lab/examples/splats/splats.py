@@ -2,19 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...lab.buffer import Buffer
 from ...lab.device import Device
 from ...mesh.camera import OrbitCamera
+from ...rhi import CommandEncoder, RenderBundleEncoder, RenderPassEncoder
 from ...rhi.extension import runtime
 from ...spec import flags as f
 from ...spec.errors import brief, invalid
 from ...spec.presentation import Presentable
 from ...wgsl.link import packaged
 
+Frame: TypeAlias = Any  # a canvas's, whose class lies in the layer above
 # The rotation is a quaternion with w last, and the colour's last number is the opacity.
 SPLAT = np.dtype([("position", "f4", 3), ("scale", "f4", 3), ("rotation", "f4", 4), ("color", "f4", 4)])
 
@@ -46,7 +49,7 @@ class Splats(Presentable):
     With compute they are sorted on the device for each view; without it, by numpy.
     """
 
-    def __init__(self, device: Device, splats: Any) -> None:
+    def __init__(self, device: Device, splats: int | NDArray[np.void]) -> None:
         records = np.zeros(splats, SPLAT) if isinstance(splats, (int, np.integer)) and splats > 0 else splats
         if not isinstance(records, np.ndarray) or records.dtype != SPLAT or records.ndim != 1 or not len(records):
             raise invalid("making splats", "a count, or an array of fx.splats.SPLAT records", f"got {brief(splats)}")
@@ -54,14 +57,8 @@ class Splats(Presentable):
         usage = None if self.sorts_on_device else f.VERTEX | f.COPY_DST
         self.buffer: Buffer = device.buffer(records, label="splats", usage=usage)
         self._sorted = device.zeros(len(records), SPLAT, label="sorted splats", usage=usage)
-        self._draw = device.pipeline(
-            source("draw"),
-            topology="triangle-strip",
-            blend="alpha",
-            depth_write=False,
-            depth_compare="always",
-            label="splats",
-        )
+        state: dict[str, Any] = {"blend": "alpha", "depth_write": False, "depth_compare": "always"}
+        self._draw = device.pipeline(source("draw"), topology="triangle-strip", label="splats", **state)
         if self.sorts_on_device:
             self._keys = device.zeros((2 * len(records), 2), "u4", label="splat keys")
             shared = {"splats": self.buffer, "keys": self._keys, "sorted": self._sorted}
@@ -74,7 +71,7 @@ class Splats(Presentable):
     def __len__(self) -> int:
         return len(self.buffer)
 
-    def sort(self, camera: OrbitCamera, encoder: Any) -> None:
+    def sort(self, camera: OrbitCamera, encoder: CommandEncoder) -> None:
         """Record the sort from back to front, before the pass that draws."""
         row, count = camera.view[2], len(self)
         if self.sorts_on_device:
@@ -82,21 +79,18 @@ class Splats(Presentable):
             half = runtime(self.device).rays.sort(encoder, self._keys, count)
             self._gather(first=half * count, threads=count, encoder=encoder)
         else:
-            self._sorted.write(
-                self._records[np.argsort(self._records["position"] @ row[:3], kind="stable")], encoder=encoder
-            )
+            order = np.argsort(self._records["position"] @ row[:3], kind="stable")
+            self._sorted.write(self._records[order], encoder=encoder)
 
-    def draw(self, render_pass: Any, camera: OrbitCamera, size: tuple[int, int]) -> None:
+    def draw(
+        self, render_pass: RenderPassEncoder | RenderBundleEncoder, camera: OrbitCamera, size: tuple[int, int]
+    ) -> None:
         """Draw them as last sorted. Many faint layers add up better in rgba16float: use a canvas with `hdr=True`."""
         focal = size[1] / 2 / math.tan(camera.fov_y / 2)
-        self._draw.draw(
-            render_pass,
-            vertices=4,
-            instances=self._sorted,
-            camera={"view": camera.view, "focal": (focal, focal), "size": size},
-        )
+        seen = {"view": camera.view, "focal": (focal, focal), "size": size}
+        self._draw.draw(render_pass, vertices=4, instances=self._sorted, camera=seen)
 
-    def __call__(self, frame: Any) -> None:
+    def __call__(self, frame: Frame) -> None:
         """Sort and draw one frame: `canvas.draw(splats)`."""
         self.sort(frame.camera, frame.encoder)
         with frame.render_pass() as drawing:

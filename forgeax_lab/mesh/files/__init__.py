@@ -24,9 +24,8 @@ def load_mesh(path: str | os.PathLike[str]) -> Mesh:
     file = Path(os.path.expanduser(path))
     doing, suffix = f"loading {os.fspath(path)!r}", file.suffix.lower()
     if suffix not in _READERS:
-        raise invalid(
-            doing, f"a name that ends in {', '.join(_READERS)}", f"got {suffix!r}; {suggest(suffix, _READERS)}"
-        )
+        hint = f"got {suffix!r}; {suggest(suffix, _READERS)}"
+        raise invalid(doing, f"a name that ends in {', '.join(_READERS)}", hint)
     try:
         with np.errstate(all="ignore"):
             return _READERS[suffix](file_bytes(file).removeprefix(codecs.BOM_UTF8), file.parent)

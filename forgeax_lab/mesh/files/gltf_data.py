@@ -33,7 +33,7 @@ def _chunks(data: bytes) -> dict[bytes, memoryview]:
     return chunks
 
 
-def natural(value: Any, what: str) -> int:
+def natural(value: object, what: str) -> int:
     if not isinstance(value, (int, float)) or value < 0 or value % 1:
         raise Malformed(f"{what} is {str(value)[:40]}, not a whole number")
     return int(value)
@@ -48,12 +48,12 @@ class Document:
             raise Malformed(f"its JSON does not parse, so it may be cut short: {error}") from None
         self._buffer, self.array = cache(self._load), cache(self._decode)
 
-    def item(self, kind: str, index: Any) -> Any:
-        if natural(index, f"an index into {kind}") >= len(listed := self.root.get(kind, ())):
+    def item(self, kind: str, index: object) -> Any:
+        if (number := natural(index, f"an index into {kind}")) >= len(listed := self.root.get(kind, ())):
             raise Malformed(f"it refers to {kind}[{index}], and has {len(listed)}")
-        return listed[int(index)]
+        return listed[number]
 
-    def count(self, accessor: Any) -> int:
+    def count(self, accessor: object) -> int:
         return natural(self.item("accessors", accessor)["count"], "an accessor's count")
 
     def _load(self, index: int) -> memoryview:

@@ -94,9 +94,8 @@ def _rows(lines: _Lines, keyword: bytes, given: NDArray[np.int64], line_of: Indi
         rows = np.where(given < 0, np.searchsorted(defined, line_of) + given, rows)
     if (bad := (rows >= len(defined)) | ((rows < 0) & ((given != 0) | (keyword == b"v")))).any():
         at = bad.argmax()
-        raise Malformed(
-            f"line {line_of[at] + 1} names {keyword.decode()} {given[at]}, and they run from 1 to {len(defined)}"
-        )
+        named = f"{keyword.decode()} {given[at]}"
+        raise Malformed(f"line {line_of[at] + 1} names {named}, and they run from 1 to {len(defined)}")
     return rows
 
 

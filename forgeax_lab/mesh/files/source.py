@@ -80,7 +80,6 @@ def numbers(text: bytes, dtype: str, count: int, where: str) -> NDArray[Any]:
             (float if dtype == "f8" else int)(word.replace(b"_", b"?"))
         except ValueError:
             cure = "; decimals take a point" * (b"," in word)
-            raise Malformed(
-                f"{name_of(word[:40])!r} in {where} is not a {'whole ' * (dtype != 'f8')}number{cure}"
-            ) from None
+            kind = "number" if dtype == "f8" else "whole number"
+            raise Malformed(f"{name_of(word[:40])!r} in {where} is not a {kind}{cure}") from None
     raise Malformed(f"{where} hold something that is not a number")

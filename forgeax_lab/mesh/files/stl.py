@@ -58,10 +58,8 @@ def read(data: bytes, _: Path) -> Mesh:
     elif count * _FACET.itemsize > MAX_BYTES:
         raise Malformed("it neither begins with 'solid' nor has a count of facets; is it not STL, or not UTF-8 text?")
     else:
-        raise Malformed(
-            f"it has {len(data):,} bytes, and its count of {count:,} "
-            f"facets needs {len(data) - spare:,}; is it cut short, or not UTF-8 text?"
-        )
+        needs = f"its count of {count:,} facets needs {len(data) - spare:,}"
+        raise Malformed(f"it has {len(data):,} bytes, and {needs}; is it cut short, or not UTF-8 text?")
     positions = corners.reshape(-1, 3)
     normals = flat_normals(positions, np.arange(len(positions), dtype="u4").reshape(-1, 3))
     return Mesh._made({"position": positions, "normal": normals.repeat(3, axis=0)}, None, parts)
