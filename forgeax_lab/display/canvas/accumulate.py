@@ -107,9 +107,9 @@ class Accumulator:
 
     def add(self, encoder: Encoder) -> None:
         count, shown = self.count, self._context.get_current_texture()
-        before = {"before": self._mean(count), "tally": self._tally(count), "count": count}
+        mean, tally = self._mean(count), self._tally(count)
         with encoder.render_pass([shown, self._mean(count + 1), self._tally(count + 1)], label="accumulate") as drawing:
-            self._pipeline("fold").draw(drawing, vertices=3, frame=self.target(), **before)
+            self._pipeline("fold").draw(drawing, vertices=3, frame=self.target(), before=mean, tally=tally, count=count)
 
     def note_added(self, clock: Clock) -> None:
         """Call this once what `add` recorded was submitted."""
