@@ -50,8 +50,6 @@ _USAGE = f.STORAGE | f.UNIFORM | f.VERTEX | f.INDEX | f.INDIRECT | f.COPY_SRC | 
 class Buffer(rhi.Buffer, Readable):
     """A buffer that reads and writes as a numpy array."""
 
-    device: Device
-
     @property
     def dtype(self) -> np.dtype[Any]:
         return about(self).layout.dtype
@@ -131,8 +129,12 @@ class Buffer(rhi.Buffer, Readable):
 
     def clear(self, *, encoder: CommandEncoder | None = None) -> None:
         """Fill with zeros."""
-        with self.device._recording_into(encoder, f"clearing {self.title}") as recorder:
-            recorder.clear_buffer(self)
+        if encoder is not None:
+            own(runtime(self), encoder, "CommandEncoder", f"clearing {self.title}", "encoder").clear_buffer(self)
+        else:
+            own_encoder = self.device.create_command_encoder()
+            own_encoder.clear_buffer(self)
+            self.device.queue.submit([own_encoder.finish()])
 
     def plot(self, ax: Axes | None = None, **options: object) -> Axes:
         """Read the values and draw them with matplotlib. Returns the axes."""
