@@ -5,6 +5,8 @@ from functools import partial
 from types import TracebackType
 from typing import Any, Self, TypeAlias, cast
 
+from numpy.typing import ArrayLike
+
 from .. import rhi
 from ..rhi import CommandEncoder, RenderPassEncoder
 from ..rhi.extension import about, after_pass, check_open, discard
@@ -75,7 +77,7 @@ class Encoder(CommandEncoder):
         self,
         target: Target | Sequence[Target | None] | None,
         *,
-        clear: Color | None = (0, 0, 0, 1),
+        clear: "Color | ArrayLike | None" = (0, 0, 0, 1),
         depth: Target | None = None,
         clear_depth: float | None = None,
         resolve: Target | None = None,

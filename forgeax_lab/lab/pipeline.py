@@ -218,7 +218,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         size: Size | None = None,
         target: Target | None = None,
         format: str | None = None,
-        clear: Color | None = (0, 0, 0, 1),
+        clear: Color | ArrayLike | None = (0, 0, 0, 1),
         depth: Target | bool | None = None,
         clear_depth: float | None = None,
         samples: int = 1,

@@ -59,13 +59,11 @@ class Builder:
         inputs = tuple(serial_of(field) if isinstance(field, Buffer) else field for one in geometries for field in one)
         self._build(encoder, blas, blas.triangle_count, inputs, partial(self._triangles, blas, geometries))
 
-    def _build(
-        self, encoder: CommandEncoder, structure: Blas | Tlas, count: int, inputs: tuple, record: Record
-    ) -> None:
+    def _build(self, encoder: CommandEncoder, structure: Blas | Tlas, count: int, given: tuple, record: Record) -> None:
         """Append a build's dispatches. A structure that is built again keeps them, since recording takes longest."""
         place: Place = about(structure).place
         scratch = self._scratch(place.arena, count, keep=structure.is_built)
-        key = count, inputs, place.arena.version, scratch.serial, place.is_sorted
+        key = count, given, place.arena.version, scratch.serial, place.is_sorted
 
         def steps(encoder: CommandEncoder) -> None:
             encoder.clear_buffer(scratch.buffers["totals"])
