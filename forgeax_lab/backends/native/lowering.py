@@ -195,6 +195,8 @@ class Lowering:
                 else:
                     if code in op.PASS_ENDS:
                         target, functions = self._begin(encoder, *command)
+                    elif code is not op.END_COMPUTE_PASS and code is not op.END_RENDER_PASS:
+                        raise LookupError(f"{code!r} has no C call, or is not the very string of spec/commands.py")
                     else:
                         functions["End"](target)
                         ended, target = target, encoder

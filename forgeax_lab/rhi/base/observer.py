@@ -15,18 +15,25 @@ Encode = Callable[[Sequence[Command]], Encoded]
 
 
 class Observer:
-    """Put one in `runtime(device).observers`, and take it out again. It hears of every thread's work.
+    """Put one in `runtime(device).observers`, and take it out again. It hears of every thread's work, but not of
+    the copies behind a read.
 
     All but `interrupted` are called with the device's lock held, after the checks and just before the backend acts.
     """
 
     def encoding(self, recording: "Recording", encode: Encode, commands: Sequence[Command]) -> Encoded:
-        """Give the backend's command buffer. `encode` may be given other commands than these."""
+        """Return what `encode` makes of these commands, or of them and more, such as timestamps.
+
+        Nothing checks what is added and no tape has it, so it must change none of the caller's resources. The newest
+        observer is asked first. A recording may be encoded several times, so count work in `submitting`.
+        """
         return encode(commands)
 
-    def submitting(self, recordings: Sequence["Recording"]) -> None: ...
+    def submitting(self, recordings: Sequence["Recording"]) -> None:
+        """Each has `commands`, and `chunks` with the values and small writes that ride along, until it is submitted."""
 
-    def writing_buffer(self, buffer: "Buffer", offset: int, data: Bytes, mapped: bool = False) -> None: ...
+    def writing_buffer(self, buffer: "Buffer", offset: int, data: Bytes, mapped: bool = False) -> None:
+        """A write through the queue or a mapping. `data` is valid only during this call."""
 
     def writing_texture(self, place: Fields, data: Bytes, layout: Fields, size: tuple[int, int, int]) -> None: ...
 
