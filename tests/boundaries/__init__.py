@@ -1,0 +1,1 @@
+"""What the packages may know of each other: `python -m tests.boundaries`."""
