@@ -1,9 +1,15 @@
+import signal
+
 import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 
 import forgeax_lab as fx
 
+from .support.skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401
+
+# A shell's background job ignores Ctrl-C, and so would the processes that tests start and interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 matplotlib.use("agg")
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

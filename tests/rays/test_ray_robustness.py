@@ -85,8 +85,7 @@ def test_trees_deeper_than_the_stack(dev, options):
 
 def closed_mesh(name):
     if name == "spot":
-        if not scenes.data_file("spot_triangulated.obj"):
-            pytest.skip("FORGEAX_LAB_TEST_DATA has no such mesh")
+        scenes.needed_file("spot_triangulated.obj")
         return scenes.outside_mesh("spot_triangulated.obj")
     import trimesh
 

@@ -13,8 +13,7 @@ DOWN = (0, -1, 0)
 @pytest.mark.parametrize("rays", [scenes.random_rays, scenes.primary_rays])
 def test_a_million_rays_agree_with_embree(dev, name, rays):
     pytest.importorskip("embreex")
-    if not scenes.data_file(name):
-        pytest.skip("FORGEAX_LAB_TEST_DATA has no such mesh")
+    scenes.needed_file(name)
     vertices, faces = scenes.outside_mesh(name)
     origins, directions = rays(vertices, 1_000_000)
     hits = dev.tlas([fx.Instance(dev.blas(vertices, faces))]).trace(origins, directions)
