@@ -109,7 +109,7 @@ def test_everything_above_the_rhi(page):
 
 
 def test_no_adapter_a_request_that_throws_and_restarts(page):
-    notebook = page(first=START, webgpu=False)
+    notebook = page(first=START, webgpu=False, spoils=True)
     notebook.execute("""
         session = fx.Session("browser")
         for _ in range(2):
@@ -128,7 +128,7 @@ def test_no_adapter_a_request_that_throws_and_restarts(page):
 
 
 def test_shutdown_while_pending_and_twenty_restarts(page):
-    notebook = page(first=START)
+    notebook = page(first=START, spoils=True)
     notebook.page.evaluate("() => { GPUDevice.prototype.destroy = () => { window.destroyed = true } }")
     notebook.execute("""
         session, states = fx.Session("browser"), []
@@ -216,7 +216,7 @@ def test_a_device_outlives_a_network_drop_and_a_reopened_notebook_gets_a_new_one
 
 
 def test_with_two_tabs_one_owns_the_device(page, lab):
-    first = page()
+    first = page(spoils=True)
     second = lab[0](True).new_page()
     second.goto(first.page.url.replace("/workspaces/", "/workspaces/other-").split("?")[0] + f"?token={lab[1].token}")
     second.wait_for_function("window.forgeaxPage")
@@ -235,7 +235,7 @@ def test_with_two_tabs_one_owns_the_device(page, lab):
 
 
 def test_a_silent_page_ends_a_wait_and_so_does_ctrl_c(page):
-    notebook = page()
+    notebook = page(spoils=True)
     notebook.page.evaluate("() => { GPUBuffer.prototype.mapAsync = () => new Promise(() => {}) }")
     notebook.page.evaluate("() => { setTimeout(() => jupyterapp.commands.execute('notebook:interrupt-kernel'), 1500) }")
     with pytest.raises(AssertionError, match="KeyboardInterrupt"):

@@ -76,6 +76,7 @@ def test_slider_drag_keys_resize_and_rest(running):
     notebook.until(lambda: np.abs(notebook.pixels() - before).mean() > 1)
     notebook.page.keyboard.down("w")
     notebook.until(lambda: notebook.evaluate("list(keys)") == ["w"])
+    notebook.page.keyboard.up("w")
 
     mouse.move(box["x"] + 314, box["y"] + 194)
     mouse.down()

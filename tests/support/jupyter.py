@@ -136,9 +136,10 @@ class Notebook:
     """One notebook in one tab. With `cells` it is made first; without, it is whatever the launcher opens.
 
     `prepare(page)` is called before the page loads. `app` is "lab", or "notebook" for Notebook 7.
+    Given a `tab` in which JupyterLab is running with no notebook, it opens there, in a fraction of the time.
     """
 
-    def __init__(self, instance, server, cells=None, viewport=(1280, 1000), prepare=None, app="lab"):
+    def __init__(self, instance, server, cells=None, viewport=(1280, 1000), prepare=None, app="lab", tab=None):
         self.server, path = server, "/"
         if cells is not None:
             self.path = server.notebooks / f"test-{time.monotonic_ns()}.ipynb"
@@ -148,11 +149,14 @@ class Notebook:
             )
             path = f"/lab/workspaces/{self.path.stem}/tree/{self.path.name}"
             path = path if app == "lab" else f"/notebooks/{self.path.name}"
-        self.page = instance.new_page(viewport=dict(zip(("width", "height"), viewport, strict=True)))
+        self.page = tab or instance.new_page(viewport=dict(zip(("width", "height"), viewport, strict=True)))
         self.page.set_default_timeout(90_000)
         if prepare is not None:
             prepare(self.page)
-        self.page.goto(f"{server.address}{path}?token={server.token}")
+        if tab is None:
+            self.page.goto(f"{server.address}{path}?token={server.token}")
+        else:
+            self.command("docmanager:open", path=self.path.name)
         self.wait_for_kernel()
 
     def wait_for_kernel(self):
@@ -224,6 +228,17 @@ class Notebook:
         box = track.bounding_box()
         self.page.mouse.click(box["x"] + share * box["width"], box["y"] + box["height"] / 2)
 
-    def close(self):
+    def _end_kernel(self):
         self.page.evaluate("async () => { await jupyterapp.shell.currentWidget.sessionContext.shutdown() }")
+
+    def leave(self):
+        """Close the notebook, and give the tab for another."""
+        self._end_kernel()
+        self.page.evaluate("jupyterapp.shell.currentWidget.dispose()")
+        self.page.wait_for_selector(".jp-Notebook", state="detached")
+        self.page.mouse.move(0, 0)
+        return self.page
+
+    def close(self):
+        self._end_kernel()
         self.page.close()
