@@ -22,14 +22,14 @@ class PageFrame:
 
     def __init__(self, raw: "Remote", size: tuple[int, int]) -> None:
         self._raw, self.size, self.closed = raw, size, False
-        self._importers: list[ExternalTexture] = []
+        self.importers: list[ExternalTexture] = []
 
     def close(self) -> None:
         self.closed = True
-        for texture in self._importers:
+        for texture in self.importers:
             if not texture.is_destroyed:
                 texture.destroy()
-        self._importers.clear()
+        self.importers.clear()
 
     def __repr__(self) -> str:
         return f"PageFrame: {self.size[0]} x {self.size[1]}" + ", closed" * self.closed

@@ -64,7 +64,7 @@ class ExternalTexture(Resource):
         rules.need(in_page, "the `frame` of a video in the page", f"got {brief(source)}")
         self.size: Any = size
         super().__init__(device, checked, device._core.backend.create("external_texture", checked), 0)
-        getattr(source, "_importers", []).append(self)
+        getattr(source, "importers", []).append(self)
 
     def _free(self) -> None:
         """The frame is its video's."""
