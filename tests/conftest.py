@@ -17,6 +17,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_itemcollected(item):
+    if item.path.parent.name == "browser":
+        item.add_marker("slow")
+
+
 @pytest.fixture
 def dev():
     device = fx.device()

@@ -13,6 +13,8 @@ IMPATIENT = "import forgeax_lab.backends.browser.provider as _p; _p._PAGE_SECOND
 # Binder runs Linux, where getrusage would count the peak of the process that started the kernel too.
 PEAK = "int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])" if sys.platform == "linux" else "0"
 
+pytestmark = pytest.mark.slow
+
 
 def tagged(notebook, tag):
     return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", ())]

@@ -29,6 +29,7 @@ def test_importing_loads_nothing_and_prints_nothing():
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
 
 
+@pytest.mark.slow
 def test_a_device_opens_in_silence_even_after_wgpu_and_with_a_stale_runtime_dir(dev):
     for start, folder in (("", "/nonexistent"), ("import wgpu; wgpu.gpu.enumerate_adapters_sync()", "/tmp")):
         result = python(
@@ -38,12 +39,14 @@ def test_a_device_opens_in_silence_even_after_wgpu_and_with_a_stale_runtime_dir(
         assert start or not result.stderr
 
 
+@pytest.mark.slow
 def test_the_doctor(dev):
     result = python(DOCTOR)
     assert result.returncode == 0, result.stdout
     assert all(words in result.stdout for words in (dev.adapter_info.description, "timestamp_query", "right result"))
 
 
+@pytest.mark.slow
 @linux_only
 def test_without_a_driver_or_downloads_the_error_has_the_commands(tmp_path):
     result = python(DOCTOR, FORGEAX_LAB_CACHE=str(tmp_path), FORGEAX_LAB_NO_DOWNLOAD="1", **NO_DRIVERS)
@@ -52,6 +55,7 @@ def test_without_a_driver_or_downloads_the_error_has_the_commands(tmp_path):
     assert not list(tmp_path.glob("lavapipe*"))
 
 
+@pytest.mark.slow
 @linux_only
 def test_two_processes_without_a_driver_install_lavapipe_once_and_damage_is_repaired(tmp_path, dev):
     from concurrent.futures import ThreadPoolExecutor

@@ -39,7 +39,7 @@ assert_computes(fresh)
 print("recovered", flush=True)
 """
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it sends SIGINT, and forks")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="it sends SIGINT, and forks")]
 
 
 @pytest.fixture(autouse=True)

@@ -26,6 +26,7 @@ def run(code, tmp_path):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_kernels_pipelines_and_line_numbers(tmp_path):
     printed = run(
         r"""
@@ -49,6 +50,7 @@ assert "unrecognized" in cell("%%wgsl a --sise 3x3\n" + SCALE).error_in_exec.hin
     assert "site-packages" not in printed and "forgeax_lab/" not in printed
 
 
+@pytest.mark.slow
 def test_a_fragment_shader_is_swapped_and_a_broken_edit_keeps_the_last(tmp_path):
     printed = run(
         r'''
@@ -76,6 +78,7 @@ assert canvas.read()[0, 0].tolist() == [64, 255, round(255 * (0.4 + 2 / 60)), 25
     assert "line 8" in printed
 
 
+@pytest.mark.slow
 def test_out_keeps_only_what_has_a_name_and_the_last_result(tmp_path):
     printed = run(
         """
@@ -92,6 +95,7 @@ assert names["dev"].memory.nbytes < 2 << 20, names["dev"].memory
     assert "give a result a name" in printed
 
 
+@pytest.mark.slow
 def test_a_result_of_any_shape_lets_go_of_a_deleted_buffer(tmp_path):
     run(
         """
@@ -130,6 +134,7 @@ cell("assert _[0].shape == (5,)").raise_error()
     )
 
 
+@pytest.mark.slow
 def test_a_copy_of_a_cell_is_its_own_and_gives_the_name_back(tmp_path):
     run(
         r"""
@@ -152,6 +157,7 @@ assert [names[name].workgroup_size[0] for name in "knm"] == [1, 2, 3]
     )
 
 
+@pytest.mark.slow
 def test_overrides_and_bad_options(tmp_path):
     printed = run(
         r"""
@@ -221,6 +227,7 @@ def test_a_range_that_cannot_be_read_is_refused_rather_than_misread(comment):
         ranges_of(shader, shader.bindings["angle"])
 
 
+@pytest.mark.slow
 def test_a_fault_that_no_read_raised_fails_its_cell(tmp_path):
     printed = run(
         r"""

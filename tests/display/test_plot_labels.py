@@ -41,6 +41,7 @@ def test_the_time_axis_has_several_numbers_over_any_range(dev, span):
     assert 3 <= len(labels(sweep_of(dev, lambda n: 2100 * span ** (n - 1), n=[1, 2]).plot().yaxis)) <= 10
 
 
+@pytest.mark.slow
 def test_sizes_are_labelled_as_they_were_given(dev):
     assert labels(sweep_of(dev, lambda n: n, n=[64, 96, 128, 192]).plot().xaxis) == ["64", "96", "128", "192"]
     assert labels(sweep_of(dev, lambda n: n, n=[64]).plot().xaxis) == ["64"]

@@ -37,6 +37,7 @@ def test_clustered_shading_equals_shading_with_every_light(dev):
     assert fx.diff(scene.texture, np.sqrt(total * 12 / 64).clip(0, 1))
 
 
+@pytest.mark.slow
 def test_the_matrix_here(dev, tmp_path):
     status = main(["matrix", "-o", str(tmp_path / "m.json")])
     matrix = clustered.load_matrix(tmp_path / "m.json")
@@ -49,6 +50,7 @@ def test_the_matrix_here(dev, tmp_path):
         assert (status, verdict.accepted_gpu) == (0, 16)
 
 
+@pytest.mark.slow
 def test_the_falsifier_is_incomplete_and_would_fit_the_real_budgets(dev):
     record = clustered.falsifier(dev)
     assert len(record.profile.events) == 40_000 and 0 < record.profile.dropped <= 65_536 - 40_000

@@ -64,6 +64,7 @@ def drawn(dev, splats, yaw):
     return canvas.read()[..., :3], canvas.camera
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_splats_match_numpy_from_two_views(dev):
     lift, latent = lifter(dev, 100_000), np.array([0.3, -1, 0.5, 0.2], "f4")
     splats = lift(latent)

@@ -65,6 +65,7 @@ def wall_errors(dev, reference, lane, without=None):
     return {name: float(abs(ours / expected - 1)) for name, ours, expected in means}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("lane", "tolerance"), [("ray-query", 0.02), ("global-sdf", 0.15)])
 def test_illumination_agrees_with_a_cpu_reference_until_a_wall_is_removed(dev, reference, lane, tolerance):
     errors = wall_errors(dev, reference, lane)
@@ -147,6 +148,7 @@ def test_a_world_picks_its_lane_and_says_why(dev):
         world.trace((0, 2, 0), (0, -1, 0))
 
 
+@pytest.mark.slow
 def test_a_scene_past_the_limits_takes_the_field(other):
     cube = fx.Mesh.cube()
     copies = other.caps.ray_query.max_blas_primitive_count // 12 + 1

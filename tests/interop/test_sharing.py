@@ -48,6 +48,7 @@ print(attachment.mode, gfx.renderers.wgpu.get_shared().device is dev.native_devi
 '''
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("when", "printed"), [("in time", "shared True 0"), ("late", "download-outputs False 0")])
 def test_pygfx_draws_our_buffer_and_we_sample_its_picture(when, printed):
     done = python(PYGFX, when)

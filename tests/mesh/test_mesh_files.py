@@ -63,6 +63,7 @@ def test_an_obj_cut_in_a_line_or_before_its_faces(load, end):
         load("cut.obj", files.OBJ[: files.OBJ.index(end) + len(end)])
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(
     st.sampled_from(sorted(files.FILES)),

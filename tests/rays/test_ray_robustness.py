@@ -31,6 +31,7 @@ def assert_exact(tlas, triangles, origins, directions, share=1.0):
     assert (tlas.trace(origins, directions, all_hits=True).count == np.isfinite(t).sum(axis=1)).mean() >= share
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", BUILDS)
 @pytest.mark.parametrize(("scale", "offset"), [(1e-3, 0), (1, 0), (1e4, 0), (1, 1e4), (1e-3, -30), (1e4, 1e8)])
 def test_scales_and_far_scenes(dev, options, scale, offset):
@@ -161,6 +162,7 @@ def test_updates_follow_the_vertices(dev, options):
         assert_exact(tlas, world, *scenes.random_rays(world.reshape(-1, 3), 300, step))
 
 
+@pytest.mark.slow
 def test_the_driver_agrees_ray_by_ray(dev):
     pytest.importorskip("slangpy")
     blases = [dev.blas([fx.Mesh.torus(), fx.Mesh.cube(0.3)]), dev.blas(fx.Mesh.sphere(0.3))]

@@ -9,6 +9,7 @@ from ..support.checks import raises
 DOWN = (0, -1, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["stanford-bunny.obj", "spot_triangulated.obj"])
 @pytest.mark.parametrize("rays", [scenes.random_rays, scenes.primary_rays])
 def test_a_million_rays_agree_with_embree(dev, name, rays):
@@ -70,6 +71,7 @@ def test_masks_and_ranges(floors):
     assert floors.trace(origin, DOWN).custom_index[0] == 2**24 - 1
 
 
+@pytest.mark.slow
 def test_one_row_for_each_ray(dev, floors):
     assert len(floors.trace(np.empty((0, 3)), np.empty((0, 3)))) == 0
     heights = np.linspace(3, 9, 1_100_000).reshape(1000, 1100)  # more than one batch

@@ -1,6 +1,9 @@
+import pytest
+
 from ..support.checks import python
 
 
+@pytest.mark.slow
 def test_native_and_null_agree_and_the_process_lives():
     result = python(
         "from tests.fuzz.machine import run; calls = run(6000); print(calls['draw', 'ok'], calls['submit', 'ok'])",

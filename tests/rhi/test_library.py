@@ -107,6 +107,7 @@ if sys.argv[1] == "export":
 """
 
 
+@pytest.mark.slow
 def test_a_prepared_process_has_no_misses(tmp_path):
     first, second = (python(PROGRAM, step, tmp_path / "pipelines.json") for step in ("export", "prepare"))
     assert int(first.stdout) > 10, first.stderr

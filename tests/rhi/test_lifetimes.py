@@ -52,6 +52,7 @@ def test_destroying_frees_at_once(dev, labels):
     assert (labels(), x.is_destroyed) == ({}, True)
 
 
+@pytest.mark.slow
 def test_a_dropped_device_ends(dev):
     device = dev.adapter.request_device()
     device.queue.submit([kit.incrementing(device, kit.buffer(device)).finish()])
@@ -63,6 +64,7 @@ def test_a_dropped_device_ends(dev):
     assert native() is None
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_ten_thousand_of_each_leave_everything_flat():
     result = python(
@@ -89,6 +91,7 @@ def test_ten_thousand_of_each_leave_everything_flat():
     assert after[2:] == before[2:] == [0, 0]
 
 
+@pytest.mark.slow
 def test_threads_share_a_device_safely(dev):
     k, shared, victims = dev.kernel(SCALE), dev.zeros(64), [dev.zeros(4) for _ in range(150)]
     increment, interval = dev.kernel(INCREMENT), sys.getswitchinterval()
@@ -127,6 +130,7 @@ def test_one_encoder_from_many_threads_is_refused_by_name(dev):
     assert x[0] == 1
 
 
+@pytest.mark.slow
 def test_too_many_small_buffers_for_the_driver_cost_no_process():
     script = """
 import forgeax_lab as fx

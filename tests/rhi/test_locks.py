@@ -210,6 +210,7 @@ except KeyboardInterrupt:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wait", ["x.read()", "canvas.pause()"])
 def test_ctrl_c_frees_a_canvas_whose_frame_never_ends(dev, wait):
     if not dev.caps.software:
@@ -256,6 +257,7 @@ print(canvas.error)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", [None, "gl"])
 def test_ctrl_c_stops_a_draw_function_that_is_stuck_in_python(backend):
     if not fx.attempt(fx.device, backend).ok:
@@ -264,6 +266,7 @@ def test_ctrl_c_stops_a_draw_function_that_is_stuck_in_python(backend):
     assert result.stdout == "None\n" and "Traceback" not in result.stderr, result.stderr
 
 
+@pytest.mark.slow
 def test_ctrl_c_that_lands_in_a_destructor_is_not_lost():
     result = python("""
         import signal, time, forgeax_lab as fx

@@ -28,6 +28,7 @@ def tape():
     return frames.several_passes(fx.device())[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frame", [frames.several_passes, frames.ray_queries, frames.a_video_frame, frames.the_tour])
 def test_a_tape_replays_byte_for_byte_in_a_new_process(dev, frame, tmp_path):
     tape, handles = frame(dev)
@@ -203,6 +204,7 @@ ODD = [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(
     st.sampled_from(["passes", "rays"]),

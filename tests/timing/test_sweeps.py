@@ -48,6 +48,7 @@ def test_a_row_for_each_point_and_errors_as_rows(sweep, dev):
     assert "timestamp-query-unsupported" in fx.sweep(make, [{"wg": 8, "n": 8}], device="null")[0].error
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_rows_and_survives_losing_a_worker(sweep, tmp_path):
     from distributed import Client, LocalCluster
 

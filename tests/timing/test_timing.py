@@ -158,6 +158,7 @@ def test_modes_drift_and_outliers(dev):
     assert timing(np.append(random.normal(1000, 10, 99), 2000)).outliers.tolist() == [99]
 
 
+@pytest.mark.slow
 def test_comparing_like_with_like_rarely_claims_a_difference_and_finds_a_true_one(monkeypatch):
     random, clock = np.random.default_rng(0), iter(range(10**9))
     dev, work = injected(

@@ -86,6 +86,7 @@ GROWING = {
 }  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", GROWING)
 def test_the_work_grows_no_faster_than_the_shader(kind):
     def calls(source):

@@ -103,6 +103,7 @@ def work_out(tree, names, low):
     return ({**values, "min": min(x, y), "max": max(x, y), "clamp": min(max(x, 0), y)}[tree[0]] - low) % 2**32 + low
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(INDICES, st.sampled_from(["i32", "u32"]), st.booleans())
 def test_indices_judged_ahead_of_a_loop_agree_with_every_round(tree, type, down):

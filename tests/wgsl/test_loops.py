@@ -74,6 +74,7 @@ def counts(draw, names=("+", "-", "*", "/", "<<", ">>")):
     return type, start, draw(st.sampled_from(list(COMPARISONS))), bound, name, amount
 
 
+@pytest.mark.slow
 @settings(max_examples=1500)
 @given(counts(), st.sampled_from(FORMS), st.tuples(st.booleans(), st.booleans(), st.booleans()))
 def test_no_loop_is_proven_that_does_not_end(count, form, hidden):
@@ -126,6 +127,7 @@ def test_the_usual_loops_are_proven(code):
     assert proof(code).ends
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("type", LOWEST)
 @pytest.mark.parametrize(("test", "name"), [("<", "+"), ("<=", "+"), (">", "-"), (">=", "-")])
 def test_a_count_is_judged_exactly_as_it_begins(dev, type, test, name):

@@ -33,6 +33,7 @@ def unlimited(monkeypatch):
     monkeypatch.setattr(shader_module, "check_sizes", lambda *_: None)
 
 
+@pytest.mark.slow
 def test_a_panic_that_no_repair_knows_costs_nothing(dev, monkeypatch):
     monkeypatch.setattr(shader_module, "plan", lambda *_: ())
     pointer = shader("var r = array(71, 72); f(&r[1]); o[0] = r[1];", "fn f(p: ptr<function, i32>) { *p = 1; }")
@@ -44,6 +45,7 @@ def test_a_panic_that_no_repair_knows_costs_nothing(dev, monkeypatch):
     assert_computes(dev)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cap", "value", "words"), [("SECONDS", 0.3, "more than 0.3 s"), ("BYTES", 1 << 20, "of memory")]
 )
@@ -56,6 +58,7 @@ def test_a_compile_that_runs_away_is_ended(dev, trials, unlimited, monkeypatch, 
     assert_computes(dev)
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_a_compile(dev, trials, unlimited):
     module, child = dev.create_shader_module(code=slow_shader()), trials._process.child
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
@@ -65,6 +68,7 @@ def test_ctrl_c_ends_a_compile(dev, trials, unlimited):
     assert run(dev, shader("o[0] = 73;")) == [73]
 
 
+@pytest.mark.slow
 def test_one_process_serves_every_shader_and_is_replaced_if_it_dies(dev, other, trials):
     assert run(dev, shader("o[0] = 74;")) == [74]
     child = trials._process.child
