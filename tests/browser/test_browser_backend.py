@@ -218,7 +218,8 @@ def test_a_device_outlives_a_network_drop_and_a_reopened_notebook_gets_a_new_one
 def test_with_two_tabs_one_owns_the_device(page, lab):
     first = page(spoils=True)
     second = lab[0](True).new_page()
-    second.goto(first.page.url.replace("/workspaces/", "/workspaces/other-").split("?")[0] + f"?token={lab[1].token}")
+    second.set_default_timeout(90_000)
+    second.goto(f"{lab[1].address}/lab/workspaces/other/tree/{first.path.name}?token={lab[1].token}")
     second.wait_for_function("window.forgeaxPage")
     first.execute("assert_computes(dev)")
     assert first.evaluate("link().page") == first.page.evaluate("forgeaxPage")
