@@ -186,7 +186,7 @@ def test_a_manifest_prepares_the_checked_kernel(dev, poke):
     assert "fx_report" not in manifest
     with fx.Session().start() as session:
         later = session.wait()
-        later._checks = dev._checks
+        later._default_checks = dev._default_checks
         later.pipeline_library.prepare(manifest)
         assert later.kernel(shader("o[a[0]] = 1;")).checks
         assert not later.pipeline_library.inspect(runtime_requests=True).runtime_requests
