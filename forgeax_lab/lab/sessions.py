@@ -1,7 +1,7 @@
 """Ways to get a device."""
 
 import sys
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from .. import rhi
 from ..backends.base import Provider
@@ -18,14 +18,6 @@ from .recovery import check_can_work
 
 Backend: TypeAlias = str | Provider  # a name such as "native", or a `Null` or a `Stub`
 _WATCHFUL = Checks(on=True)
-_FEATURES = {"timestamp-query", "float32-filterable", "float32-blendable"}
-_FULL_LIMITS = (
-    "max-buffer-size",
-    "max-storage-buffer-binding-size",
-    "max-compute-workgroup-storage-size",
-    "max-compute-invocations-per-workgroup",
-    *(f"max-compute-workgroup-size-{axis}" for axis in "xyz"),
-)
 
 
 class Session(rhi.Session[Device]):
@@ -36,11 +28,6 @@ class Session(rhi.Session[Device]):
 
 
 _sessions: dict[Provider, Session] = {}
-
-
-def _everyday(adapter: Adapter[Device]) -> dict[str, Any]:
-    limits = {name: adapter.limits[name] for name in _FULL_LIMITS}
-    return {"required_features": _FEATURES & adapter.features, "required_limits": limits}
 
 
 def default_session(backend: Backend | None = None) -> Session:
@@ -60,7 +47,7 @@ def device(
 ) -> Device:
     """The device to work with: the same one each time, and a new one if that was lost.
 
-    It is the best GPU, or else a software adapter, with timestamps and the adapter's full buffer and workgroup sizes.
+    It is the best GPU, or else a software adapter, with the adapter's features and limits.
     `backend` is "native", "gl", "browser", "null" or "stub". `ray_query=False` gives a view with no ray queries.
     The short form checks shaders' indices and loops; `checks=False` or a `loop_budget` gives a view that differs.
     """
@@ -71,7 +58,7 @@ def device(
     session = default_session(backend)
     if session.state == "ready":
         runtime(session.device).settle()
-    is_new = session.state not in ("ready", "pending") and renew(session, _everyday)
+    is_new = session.state not in ("ready", "pending") and renew(session, Adapter.everything)
     ready = session.wait()
     if is_new and not all(work.done for work in abandoned):
         check_can_work(ready)

@@ -23,6 +23,7 @@ from ..rhi.extension import (
 from ..spec import commands as op, flags as f
 from ..spec.commands import Command
 from ..spec.errors import RhiError, TapeError
+from ..spec.formats import FORMATS
 from ..wgsl.link import Source
 from . import contents
 from .capture import INSTANCE
@@ -114,7 +115,14 @@ class Player:
         elif entry.kind == "Texture" and descriptor.get("sample_count", 1) == 1:
             descriptor["usage"] |= f.TEXTURE_COPY_SRC | f.TEXTURE_COPY_DST | f.TEXTURE_BINDING
             descriptor["usage"] |= f.RENDER_ATTACHMENT * descriptor["format"].startswith(("depth", "stencil"))
+            descriptor["usage"] &= ~self._lacking(descriptor["format"])
         return getattr(self._device, _METHODS[entry.kind])(**descriptor)
+
+    def _lacking(self, name: str) -> int:
+        """The usages that a format has only with a feature that this device lacks. A tape may never use them."""
+        format, usages = FORMATS.get(name), {"r": f.RENDER_ATTACHMENT, "s": f.STORAGE_BINDING}
+        optional = [ability for ability in usages if format and format.unlocked_by(ability)]
+        return sum(usages[ability] for ability in optional if not FORMATS[name].can(ability, self._device.features))
 
     def _instances(self, given: Any) -> Any:
         rows = np.frombuffer(self._blobs[given["rows"]], INSTANCE)

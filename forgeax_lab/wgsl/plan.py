@@ -12,6 +12,7 @@ from .passes.loops import BoundLoops, allow_divergence, hide_wrapping_tests, loa
 from .passes.magnitudes import spell_out_abs
 from .passes.pointers import pass_pointers
 from .passes.returns import close_functions
+from .passes.subgroups import lower_subgroups
 from .passes.uniforms import UniformWords
 from .passes.unroll import Unroll
 from .passes.variables import lets_at_run_time, zero_in_loops
@@ -41,7 +42,7 @@ def plan(compiler: Compiler, tuning: Passes, features: Passes, checks: Passes = 
         return *features, zero_in_loops, *checks, *[close_functions, allow_divergence] * bool(checks), *last
     is_glsl = compiler == "naga-glsl"
     repairs: list[Pass] = [] if is_glsl else [box_flags]
-    repairs += [tidy_syntax, fold_constants, zero_in_loops, lets_at_run_time, shorten_branches]
+    repairs += [tidy_syntax, fold_constants, lower_subgroups, zero_in_loops, lets_at_run_time, shorten_branches]
     repairs += [Division(guards_zero=not is_glsl), UniformWords(is_glsl), pass_pointers]
     repairs += [glsl.mend_calls, glsl.keep_lets_for_continuing, glsl.pad_structs] * is_glsl
     loops = BoundLoops(budgeted=bool(checks)), hide_wrapping_tests, load_bounds_once, close_functions

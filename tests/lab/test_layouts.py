@@ -65,8 +65,7 @@ HALVES = """enable f16; struct Tail { n: u32, items: array<f16> }
     @fragment fn f() -> @location(0) vec2u { return lengths(); }"""
 
 
-def test_array_length_of_an_odd_number_of_f16():
-    dev = fx.request_adapter().request_device(required_features=["shader-f16"])
+def test_array_length_of_an_odd_number_of_f16(dev):
     kernel, pipeline, o = dev.kernel(HALVES), dev.pipeline(HALVES), dev.zeros(2, "u4")
     for first, second in ((7, 2), (8, 3), (1, 1), (7, 5), (2, 2)):
         x, y = np.ones(first, "f2"), {"n": 1, "items": np.ones(second)}

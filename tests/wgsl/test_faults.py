@@ -158,13 +158,14 @@ def test_a_bundle_reports_too(dev):
 
 
 def test_the_spare_slots_are_left_out_of_the_limits(dev):
-    buffers = "".join(f"@group(3) @binding({n}) var<storage, read_write> b{n}: array<u32>;" for n in range(8))
-    source = f"{buffers} @compute @workgroup_size(1) fn main() {{ {''.join(f'b{n}[4] = 1u;' for n in range(8))} }}"
-    assert (dev.limits.max_bind_groups, dev.limits.max_storage_buffers_per_shader_stage) == (4, 8)
-    dev.kernel(source)(**{f"b{n}": dev.zeros(4, "u4") for n in range(8)}, threads=1)
+    last, slots = dev.limits.max_bind_groups - 1, range(dev.limits.max_storage_buffers_per_shader_stage)
+    buffers = "".join(f"@group({last}) @binding({n}) var<storage, read_write> b{n}: array<u32>;" for n in slots)
+    source = f"{buffers} @compute @workgroup_size(1) fn main() {{ {''.join(f'b{n}[4] = 1u;' for n in slots)} }}"
+    assert len(slots) == dev.adapter.limits.max_storage_buffers_per_shader_stage - 1 > 8
+    dev.kernel(source)(**{f"b{n}": dev.zeros(4, "u4") for n in slots}, threads=1)
     assert fault_of(dev.queue.on_submitted_work_done_sync).code == "shader-out-of-bounds"
-    full = dev.adapter.request_device(required_limits={"max-bind-groups": dev.adapter.limits.max_bind_groups})
-    kernel = full.kernel(source.replace("@group(3)", f"@group({full.limits.max_bind_groups - 1})"), checks=True)
+    full = dev.adapter.request_device(required_limits=dev.adapter.limits)
+    kernel = full.kernel(source.replace(f"@group({last})", f"@group({last + 1})"), checks=True)
     assert not kernel.checks and "runs unchecked" in repr(kernel)
 
 

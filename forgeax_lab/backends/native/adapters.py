@@ -19,6 +19,8 @@ from .device import NativeBackend
 # wgpu-py drops `unclipped_depth` on the way down, so its feature is not offered.
 _FEATURES = frozenset(map(str, FeatureName)) - {"depth-clip-control"}
 _EARLY_DEPTH_TEST = "shader-early-depth-test"
+_WGPU_NAMES = {"subgroups": "subgroup"}
+_MOST_BINDINGS = 1 << 20  # on OpenGL, wgpu allocates a table as long as a group's highest binding number
 
 
 class NativeAdapter(BackendAdapter):
@@ -30,8 +32,9 @@ class NativeAdapter(BackendAdapter):
         self.identity = {name: adapter.info[name] for name in names}
         self.info = AdapterInfo(**self.identity)
         self.kind = "wgpu-gl" if self.info.backend_type.startswith("OpenGL") else "wgpu-native"
-        self.features = frozenset({"subgroup": "subgroups"}.get(name, name) for name in adapter.features) & _FEATURES
+        self.features = frozenset(name for name in _FEATURES if _WGPU_NAMES.get(name, name) in adapter.features)
         self.limits = {name: adapter.limits[name] for name in DEFAULT_LIMITS}
+        self.limits["max-bindings-per-bind-group"] = min(self.limits["max-bindings-per-bind-group"], _MOST_BINDINGS)
 
     def mark(self, defect: str | None) -> None:
         self.info = replace(self.info, defect=defect)
@@ -42,7 +45,8 @@ class NativeAdapter(BackendAdapter):
     def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Future[Backend]:
         def request() -> Backend:
             try:
-                wanted = tuple(sorted(features | (self._adapter.features & {_EARLY_DEPTH_TEST})))
+                theirs = {_WGPU_NAMES.get(name, name) for name in features}
+                wanted = tuple(sorted(theirs | (self._adapter.features & {_EARLY_DEPTH_TEST})))
                 # OpenGL has one context, and wgpu gives up on a thread that waits long for it.
                 core = self.kind == "wgpu-native"
                 backend = NativeBackend(

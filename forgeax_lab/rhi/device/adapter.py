@@ -14,7 +14,7 @@ from ...spec.presentation import Presentable
 from ..base.arguments import parse, takes
 from ..base.core import Core
 from ..base.promise import Promise
-from ..pipelines.hidden import with_spare_slots
+from ..pipelines.hidden import with_spare_slots, without_spare_slots
 from .device import Device, Opened, check_requirements
 
 D = TypeVar("D", bound=Device)
@@ -43,6 +43,11 @@ class Adapter(Presentable, Generic[D]):
     @property
     def limits(self) -> Limits:
         return self._limits
+
+    def everything(self) -> dict[str, Any]:
+        """What `fx.device()` asks `request_device` for: all features and limits, but WebGPU's alignments."""
+        limits = {name: value for name, value in self.limits.items() if name.startswith("max-")}
+        return {"required_features": self.features, "required_limits": without_spare_slots(limits)}
 
     @takes(d.DEVICE)
     def request_device(self, /, **descriptor: Field) -> D:

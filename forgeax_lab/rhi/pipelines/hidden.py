@@ -30,6 +30,11 @@ def with_spare_slots(limits: Mapping[str, int], offered: Mapping[str, int]) -> d
     return {**limits, **{name: min(limits[name] + 1, offered[name]) for name in _SPARE}}
 
 
+def without_spare_slots(offered: Mapping[str, int]) -> dict[str, int]:
+    """The most that a caller can have of `offered` with the spare slots left over."""
+    return {**offered, **{name: max(offered[name] - 1, 0) for name in _SPARE}}
+
+
 class Internal(Handle):
     """A backend's object that only the lab knows of. Nothing checks it, captures it or lists it."""
 
