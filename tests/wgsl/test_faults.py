@@ -185,7 +185,7 @@ def test_a_tape_replays_with_the_checks_of_its_capture(dev, other, poke):
 def test_a_manifest_prepares_the_checked_kernel(dev, poke):
     manifest = dev.pipeline_library.export()
     assert "fx_report" not in manifest
-    with fx.Session().start() as session:
+    with fx.Session().start(**dev.adapter.everything()) as session:
         later = session.wait()
         later._default_checks = dev._default_checks
         later.pipeline_library.prepare(manifest)
