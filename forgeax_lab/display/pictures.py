@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from ..images.texels import as_shaders_see
 from ..spec.formats import Format
 
 # Mid tones, which read on a light and on a dark page.
@@ -123,13 +124,6 @@ class Shading(NamedTuple):
     how: str
 
 
-def _numbers(texels: NDArray[Any], format: Format) -> NDArray[Any]:
-    """Texels as a shader sees them, in a new array."""
-    if texels.dtype.kind == "f" or "norm" not in format.name:
-        return texels.astype(np.result_type(texels.dtype, np.float32))
-    return np.maximum(texels / np.float32(np.iinfo(texels.dtype).max), -1)
-
-
 def _is_bytes(texels: NDArray[Any], format: Format) -> bool:
     return texels.dtype == np.uint8 and "unorm" in format.name
 
@@ -140,7 +134,7 @@ def needs_fitting(texels: NDArray[Any], format: Format) -> bool:
         return True
     if texels.shape[-1] > 2 or _is_bytes(texels, format):
         return False
-    least, most = finite_range(_numbers(texels, format))
+    least, most = finite_range(as_shaders_see(texels, format))
     return least < 0 or most > 1
 
 
@@ -148,7 +142,7 @@ def shading(texels: NDArray[Any], format: Format, fit: bool, exposure: float = 0
     """The scale that `fit`s these texels, or else the one from 0 to 1, brightened by `exposure` stops."""
     black, white, notes = 0.0, 2.0**-exposure, []
     if fit or exposure or not _is_bytes(texels, format):
-        least, most = finite_range(_numbers(texels[..., :3], format))
+        least, most = finite_range(as_shaders_see(texels[..., :3], format))
         if fit:
             black, white = least, most if most > least else least + max(1, abs(least))
         if fit or exposure:
@@ -169,7 +163,7 @@ def displayable(texels: NDArray[Any], format: Format, scale: Shading | None = No
     if _is_bytes(texels, format) and (black, white) == (0, 1):
         colors = texels
     else:
-        values = _numbers(texels, format)
+        values = as_shaders_see(texels, format)
         with np.errstate(all="ignore"):
             values[..., :3] = np.subtract(values[..., :3], black, dtype="f8") / (white - black)
             colors = np.rint(np.nan_to_num(values).clip(0, 1) * 255).astype(np.uint8)

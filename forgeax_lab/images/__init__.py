@@ -1,1 +1,1 @@
-"""Textures as arrays of texels."""
+"""Textures as arrays of texels, and as image files."""

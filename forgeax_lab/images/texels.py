@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ..rhi.extension import Extent
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS, Format
-from ..wgsl.host.convert import as_array, as_pixels, convert, gpu_dtype
+from ..wgsl.host.convert import Given, as_array, as_pixels, convert, gpu_dtype
 
 _BGRA = [2, 1, 0, 3]
 _SUFFIXES = {"u1": "8unorm", "i1": "8snorm", "u2": "16uint", "i2": "16sint", "u4": "32uint", "i4": "32sint"}
@@ -19,7 +19,7 @@ def _is_stack(array: NDArray[Any], size: Extent) -> bool:
     return size[2] > 1 or (array.shape == size[::-1] and array.shape[:2] != size[1::-1])
 
 
-def as_image(data: ArrayLike, doing: str, dimension: str = "2d", size: Extent | None = None) -> NDArray[Any]:
+def as_image(data: Given, doing: str, dimension: str = "2d", size: Extent | None = None) -> NDArray[Any]:
     """`data` as (height, width, channels), or with layers before those, for a texture of `size` if that is known."""
     array = as_array(as_pixels(data), doing)
     if dimension == "1d" and array.ndim < 3:  # a row of values or of colours
@@ -34,10 +34,22 @@ def as_image(data: ArrayLike, doing: str, dimension: str = "2d", size: Extent | 
     return array * np.uint8(255) if array.dtype == bool else array
 
 
-def format_for(image: NDArray[Any], doing: str) -> Format:
-    """uint8 is unorm, any float is 32 bits wide, and other integers stay integers. RGB gains alpha."""
-    suffix = _SUFFIXES.get(gpu_dtype(image.dtype, doing).str[1:], "32float")
+def format_for(image: NDArray[Any], doing: str, keeps_halves: bool = False) -> Format:
+    """uint8 is unorm, floats are 32 bits wide, and other integers stay integers. RGB gains alpha."""
+    floats = "16float" if keeps_halves and image.dtype == np.float16 else "32float"
+    suffix = _SUFFIXES.get(gpu_dtype(image.dtype, doing).str[1:], floats)
     return FORMATS[{1: "r", 2: "rg"}.get(image.shape[-1], "rgba") + suffix]
+
+
+def as_shaders_see(texels: NDArray[Any], format: Format) -> NDArray[Any]:
+    """Texels as floats, in a new array. sRGB is left encoded."""
+    if texels.dtype.kind == "f" or "norm" not in format.name:
+        return texels.astype(np.result_type(texels.dtype, np.float32))
+    return np.maximum(texels / np.float32(np.iinfo(texels.dtype).max), -1)
+
+
+def from_srgb(encoded: NDArray[Any]) -> NDArray[Any]:
+    return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
 
 
 def encode(image: NDArray[Any], format: Format, doing: str) -> NDArray[Any]:
@@ -46,14 +58,14 @@ def encode(image: NDArray[Any], format: Format, doing: str) -> NDArray[Any]:
         raise invalid(doing, "a format with plain channels", f"{format.name} is packed or compressed; give its bytes")
     dtype, normalised = np.dtype(format.dtype), "norm" in format.name
     one = np.iinfo(dtype).max if normalised else 1
+    if image.dtype == np.uint8 and (dtype.kind == "f" or (normalised and dtype.itemsize > 1)):
+        image = image / np.float32(255)
     if image.dtype.kind == "f" and normalised:
         low = -1 if dtype.kind == "i" else 0
         if not (image.min() >= low - 1e-4 and image.max() <= 1 + 1e-4):
             hint = f"got {image.min():g} to {image.max():g}; clip or scale them, or use a float format"
             raise invalid(doing, f"values from {low} to 1 for {format.name}", hint)
         image = np.rint(np.clip(image, low, 1).astype(np.float32) * one)
-    elif image.dtype == np.uint8 and dtype.kind == "f":
-        image = image / np.float32(255)
     image, channels = convert(image, dtype, doing), image.shape[-1]
     if format.channels == 4 and channels in (1, 3):
         whole = np.full((*image.shape[:-1], 4), one, dtype)

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Self
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import rhi
-from ..images import texels
+from ..images import files, texels
+from ..images.files.common import Saving
 from ..images.regions import read_region, region
 from ..rhi import CommandEncoder
 from ..rhi.extension import about, full_mip_count, parse, possible_usage, row_bytes, runtime
 from ..spec import descriptors as d, flags as f
-from ..spec.aliases import Size
+from ..spec.aliases import FilePath, Size
 from ..spec.enums import TextureDimension, TextureFormat
 from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS, Format
@@ -27,6 +30,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from .device import Device
+
+Picture: TypeAlias = ArrayLike | FilePath | Sequence[FilePath]  # an image, a file of one, or a file for each layer
 
 
 class Texture(rhi.Texture, Readable):
@@ -62,8 +67,8 @@ class Texture(rhi.Texture, Readable):
         within = (0 if isinstance(span, int) else slice(None, None, span.step) if span else slice(0) for span in spans)
         return box[*within, *given[axes:]]
 
-    def write(self, image: ArrayLike, mip: int = 0, layer: int | None = None) -> None:
-        """Replace one mip level with an image, or with raw bytes.
+    def write(self, image: Picture, mip: int = 0, layer: int | None = None) -> None:
+        """Replace one mip level with an image, a file's image, or raw bytes.
 
         With `mipmaps=True` the smaller levels follow level 0, until one of them is written.
         """
@@ -74,6 +79,7 @@ class Texture(rhi.Texture, Readable):
             if (given := memoryview(image).nbytes) != (needed := row * size[1] // format.block[1] * size[2]):
                 raise invalid(doing, f"{needed} bytes for {size} texels of {format.name}", f"got {given}")
         else:
+            image = files.load(image, format) if files.is_paths(image) else image
             image = texels.as_image(image, doing, self.dimension, size)
             if (1, *image.shape)[-4:-1] != size[::-1]:
                 wanted = (*size[::-1], format.channels)[size[2] == 1 :]
@@ -96,6 +102,33 @@ class Texture(rhi.Texture, Readable):
             raise invalid(doing, "a texture of colours that can be sampled and rendered to", hint)
         with self.device._recording_into(encoder, doing) as recorder:
             mipmaps.generate(self, recorder, range(self.size[2]))
+
+    def save(
+        self,
+        path: FilePath,
+        mip: int = 0,
+        layer: int | None = None,
+        *,
+        bits: int | None = None,
+        quality: int = 95,
+        clip: bool = False,
+    ) -> None:
+        """Write one mip level of one layer to a .png, .jpg, .exr or .hdr file. A save that fails changes nothing.
+
+        `bits` is 8 or 16 for PNG and 16 or 32 for EXR, and `quality` is JPEG's. Values that the file cannot hold are
+        refused, unless `clip` is true.
+        """
+        doing, format = f"saving {self.title}", about(self).format
+        files.kind_of(path, doing)
+        info, size, _ = region(self, mip, layer, doing, None)
+        if size[2] > 1:
+            raise invalid(doing, "one image", f"it has {size[2]} layers; choose one with layer=")
+        if format.block != (1, 1):
+            raise invalid(doing, "a format with plain texels", f"{format.name} is compressed; draw it into another")
+        if not 1 <= (quality := parse(d.U32, quality, doing, "quality")) <= 100:
+            raise invalid(doing, "a quality from 1 to 100", f"got {quality}")
+        bits, clip = None if bits is None else parse(d.U32, bits, doing, "bits"), parse(d.BOOL, clip, doing, "clip")
+        files.save(path, read_region(info, size)[0], Saving(format, doing, bits, quality, clip))
 
     def show(self, mip: int = 0, layer: int = 0) -> None:
         """Display the picture, as a PNG that a saved notebook keeps."""
@@ -133,7 +166,7 @@ def _default_usage(format: Format, features: frozenset[str], samples: int) -> in
 
 def texture_of(
     device: Device,
-    data: ArrayLike | None,
+    data: Picture | None,
     size: Size | None,
     format: str | None,
     has_mips: bool,
@@ -143,9 +176,12 @@ def texture_of(
     options["dimension"] = parse(TextureDimension, options["dimension"], doing, "dimension")
     chosen = None if format is None else FORMATS[parse(TextureFormat, format, doing, "format")]
     extent = None if size is None else parse(d.EXTENT, size, doing, "size")
+    if isinstance(data, (str, os.PathLike)) and options["label"] == "":
+        options["label"] = os.path.basename(data).encode(errors="replace").decode()
     if data is not None and not is_bytes(data):
-        data = texels.as_image(data, doing, options["dimension"], extent)
-        chosen = chosen or texels.format_for(data, doing)
+        is_stored, image = (True, files.load(data, chosen)) if files.is_paths(data) else (False, data)
+        data = texels.as_image(image, doing, options["dimension"], extent)
+        chosen = chosen or texels.format_for(data, doing, keeps_halves=is_stored)
         extent = extent or parse(d.EXTENT, data.shape[-2::-1], doing, "size")
     if extent is None:
         raise invalid(doing, "an image, or size=(width, height)", f"got {brief(data)} and no size")

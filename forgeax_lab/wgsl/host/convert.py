@@ -1,5 +1,6 @@
 """Change an array's type only where that keeps its meaning."""
 
+import io
 from numbers import Integral
 from typing import Any, TypeAlias, TypeGuard
 
@@ -49,6 +50,16 @@ def as_pixels(image: Given) -> Given:
     from PIL import ImageOps
 
     image = ImageOps.exif_transpose(image)
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        from PIL import ImageCms
+
+        try:
+            return ImageCms.profileToProfile(
+                image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
+            )
+        except ImageCms.PyCMSError as error:
+            hint = f'{error}; image.convert("RGB") ignores the profile'
+            raise invalid("converting a CMYK image", "a sound colour profile for its inks", hint) from None
     is_plain = image.mode in ("L", "RGB", "RGBA", "F") or image.mode.startswith("I")
     has_clear_colour = image.mode in ("L", "RGB") and "transparency" in image.info
     return image if is_plain and not has_clear_colour else image.convert("RGBA")
