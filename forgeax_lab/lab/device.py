@@ -27,7 +27,7 @@ from .kernel import Kernel
 from .pipeline import Pipeline
 from .structures import Blas, Faces, Placements, Surfaces, Tlas, blas_of, tlas_of
 from .tapes import default_device
-from .texture import Texture, texture_of
+from .texture import Picture, Texture, texture_of
 from .world import Objects, World
 
 _CLASSES, _UNCHECKED = Classes(Buffer, Texture, Blas, Tlas, Encoder), Checks()
@@ -85,7 +85,7 @@ class Device(rhi.Device):
 
     def texture(
         self,
-        data: ArrayLike | None = None,
+        data: Picture | None = None,
         *,
         size: Size | None = None,
         format: str | None = None,
