@@ -209,6 +209,7 @@ class BackendAdapter(ABC):
     info: AdapterInfo
     features: frozenset[str]
     limits: Mapping[str, int]
+    index: int | None = None  # among the native adapters
     stub = False
     simulated_rays: RayQueryCaps | None = None
 

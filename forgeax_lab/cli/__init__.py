@@ -37,6 +37,8 @@ def _parser(with_commands: bool) -> argparse.ArgumentParser:
         added.set_defaults(function=function)
         if backend:
             added.add_argument("--backend", choices=("native", "gl", "null", "stub"), help="default: the best one")
+            choice = "an index that doctor lists, a part of a name, or an API"
+            added.add_argument("--adapter", type=lambda text: int(text) if text.isdecimal() else text, help=choice)
         return added
 
     command("doctor", "doctor.doctor", "list the adapters and capabilities, and the cure for whatever is wrong", False)
@@ -45,7 +47,7 @@ def _parser(with_commands: bool) -> argparse.ArgumentParser:
     for name, writer in (("conformance", cases), ("matrix", matrix)):
         writer.add_argument("--output", "-o", default=f"{name}.json", help="default: %(default)s")
     platforms = ("dx12", "metal", "vulkan", "gl")
-    cases.add_argument("--platform", type=str.lower, choices=platforms, help="fail unless it is this one")
+    cases.add_argument("--platform", type=str.lower, choices=platforms, help="use the best adapter of this one")
     matrix.add_argument("--check", metavar="FILE", help="only validate this file, which needs no GPU")
     matrix.add_argument("--commit", help="the source's commit, where it cannot be found")
     command("counters", "evidence.run_counters", "diagnose the timestamps, and measure the pass timer's cost")

@@ -33,7 +33,7 @@ def doctor(_: object = None) -> int:
         drivers, adapters = discover(refresh=True)
         print("Adapters" + "\n  none" * (not adapters))
         for adapter in adapters:
-            print(f"  {adapter.info.summary}\n    driver: {adapter.info.description}")
+            print(f"  {adapter.index}: {adapter.info.summary}\n    driver: {adapter.info.description}")
             if adapter.info.defect:
                 print(f"    never a default: {adapter.info.defect}\n    cure: Mesa 26.2 or later")
         if drivers.added:

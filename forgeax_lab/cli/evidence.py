@@ -8,7 +8,8 @@ from ..timing.observer import observer_cost
 
 
 def run_conformance(options: argparse.Namespace) -> int:
-    adapter = sessions.request_adapter(backend=options.backend)
+    wish = options.platform if options.adapter is None else options.adapter
+    adapter = sessions.request_adapter(backend=options.backend, adapter=wish)
     report = conformance.run(adapter.request_device(required_features=sorted(adapter.features)))
     report.save(options.output)
     print(f"{report!r}\nWrote {options.output}")
@@ -21,7 +22,7 @@ def run_matrix(options: argparse.Namespace) -> int:
     if options.check:
         print(repr(verdict := clustered.validate(clustered.load_matrix(options.check))))
         return int(not verdict)
-    device = sessions.device(options.backend)
+    device = sessions.device(options.backend, adapter=options.adapter)
     matrix, falsified = clustered.run_matrix(device, commit=options.commit), clustered.falsifier(device)
     matrix.save(options.output)
     print(f"{matrix!r}\nThe falsifier, which must be incomplete: {falsified!r}\nWrote {options.output}")
@@ -29,7 +30,7 @@ def run_matrix(options: argparse.Namespace) -> int:
 
 
 def run_counters(options: argparse.Namespace) -> int:
-    device = sessions.device(options.backend)
+    device = sessions.device(options.backend, adapter=options.adapter)
     print(repr(diagnosis := counters.diagnose_counters(device)))
     if diagnosis and not device.caps.software:
         print(repr(observer_cost(device, clustered.Scene(device).frame)))

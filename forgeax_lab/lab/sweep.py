@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..backends.claims import claim_adapter
 from ..rhi.extension import runtime
 from ..spec.errors import RhiError, brief
 from ..timing.errors import bad_options
@@ -59,11 +60,17 @@ def _failure(point: Point, error: BaseException, device: Device | None, worker: 
     return Row(recorded, None, text[:2000], device.adapter_info if device else None, worker)
 
 
-def run_point(make: Callable[..., Any], point: Point, where: Where, options: Options, _: str = "") -> Row:
-    """The last argument is unique, or Dask would answer with the result of an earlier sweep."""
-    device, worker = None, f"{platform.node()}:{os.getpid()}"
+def _process() -> str:
+    return f"{platform.node()}:{os.getpid()}"
+
+
+def run_point(make: Callable[..., Any], point: Point, where: Where, options: Options, caller: str = "") -> Row:
+    """`caller` is the process that sweeps, and a unique word, or Dask would answer with an earlier sweep's result."""
+    device, worker = None, _process()
     recorded = {name: recorded_value(value) for name, value in point.items()}
     try:
+        if caller and not caller.startswith(f"{worker} ") and not isinstance(where, Device):
+            claim_adapter(where)
         device = where if isinstance(where, Device) else sessions.device(where)
         with runtime(device).reservation:
             label = ", ".join(f"{name}={value}" for name, value in recorded.items())
@@ -89,7 +96,7 @@ def sweep(
     """Time `make(device, **point)`, a function of an encoder or a `Case`, at each point of a grid.
 
     `grid` is a dict of lists or a list of dicts. `executor` is one from `concurrent.futures`, or a Dask client; each of
-    its processes opens its own device. `device` is a device, or a backend's name. A point that fails is a row with its
+    its processes takes its own GPU. `device` is a device, or a backend's name. A point that fails is a row with its
     error, and Ctrl-C keeps the rows so far. The other options are those of `measure`, for each point.
     """
     if not callable(make):
@@ -111,7 +118,8 @@ def sweep(
                     bar.show(len(rows) / len(points))
                     continue
                 try:
-                    pending[executor.submit(run_point, make, point, device, options, uuid.uuid4().hex)] = number
+                    caller = f"{_process()} {uuid.uuid4().hex}"
+                    pending[executor.submit(run_point, make, point, device, options, caller)] = number
                 except Exception as error:
                     rows[number] = _failure(point, error, None, "")
             for future in futures.as_completed(pending):

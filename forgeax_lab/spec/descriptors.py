@@ -75,6 +75,7 @@ LABELLED = Schema(label=_LABEL)
 
 ADAPTER = Schema(
     backend=(ANY, None),
+    adapter=(ANY, None),
     power_preference=(e.PowerPreference, "high-performance"),
     force_fallback_adapter=(BOOL, False),
     canvas=(ANY, None),

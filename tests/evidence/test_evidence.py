@@ -101,9 +101,10 @@ def test_controls_and_copies_never_count():
 
 def test_conformance_qualifies_this_platform_and_no_other(dev, tmp_path):
     path = str(tmp_path / "c.json")
-    assert main(["conformance", "-o", path, "--platform", "metal"]) == 1
+    assert main(["conformance", "-o", path, "--platform", "metal"]) == 1 and not list(tmp_path.iterdir())
+    assert main(["conformance", "-o", path, "--platform", "vulkan"]) == 0
     report = fx.conformance.load_report(path)
-    assert report.qualifies("vulkan") and report.counts["pass"] > 60
+    assert report.qualifies("vulkan") and not report.qualifies("metal") and report.counts["pass"] > 60
     clear = report.cases[0]
     assert (clear.format, clear.size, clear.sha256) == (
         "rgba8unorm",

@@ -26,11 +26,12 @@ _MOST_BINDINGS = 1 << 20  # on OpenGL, wgpu allocates a table as long as a group
 class NativeAdapter(BackendAdapter):
     loader: str | None = None  # the folder of the Lavapipe that had to be added to this process
 
-    def __init__(self, adapter: WgpuObject) -> None:
-        self._adapter = adapter
+    def __init__(self, adapter: WgpuObject, earlier: Sequence["NativeAdapter"]) -> None:
+        self._adapter, self.index = adapter, len(earlier)
         names = ("device", "vendor", "architecture", "description", "adapter_type", "backend_type")
-        self.identity = {name: adapter.info[name] for name in names}
-        self.info = AdapterInfo(**self.identity)
+        self.info = AdapterInfo(**{name: adapter.info[name] for name in names})
+        # What finds it again in another process, even among GPUs of one model.
+        self.identity: tuple[AdapterInfo, int] = self.info, sum(other.identity[0] == self.info for other in earlier)
         self.kind = "wgpu-gl" if self.info.backend_type.startswith("OpenGL") else "wgpu-native"
         self.features = frozenset(name for name in _FEATURES if _WGPU_NAMES.get(name, name) in adapter.features)
         self.limits = {name: adapter.limits[name] for name in DEFAULT_LIMITS}
@@ -85,5 +86,8 @@ def _without_runtime_dir() -> Iterator[None]:
 
 
 def enumerate_adapters() -> list[NativeAdapter]:
+    found: list[NativeAdapter] = []
     with _without_runtime_dir():
-        return [NativeAdapter(adapter) for adapter in wgpu.gpu.enumerate_adapters_sync()]
+        for adapter in wgpu.gpu.enumerate_adapters_sync():
+            found.append(NativeAdapter(adapter, found))
+    return found

@@ -12,6 +12,7 @@ import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ...spec.caps import AdapterInfo
 from ...spec.errors import CompilerMessage, RhiError
 from ..software.survey import program
 
@@ -28,7 +29,7 @@ class Setting(NamedTuple):
     """How to open a device like the one that the pipeline is for."""
 
     loader: str | None  # the folder of the Lavapipe that had to be added, if any
-    adapter: dict[str, Any]
+    adapter: tuple[AdapterInfo, int]
     features: tuple[str, ...]
     limits: dict[str, int]
 

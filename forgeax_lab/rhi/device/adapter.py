@@ -33,6 +33,11 @@ class Adapter(Presentable, Generic[D]):
         return self._source.info
 
     @property
+    def index(self) -> int | None:
+        """Its place in `fx.enumerate_adapters()`, or None if it is not a native one."""
+        return self._source.index
+
+    @property
     def summary(self) -> str:
         return self.info.summary
 
