@@ -30,6 +30,7 @@ from .lab.sessions import (
     request_adapter as request_adapter,
     request_adapter_async as request_adapter_async,
 )
+from .lab.steps import Steps as Steps
 from .lab.structures import Blas as Blas, Tlas as Tlas
 from .lab.sweep import sweep as sweep
 from .lab.tapes import load_tape as load_tape

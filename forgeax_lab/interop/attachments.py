@@ -31,7 +31,7 @@ class Pygfx(Attachment):
 
     def __init__(self, device: LabDevice) -> None:
         self._device, self._gfx = device, borrowers.import_pygfx()
-        self._native = runtime(device).backend.native()
+        self._native = runtime(device).lend()
         if self._native is not None and device.caps.float32_filterable:  # which pygfx needs
             borrowers.offer(self._native)
         self._copies: list[tuple[Any, Any]] = []

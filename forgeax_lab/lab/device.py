@@ -25,6 +25,7 @@ from .buffer import Buffer, Shape, WgslLayout, buffer_of, zeros
 from .encoder import Encoder
 from .kernel import Kernel
 from .pipeline import Pipeline
+from .steps import Steps
 from .structures import Blas, Faces, Placements, Surfaces, Tlas, blas_of, tlas_of
 from .tapes import default_device
 from .texture import Picture, Texture, texture_of
@@ -166,6 +167,10 @@ class Device(rhi.Device):
         if encoder is None:
             return self.encoder()
         return nullcontext(own(runtime(self), encoder, "CommandEncoder", doing, "encoder"))
+
+    def record(self, label: str = "") -> Steps:
+        """An encoder for a `with` block. Afterwards its `run(times)` submits what was recorded, again and again."""
+        return Steps(self, label)
 
     @contextmanager
     def capture(self) -> Iterator[Tape]:

@@ -80,5 +80,6 @@ class Arena:
         if cells * CELL > old.size:
             new = self._new_buffer(min(self._limit, max(cells, old.size // CELL * 3 // 2 // ALIGN * ALIGN)))
             core = runtime(self._device)
+            core.flush("growing the ray arena")
             core.backend.submit([core.backend.encode([(op.COPY_BUFFER_TO_BUFFER, old, 0, new, 0, old.size)])])
             self.buffer = new

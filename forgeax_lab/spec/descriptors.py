@@ -217,7 +217,7 @@ TIMESTAMP_WRITES = Schema(
     end_of_pass_write_index=(U32, None),
 )
 COMPUTE_PASS = Schema(label=_LABEL, timestamp_writes=(TIMESTAMP_WRITES, None))
-_COLOR_ATTACHMENT = Schema(
+COLOR_ATTACHMENT = Schema(
     view=(Ref("TextureView"), REQUIRED),
     depth_slice=(U32, None),
     resolve_target=(Ref("TextureView"), None),
@@ -225,7 +225,7 @@ _COLOR_ATTACHMENT = Schema(
     load_op=(e.LoadOp, REQUIRED),
     store_op=(e.StoreOp, REQUIRED),
 )
-_DEPTH_STENCIL_ATTACHMENT = Schema(
+DEPTH_STENCIL_ATTACHMENT = Schema(
     view=(Ref("TextureView"), REQUIRED),
     depth_clear_value=(REAL, None),
     depth_load_op=(e.LoadOp, None),
@@ -238,8 +238,8 @@ _DEPTH_STENCIL_ATTACHMENT = Schema(
 )
 RENDER_PASS = Schema(
     label=_LABEL,
-    color_attachments=(_slots(_COLOR_ATTACHMENT), REQUIRED),
-    depth_stencil_attachment=(_DEPTH_STENCIL_ATTACHMENT, None),
+    color_attachments=(_slots(COLOR_ATTACHMENT), REQUIRED),
+    depth_stencil_attachment=(DEPTH_STENCIL_ATTACHMENT, None),
     occlusion_query_set=(Ref("QuerySet"), None),
     timestamp_writes=(TIMESTAMP_WRITES, None),
 )

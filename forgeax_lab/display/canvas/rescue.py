@@ -29,6 +29,8 @@ class Rescue(Observer):
     A thread that waits in C does not heed that until it wakes, so `abandon` is called to go on without it.
     """
 
+    hears_work = False
+
     def __init__(self, core: Runtime | None, abandon: Callable[["Rescue"], None]) -> None:
         self._observers = [] if core is None else core.observers
         self._thread, self._abandon, self._lock = threading.get_ident(), abandon, threading.Lock()

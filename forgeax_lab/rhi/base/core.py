@@ -5,9 +5,12 @@ import weakref
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from ...backends.base import Backend
-from ...spec.errors import Record
+from ...backends.base import Backend, Raw
+from ...spec.descriptors import Fields
+from ...spec.errors import Record, RhiError
 from ...spec.limits import Limits
+from .batch import Batch
+from .pool import Pool
 from .runtime import Runtime
 from .weak import Members
 
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     from ..resources.buffer import Buffer
     from .handle import Allocation
 
+_KEPT_BYTES, _KEPT_BYTES_ON_A_CPU = 1 << 30, 256 << 20
 _cores: "Members[Core]" = Members()
 forked_from_gpu = False
 
@@ -39,15 +43,35 @@ class Core(Runtime):
         self.good_targets: set[Any] = set()
         self.free_chunks: list[Buffer] = []
         self.warned: set[str] = set()
+        self.batch = Batch(self)
+        self.pool = Pool(_KEPT_BYTES_ON_A_CPU if backend.may_block else _KEPT_BYTES)
         self._close = weakref.finalize(self, backend.close)
         self._close.atexit = False
         _cores.add(self)
+
+    def _catch_up(self) -> None:
+        self.batch.submit()
+
+    def allocate(self, kind: str, descriptor: Fields) -> Raw:
+        """A new buffer or texture. The pool's memory is given back before it is refused for want of any."""
+        try:
+            return self.backend.create(kind, descriptor)
+        except RhiError as error:
+            if error.code != "oom" or not self.pool.give_back():
+                raise
+        self.flush(doing := f"making room for a {kind}")
+        self.wait(self.backend.work_done(), doing)
+        return self.backend.create(kind, descriptor)
 
     def release(self) -> None:
         """Commands go first, and then the backend lets go. It can be repeated."""
         with self.lock:
             for recording in self.unsubmitted:
                 recording.raw = None
+            self.batch.drop()
+            self.pool.most_bytes = 0
+            self.pool.give_back()
+            self.pool.dirty.clear()
             self.free_chunks.clear()
             self.reader.clear()
             self.faults.clear()

@@ -1,6 +1,7 @@
 """What all handles have in common."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
@@ -8,6 +9,7 @@ from ...backends.base import Address, Raw, WgpuObject
 from ...spec.descriptors import Fields
 from ...spec.errors import RhiError, brief, invalid
 from ...spec.presentation import Presentable
+from .pool import Clear, Spare
 from .weak import Members
 
 if TYPE_CHECKING:
@@ -96,12 +98,30 @@ class Resource(Handle):
     _destroyed = False
     _shared = False  # with another library, whose submits we cannot check
     _gpu_writes = 0  # how often work that writes it was recorded
+    _spare: Spare | None = None  # its memory, if the pool will have that
+    _never_recycle: Callable[[], object] = staticmethod(lambda: None)
     _groups: "Members[BindGroup] | None" = None
 
     def __init__(self, device: "Device", descriptor: Fields, raw: Raw, nbytes: int) -> None:
         super().__init__(device, descriptor, raw)
         self._allocation = Allocation(self._kind, descriptor["label"], nbytes)
         self._core.allocations.add(self._allocation)
+        if self._spare is not None:  # aliases and recorded work hold the allocation too
+            self._never_recycle = self._core.pool.expect(self._spare, self._allocation)
+
+    def _recycled(self, device: "Device", kind: str, native: Fields, nbytes: int, clear: Clear | None) -> Raw:
+        """Memory for a new one. With `clear`, which zeroes it, that may come from the pool, and will go back there."""
+        core = device._core
+        if clear is None or not core.may_defer:
+            return core.allocate(kind, native)
+        key = kind, *(value for name, value in native.items() if name != "label")
+        with core.lock:
+            if core.may_defer and (spare := core.pool.take(key)) is not None:
+                self._spare, core.is_behind = spare, True
+                return spare._raw
+        raw = core.allocate(kind, native)
+        self._spare = Spare(key, nbytes, raw, core.backend.address(raw), clear)
+        return raw
 
     @property
     def is_destroyed(self) -> bool:
@@ -113,11 +133,14 @@ class Resource(Handle):
 
     def destroy(self) -> None:
         """Free the memory now. Work that was submitted still runs; any later use is an error."""
-        with self._core.ready(f"destroying {self.title}") if self._kind == "Texture" else self._core.lock:
+        self._core.flush(doing := f"destroying {self.title}")
+        with self._core.ready(doing) if self._kind == "Texture" else self._core.lock:
+            self._core.flush(doing)  # what another thread has gathered meanwhile
             if self._destroyed:
                 hint = "it was destroyed before; test is_destroyed first, or just drop the handle"
-                raise RhiError("destroy-after-destroy", f"destroying {self.title}", "a live handle", hint)
+                raise RhiError("destroy-after-destroy", doing, "a live handle", hint)
             self._destroyed = True
+            self._never_recycle()
             self._core.destroyed_count += 1
             self._unlist()
             self._changed()
@@ -143,6 +166,7 @@ class Resource(Handle):
         with self._core.lock:
             self._check_live(doing)
             self._shared = True
+            self._never_recycle()
             return self._core.backend.lend(self._raw)
 
     def _note_gpu_write(self) -> None:

@@ -21,6 +21,8 @@ class Observer:
     All but `interrupted` are called with the device's lock held, after the checks and just before the backend acts.
     """
 
+    hears_work = True  # with False it needs only `interrupted`, and kernel calls may still be gathered
+
     def encoding(self, recording: "Recording", encode: Encode, commands: Sequence[Command]) -> Encoded:
         """Return what `encode` makes of these commands, or of them and more, such as timestamps.
 

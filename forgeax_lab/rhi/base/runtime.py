@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ...backends.base import Backend, Call, Future
+from ...backends.base import Backend, Call, Future, WgpuObject
 from ...spec.errors import RhiError
 from ...spec.limits import Limits
 from . import locks
@@ -67,12 +67,18 @@ class _Ready:
         while True:
             try:
                 core.lock.acquire()
-                if core.lost is not None or (blocker := core.backend.blocker(self._call)) is None:
-                    return
-            except KeyboardInterrupt:
-                with suppress(RuntimeError):  # it came before the lock did
+                if core.is_behind and core.lost is None and core.backend.blocker() is None:
+                    core._catch_up()
+                call = "submit" if core.is_behind else self._call
+                if core.lost is not None or (blocker := core.backend.blocker(call)) is None:
+                    if not core.is_behind or core.lost is not None:
+                        return
+                    blocker = Future[None]().settle()  # the work has ended just now
+            except BaseException as error:
+                with suppress(RuntimeError):  # Ctrl-C came before the lock did
                     core.lock.release()
-                core.note_interrupt()
+                if isinstance(error, KeyboardInterrupt):
+                    core.note_interrupt()
                 raise
             core.lock.release()
             core.wait(blocker, self._doing, self._timeout)
@@ -99,6 +105,8 @@ class Runtime(Health):
         super().__init__()
         self.backend, self.features, self.limits = backend, features, limits
         self.submit_count = 0
+        # Whether work may be held back until `ready` or `flush` is called, and whether some is.
+        self.may_defer, self.is_behind = backend.executes and not backend.compatibility, False
         self.observers: list[Observer] = []
         self._kept: dict[Any, Any] = {}
         self._interrupted: Future[None] | None = None
@@ -167,12 +175,30 @@ class Runtime(Health):
 
     def take_turn(self, doing: str, timeout: float | None = None, call: Call = "submit") -> None:
         """Wait now for whatever the backend's next call would wait for."""
+        self.flush(doing, timeout)
         if (blocker := self.backend.blocker(call)) is not None and self.lost is None:
             self.wait(blocker, doing, timeout)
 
     def ready(self, doing: str, timeout: float | None = None, call: Call = "submit") -> "_Ready | threading.RLock":
-        """`lock`, for a block with a backend call that might otherwise wait for the GPU."""
-        return _Ready(self, doing, timeout, call) if self.backend.may_block else self.lock
+        """`lock`, for a block with a backend call that comes after all earlier work, and might wait for the GPU."""
+        return _Ready(self, doing, timeout, call) if self.backend.may_block or self.is_behind else self.lock
+
+    def flush(self, doing: str, timeout: float | None = None) -> None:
+        """Submit the work that was held back."""
+        if self.is_behind:
+            with _Ready(self, doing, timeout, "write"):
+                pass
+
+    def _catch_up(self) -> None:
+        raise NotImplementedError
+
+    def lend(self) -> WgpuObject:
+        """The wgpu-py device, or None. A borrower's submits cannot be seen, so no work is held back from now on."""
+        if (native := self.backend.native()) is not None:
+            with self.lock:
+                self.may_defer = False
+            self.flush("lending the device")
+        return native
 
     def settle(self) -> None:
         """Wait for interrupted work, and for a page to answer. Afterwards the device either works or is lost."""

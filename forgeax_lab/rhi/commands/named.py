@@ -4,9 +4,11 @@ import sys
 import weakref
 from collections.abc import Callable, Collection, Mapping
 from threading import get_ident
+from time import perf_counter
 from typing import Any, TypeAlias
 
 from ...spec import flags as f
+from ...spec.commands import DISPATCH
 from ...spec.errors import brief, invalid, suggest
 from ...wgsl.host.convert import is_bytes
 from ...wgsl.host.layout import layout_for
@@ -16,15 +18,18 @@ from ...wgsl.semantics.types import Opaque
 from ..base.arguments import Rules
 from ..base.handle import Handle, own
 from ..pipelines.bind_group import BindGroup, check_resource
+from ..pipelines.faults import current_owner
 from ..pipelines.pipeline import Pipeline, check_buffer
 from ..resources.buffer import Buffer, padded, upload_bytes
 from .compute_pass import ComputePassEncoder
 from .drawing import Drawer
 from .encoder import CommandEncoder
+from .queue import note_submit
 from .recorder import Binder
 
 Bound: TypeAlias = Any  # a resource, a range of a buffer, or a value, which is checked against its binding
 _CACHED_GROUPS = 16384
+_PLAIN = (float, int, tuple)
 
 
 def is_reference(value: Bound) -> bool:
@@ -40,21 +45,22 @@ class NamedBindings:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._device, self._layouts, self._name = pipeline._device, pipeline._layout._groups, pipeline.title
-        self._checks_content = pipeline._checks_content
+        self._core, self._checks_content = pipeline._core, pipeline._checks_content
         self.declared: dict[str, Binding] = {}
         self.used: dict[str, Binding] = {}
         for stage in pipeline._stages:
             self.declared.update(stage.module.bindings)
             self.used.update(stage.entry.bindings)
         self._packers: dict[str, Callable[[Any], bytes]] = {}
-        plans: dict[int, list[tuple[str, Callable[[Any], bytes] | None]]] = {}
+        plans: dict[int, list[tuple[str, int | None]]] = {}  # each name, with its place among the packers
         for binding in sorted(self.used.values(), key=lambda binding: binding.binding):
+            place = None
             if self._layouts[binding.group]._slots[binding.binding].is_dynamic:
                 assert not isinstance(binding.type, Opaque)
-                self._packers[binding.name] = value_packer(binding.type, binding.name)
-            plans.setdefault(binding.group, []).append((binding.name, self._packers.get(binding.name)))
-        self._plans = tuple(plans.items())
-        self._count = len(self.used)
+                place, self._packers[binding.name] = len(self._packers), value_packer(binding.type, binding.name)
+            plans.setdefault(binding.group, []).append((binding.name, place))
+        self._plans, self._names = tuple(plans.items()), self.used.keys()
+        self._has_run = False  # so that what the backend has against the pipeline is raised by a call of its own
         self._cache: dict[tuple[int, ...], tuple[BindGroup, list[Any]]] = {}
 
     @property
@@ -91,62 +97,115 @@ class NamedBindings:
         size: tuple[Any, ...],
     ) -> None:
         """Record into an encoder or a compute pass, or with None submit. `size` is three counts, or is indirect."""
-        recorder: Any = CommandEncoder(self._device, {}) if encoder is None else encoder
-        core = self._device._core
-        if isinstance(recorder, CommandEncoder) and recorder._core is core:
-            compute = recorder._shared_pass()
-        else:
-            kind = "CommandEncoder" if isinstance(recorder, CommandEncoder) else "ComputePassEncoder"
-            compute = own(core, recorder, kind, f"calling {self._name}", "encoder (an encoder or a pass)")
-        try:
-            if compute._pipeline is not pipeline or (
-                (report := compute._report)  # a fault names the line of its own call
-                and ((caller := sys._getframe(2)).f_lasti != report.instruction or caller.f_code is not report.code)
-            ):
-                compute.set_pipeline(pipeline)  # type: ignore[arg-type]
-            self._apply(compute, values)
-            if len(size) == 3:
-                x, y, z = size
-                (compute.dispatch_workgroups if x | y | z <= compute._most else compute._dispatch_any)(x, y, z)
+        core, packed = self._core, self._packed(values)
+        if encoder is not None:
+            if isinstance(encoder, CommandEncoder) and encoder._core is core:
+                compute = encoder._shared_pass()
             else:
-                compute.dispatch_workgroups_indirect(*size)
-            if encoder is None:
-                self._device._queue.submit([recorder.finish()])
+                kind = "CommandEncoder" if isinstance(encoder, CommandEncoder) else "ComputePassEncoder"
+                compute = own(core, encoder, kind, f"calling {self._name}", "encoder (an encoder or a pass)")
+            self._record(pipeline, compute, values, packed, size, False)
+            return
+        batch = core.batch
+        if (now := perf_counter()) < batch.soon and self._has_run and len(size) == 3:
+            with core.lock:
+                gathering, owner = batch.encoder, current_owner()
+                if (is_allowed := batch.is_allowed()) and gathering is None:
+                    batch.open(gathering := CommandEncoder(self._device, {}), owner)
+                is_gathered = (
+                    is_allowed
+                    and gathering is not None
+                    and batch.owner is owner
+                    and gathering._recording.thread == get_ident()
+                    and self._record(pipeline, gathering._shared_pass(), values, packed, size, True)
+                )
+                if is_gathered:
+                    batch.soon, batch.calls = now + batch.GAP, batch.calls - 1
+                    batch.workgroups -= size[0] * size[1] * size[2]
+            if is_gathered:
+                note_submit()
+                if batch.calls <= 0 or batch.workgroups <= 0 or now > batch.due:
+                    batch.send()
+                return
+        recorder = CommandEncoder(self._device, {})
+        try:
+            self._record(pipeline, recorder._shared_pass(), values, packed, size, False)
+            self._device._queue.submit([recorder.finish()])
         except BaseException:
-            if encoder is None:
-                recorder._discard()
+            recorder._discard()
             raise
+        self._has_run, batch.soon = True, perf_counter() + batch.GAP
+
+    def _record(
+        self,
+        pipeline: Any,
+        compute: ComputePassEncoder,
+        values: Mapping[str, Any],
+        packed: list[bytes | None],
+        size: tuple[Any, ...],
+        only_known: bool,
+    ) -> bool:
+        """With `only_known`, False for a call that the backend or the queue might still refuse."""
+        if compute._pipeline is not pipeline or (
+            (report := compute._report)  # a fault names the line of its own call
+            and ((caller := sys._getframe(3)).f_lasti != report.instruction or caller.f_code is not report.code)
+        ):
+            compute.set_pipeline(pipeline)
+        if not self._apply(compute, values, packed, only_known):
+            return False
+        if len(size) != 3:
+            compute.dispatch_workgroups_indirect(*size)
+        elif (x := size[0]) | (y := size[1]) | (z := size[2]) > compute._most:
+            if only_known:
+                return False
+            compute._dispatch_any(x, y, z)
+        elif compute._ready:
+            compute._commands.append((DISPATCH, x, y, z))
+        else:
+            compute.dispatch_workgroups(x, y, z)
+        return True
 
     def use(self, pipeline: Pipeline, recorder: Drawer | ComputePassEncoder, values: Mapping[str, Any]) -> None:
         """Set the pipeline and every bind group on a pass or a bundle encoder."""
+        packed = self._packed(values)
         if recorder._pipeline is not pipeline or (recorder._report and recorder._report is not pipeline._report()):
             recorder.set_pipeline(pipeline)  # type: ignore[arg-type]
-        self._apply(recorder, values)
+        self._apply(recorder, values, packed, False)
 
-    def _apply(self, recorder: Binder, values: Mapping[str, Any]) -> None:
+    def _packed(self, values: Mapping[str, Any]) -> list[bytes | None]:
+        """The bytes of each uniform that is given by value. It may run the caller's code, so no lock is held."""
+        if values.keys() != self._names:
+            self.check_names(values, complete=True)
+        packed: list[bytes | None] = []
+        for name, pack in self._packers.items():
+            value = values[name]
+            is_value = value.__class__ in _PLAIN or (value.__class__ is dict and "buffer" not in value)
+            packed.append(pack(value) if is_value or not is_reference(value) else None)
+        return packed
+
+    def _apply(self, recorder: Binder, values: Mapping[str, Any], packed: list[bytes | None], only_known: bool) -> bool:
         recording = recorder._recording
         if recording.thread != get_ident():
             recorder._check_open("binding")
-        if len(values) != self._count:
-            self.check_names(values, complete=True)
         for index, plan in self._plans:
-            key: tuple[int, ...] = (index,)
-            offsets: tuple[int, ...] = ()
-            for name, pack in plan:
-                if name not in values:
-                    self.check_names(values, complete=True)
-                value = values[name]
-                if pack is not None:
-                    offset = 0
-                    if (value.__class__ is dict and "buffer" not in value) or not is_reference(value):
-                        value, offset = recording.stage(pack(value))
-                    offsets += (offset,)
-                key += (id(value),)
-            if (cached := self._cache.get(key)) is None or (group := cached[0])._signature is None:
+            ids, offsets = [index], []
+            for name, place in plan:
+                if place is None:
+                    ids.append(id(values[name]))
+                    continue
+                value, offset = (values[name], 0) if (data := packed[place]) is None else recording.stage(data)
+                ids.append(id(value))
+                offsets.append(offset)
+            if (cached := self._cache.get(key := tuple(ids))) is None or (group := cached[0])._signature is None:
+                if only_known:
+                    return False
                 group = self._group(recorder, key, plan, values)
+            if only_known and group._structures:
+                return False
             if recorder._accepted.get(group._signature) is not index:  # small ints are single objects: see `Binder`
                 recorder._ready = False
-            recorder._use_group(index, group, offsets)
+            recorder._use_group(index, group, tuple(offsets))
+        return True
 
     def _rules(self) -> Rules:
         return Rules(self._device._core, f"to {self._name}", {}, "binding")

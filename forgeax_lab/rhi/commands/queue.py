@@ -37,6 +37,10 @@ class _Thread(threading.local):
 _thread = _Thread()
 
 
+def note_submit() -> None:
+    _thread.submits += 1
+
+
 def thread_submits() -> int:
     """How many submits the calling thread has made."""
     return _thread.submits
@@ -107,7 +111,7 @@ class Queue(Handle):
                 recording.state = "submitted"
             core.backend.submit(raws)
             core.submit_count += 1
-            _thread.submits += 1
+            note_submit()
             if changes is not None:
                 changes.commit()
             for recording in recordings:
@@ -149,23 +153,35 @@ class Queue(Handle):
         self._write(buffer, offset, memory, content)
 
     def _write(self, buffer: Buffer, offset: int, memory: NDArray[np.uint8], content: Layout | None) -> None:
-        core, end = self._core, offset + memory.size
+        core, spare = self._core, buffer._spare
+        if spare is not None and spare in core.pool.dirty and (offset, memory.size) == (0, spare.nbytes):
+            with core.lock:
+                is_unseen = core.batch.encoder is None and not core.observers and core.backend.blocker("write") is None
+                if is_unseen and spare in core.pool.dirty:  # so it need not be zeroed first
+                    self._write_now(buffer, offset, memory, content)
+                    del core.pool.dirty[spare]
+                    core.is_behind = bool(core.pool.dirty)
+                    return
         core.take_turn("writing to a buffer", None, "write")
         with core.lock:
-            buffer._check_readable("writing to a buffer")
-            if (offset | end) & 3 or end > buffer._size:
-                raise out_of_bounds(buffer, offset, memory.size)
-            if not memory.size:
-                return
-            submits, start, stop = buffer._last_write
-            if submits == core.submit_count and start < end and offset < stop:
-                self._warn_of_overwrite(buffer)
-            for observer in core.observers[:]:
-                observer.writing_buffer(buffer, offset, memory)
-            core.backend.write_buffer(buffer._id, offset, memory)
-            core.write_count += 1
-            buffer._last_write = core.submit_count, offset, end
-            buffer._note_write(offset, memory, content)
+            self._write_now(buffer, offset, memory, content)
+
+    def _write_now(self, buffer: Buffer, offset: int, memory: NDArray[np.uint8], content: Layout | None) -> None:
+        core, end = self._core, offset + memory.size
+        buffer._check_readable("writing to a buffer")
+        if (offset | end) & 3 or end > buffer._size:
+            raise out_of_bounds(buffer, offset, memory.size)
+        if not memory.size:
+            return
+        submits, start, stop = buffer._last_write
+        if submits == core.submit_count and start < end and offset < stop:
+            self._warn_of_overwrite(buffer)
+        for observer in core.observers[:]:
+            observer.writing_buffer(buffer, offset, memory)
+        core.backend.write_buffer(buffer._id, offset, memory)
+        core.write_count += 1
+        buffer._last_write = core.submit_count, offset, end
+        buffer._note_write(offset, memory, content)
 
     def _warn_of_overwrite(self, buffer: Buffer) -> None:
         core = self._core

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent import futures
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,7 @@ Check = Callable[[str], None]
 class Staging:
     def __init__(self, core: Runtime, size: int) -> None:
         self.size, self._backend = size, core.backend
-        self._raw = core.backend.create("buffer", fields(d.BUFFER, size=size, usage=f.MAP_READ | f.COPY_DST))
+        self._raw = cast(Core, core).allocate("buffer", fields(d.BUFFER, size=size, usage=f.MAP_READ | f.COPY_DST))
         self._id = core.backend.address(self._raw)
 
     def fill(self, commands: Sequence[Command], size: int) -> Future[None]:
@@ -207,6 +207,7 @@ class Reader:
 
     def _fetch(self, pieces: Sequence[_Piece], check: Check, doing: str, timeout: float | None) -> None:
         """The shaders' reports ride behind the last piece, unless the read is only a glance, with a timeout."""
+        self._core.flush(doing, timeout)
         with self._core.lock:
             check(doing)
             reports = self._core.faults.collection() if timeout is None and pieces else None

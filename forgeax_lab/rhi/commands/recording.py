@@ -70,7 +70,8 @@ class Recording:
             chunk = (self.core.free_chunks if self.chunk_bytes == CHUNK_BYTES else []).pop()
         except IndexError:
             size = max(self.chunk_bytes, size)
-            chunk = Buffer(self.device, {"label": "values (internal)", "size": size, "usage": f.UNIFORM})
+            descriptor = {"label": "values (internal)", "size": size, "usage": f.UNIFORM}
+            chunk = Buffer(self.device, descriptor, recycles=False)  # a late zeroing would wipe the values
         chunks.append((chunk, bytearray(slot)))
         return chunk, 0
 
@@ -118,9 +119,21 @@ class Recording:
             for handle in self._handles:
                 if refresh := getattr(handle, "_refresh", None):
                     refresh()
+        self.upload()
+        return revealed(commands) if self._has_hidden_parts else commands
+
+    def upload(self) -> None:
         for chunk, memory in self.chunks:
             self.core.backend.write_buffer(chunk._id, 0, memory)
-        return revealed(commands) if self._has_hidden_parts else commands
+
+    def extend(self, other: "Recording", times: int) -> None:
+        """Append another's commands, whose values were uploaded."""
+        self.commands += other.commands * times
+        self.effects += other.effects * times
+        self.reports |= other.reports
+        self.checked += other.checked
+        self.uses_rays |= other.uses_rays
+        self._has_hidden_parts |= other._has_hidden_parts
 
     def lower(self) -> None:
         """Make the backend's command buffer. If a resource is gone there is none, and the submit says why."""

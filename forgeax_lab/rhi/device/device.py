@@ -212,7 +212,7 @@ class Device(Presentable):
         """The wgpu-py device underneath. What is done with it is not checked, and a mistake can end the process."""
         doing = "getting the native device"
         self._core.check(doing)
-        native = self._core.backend.native()
+        native = self._core.lend()
         if native is None:
             hint = f"{self.adapter_info.summary} has none"
             raise RhiError("feature-not-enabled", doing, "a backend on wgpu-native", hint)

@@ -15,6 +15,8 @@ class Memory(Presentable, Sequence[Allocation]):
         rows = [] if core.lost else list(core.allocations)
         if staging := core.reader.nbytes:
             rows.append(Allocation("Buffer", "readback staging (internal)", staging))
+        if spare := core.pool.nbytes:
+            rows.append(Allocation("Buffer", "kept for reuse (internal)", spare))
         self._rows = sorted(rows, key=lambda row: (-row.nbytes, row.kind, row.label))
         self.nbytes = sum(row.nbytes for row in rows)
 

@@ -8,6 +8,7 @@ from ...backends.base import Bytes
 
 # The device's runtime, and hearing of its work.
 from ..base import locks
+from ..base.batch import next_size
 from ..base.core import open_runtimes
 from ..base.observer import Encode, Observer
 from ..base.runtime import Runtime, abandoned
@@ -44,7 +45,7 @@ from ..pipelines.checks import Checks
 from ..pipelines.pipeline import Options
 from ..pipelines.shader import RAY_QUERY
 from ..resources.blit import blit, drawn_copy, layer_view
-from .sequences import Replayable, after_pass, after_submit, lower_again, substituted
+from .sequences import Replayable, Script, after_pass, after_submit, lower_again, substituted
 
 # isort: split
 # Putting a device together.
@@ -73,6 +74,7 @@ def unwind(recorder: Recorder) -> None:
 
 def overwrite(buffer: rhi.Buffer, data: Bytes) -> None:
     """Write to the start of a feature's own buffer, with no check, and unseen by observers."""
+    buffer._core.flush("writing to a buffer")
     buffer._core.backend.write_buffer(buffer._id, 0, data)
 
 

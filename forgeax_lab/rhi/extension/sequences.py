@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ...spec.commands import Command
+from ..base.handle import own
 from ..commands.encoder import CommandEncoder
 from ..commands.recording import Recording
 from ..commands.render_pass import RenderPassEncoder
@@ -11,34 +12,43 @@ from ..device.device import Device
 _KEPT_VALUE_BYTES = 1 << 14
 
 
-def _unlisted(device: Device) -> CommandEncoder:
-    encoder = CommandEncoder(device, {})
-    device._core.unsubmitted.discard(encoder._recording)
-    return encoder
+class Script:
+    """What an encoder records until `close`, to be appended to any number of others. Its values are uploaded once."""
+
+    def __init__(self, encoder: CommandEncoder) -> None:
+        self._recording = recording = encoder._recording
+        recording.core.unsubmitted.discard(recording)
+        recording.chunk_bytes = _KEPT_VALUE_BYTES
+
+    def close(self, encoder: CommandEncoder) -> None:
+        encoder._check_open(doing := "ending a recording")
+        encoder._check_balanced(doing)
+        with encoder._core.ready(doing, call="write"):
+            self._recording.upload()
+        self._recording.state = "recorded"
+
+    def append_to(self, encoder: CommandEncoder, times: int = 1) -> None:
+        encoder._check_open(doing := "running recorded steps")
+        if gone := self._recording.destroyed():
+            own(encoder._core, gone, gone._kind, doing, "one of their resources")
+        encoder._recording.extend(self._recording, times)
 
 
-class Replayable:
-    """What `record(encoder)` records, to be appended to any number of encoders. Its values are uploaded once."""
+class Replayable(Script):
+    """A script of what `record(encoder)` records."""
 
     def __init__(self, device: Device, record: Callable[[CommandEncoder], None]) -> None:
-        encoder = _unlisted(device)
-        self._recording = encoder._recording
-        self._recording.chunk_bytes = _KEPT_VALUE_BYTES
+        super().__init__(encoder := CommandEncoder(device, {}))
         record(encoder)
-        encoder._check_open("recording a sequence")
-        self._commands = self._recording.expanded()
-
-    def append_to(self, encoder: CommandEncoder) -> None:
-        encoder._check_open("appending a sequence")
-        encoder._commands += self._commands
-        encoder._recording.effects += self._recording.effects
+        self.close(encoder)
 
 
 def substituted(recording: Recording, code: str, record: Callable[[CommandEncoder, Command], None]) -> list[Command]:
     """The commands, with what `record(encoder, command)` records in place of each that has this opcode."""
     if not any(command[0] is code for command in recording.commands):  # an opcode is always the same object
         return recording.commands
-    encoder = _unlisted(recording.device)
+    encoder = CommandEncoder(recording.device, {})
+    recording.core.unsubmitted.discard(encoder._recording)
     encoder._recording.chunks, encoder._recording.effects = recording.chunks, recording.effects
     for command in recording.commands:
         if command[0] is code:

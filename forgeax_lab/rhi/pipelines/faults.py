@@ -125,8 +125,8 @@ class Faults:
         self.core = core
         self._waiting: dict[object, dict[Report, int]] = {}
 
-    def note(self, reports: Iterable[Report]) -> None:
-        self._waiting.setdefault(_thread.owner, {}).update(dict.fromkeys(reports, self.core.submit_count))
+    def note(self, reports: Iterable[Report], owner: object = None) -> None:
+        self._waiting.setdefault(owner or _thread.owner, {}).update(dict.fromkeys(reports, self.core.submit_count))
 
     def collection(self) -> Collection | None:
         """What the calling owner's next read should bring along. It inherits the work of threads that are done."""
@@ -142,6 +142,7 @@ class Faults:
 
     def fetch(self, doing: str) -> Collection | None:
         """Wait for the calling owner's checked work, if there is any, and bring back its reports."""
+        self.core.flush(doing)
         with self.core.lock:
             collection = self.collection()
         if collection is not None:
@@ -149,7 +150,7 @@ class Faults:
         return collection
 
     def check(self, doing: str = "waiting for a shader's checks") -> None:
-        if self._waiting and (collection := self.fetch(doing)) is not None:
+        if (self._waiting or self.core.batch.encoder) and (collection := self.fetch(doing)) is not None:
             collection.raise_first()
 
     def watch(self, doing: str) -> Callable[[Any], None]:

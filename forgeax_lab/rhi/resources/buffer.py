@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...backends.base import Bytes, Future, WgpuObject
 from ...spec import descriptors as d, flags as f
 from ...spec.aliases import Data, Flags
+from ...spec.commands import CLEAR_BUFFER, Command
 from ...spec.descriptors import fields
 from ...spec.errors import RhiError, invalid, refused
 from ...spec.flags import BufferUsage, MapMode, flag_names
@@ -18,6 +19,7 @@ from ...wgsl.host.layout import Layout, layout_of_array
 from ...wgsl.semantics.types import round_up
 from ..base.arguments import Rules, parse
 from ..base.handle import Resource, own
+from ..base.pool import Spare
 from ..base.promise import Promise
 
 if TYPE_CHECKING:
@@ -64,7 +66,7 @@ class Buffer(Resource):
     _largest_index: Mapping[tuple[str, bool], int] = MappingProxyType({})
     _last_write = (-1, 0, 0)  # the device's submit count, start and end
 
-    def __init__(self, device: "Device", descriptor: dict[str, Any]) -> None:
+    def __init__(self, device: "Device", descriptor: dict[str, Any], recycles: bool = True) -> None:
         rules = Rules(device._core, "a buffer", descriptor)
         checked = rules.parse(d.BUFFER, descriptor)
         size, usage = checked["size"], checked["usage"]
@@ -85,8 +87,9 @@ class Buffer(Resource):
         if not usage & f.MAP_WRITE:
             hidden |= f.COPY_DST
         native = fields(d.BUFFER, **{**checked, "size": max(4, round_up(size, 4)), "usage": hidden})
+        clear = _clear if recycles and not mapped and not usage & (f.MAP_READ | f.MAP_WRITE) else None
         with device._core.ready(rules.doing, call="write") if mapped else device._core.lock:
-            super().__init__(device, checked, device._core.backend.create("buffer", native), size)
+            super().__init__(device, checked, self._recycled(device, "buffer", native, native["size"], clear), size)
         self._size: int = size
         self._usage: int = usage
         if usage & f.INDEX and size <= _SIMULATED_INDEX_BYTES and not self._core.backend.executes:
@@ -280,6 +283,10 @@ class Buffer(Resource):
         usage = self._usage | f.COPY_SRC | f.COPY_DST | (f.STORAGE if self._usage & f.BLAS_INPUT else 0)
         view.__dict__.update(self.__dict__, _usage=usage, _size=round_up(self._size, 4), _content=None, _groups=None)
         return view
+
+
+def _clear(spare: Spare) -> list[Command]:
+    return [(CLEAR_BUFFER, spare, 0, spare.nbytes)]
 
 
 def _is_blank(content: Layout, memory: NDArray[np.uint8]) -> bool:

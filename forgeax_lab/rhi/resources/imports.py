@@ -60,7 +60,7 @@ class ExternalTexture(Resource):
         size = getattr(source, "size", None)
         is_open = isinstance(size, tuple) and len(size) == 2 and all(size) and not getattr(source, "closed", False)
         rules.need(is_open, "a decoded frame that is still open", f"got {brief(source)}")
-        in_page = device._core.backend.page is None or hasattr(source, "_raw")
+        in_page = device._core.backend.page is None or hasattr(source, "importers")
         rules.need(in_page, "the `frame` of a video in the page", f"got {brief(source)}")
         self.size: Any = size
         super().__init__(device, checked, device._core.backend.create("external_texture", checked), 0)

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from ...backends.base import WgpuObject
-from ...spec import descriptors as d, flags as f
+from ...backends.base import Backend, WgpuObject
+from ...spec import commands as op, descriptors as d, flags as f
 from ...spec.aliases import Field
+from ...spec.commands import Command
 from ...spec.descriptors import Fields, fields
 from ...spec.errors import refused
 from ...spec.flags import TextureUsage, flag_names
 from ...spec.formats import FORMATS, Format
 from ..base.arguments import Rules, takes
 from ..base.handle import Handle, Resource, own
+from ..base.pool import Spare
 from .compatibility import lacking, possible_usage
 
 if TYPE_CHECKING:
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
 Extent = tuple[int, int, int]
 T = TypeVar("T")
 _REMEMBERED = 1024
+_WORTH_RECYCLING = 1 << 20
 
 
 def mip_size(size: Extent, dimension: str, level: int) -> Extent:
@@ -99,6 +104,20 @@ def check_ability(rules: Rules, format: Format, ability: str, role: str) -> None
         rules.need(False, f"a format that can be {role}", f"got {format.name}; {others}")
 
 
+def _clear(backend: Backend, format: Format, spare: Spare) -> list[Command]:
+    """A pass that zeroes a flat texture."""
+    whole = {"format": format.name, "dimension": "2d", "mip_level_count": 1, "array_layer_count": 1}
+    raw = backend.create("view", fields(d.TEXTURE_VIEW, **whole, texture=spare))
+    view = replace(spare, _raw=raw, _id=backend.address(raw))
+    given: dict[str, Any] = {"depth_clear_value": 0.0} if format.has_depth else {}
+    for aspect in [""] * format.is_color + ["depth_"] * format.has_depth + ["stencil_"] * format.has_stencil:
+        given |= {f"{aspect}load_op": "clear", f"{aspect}store_op": "store"}
+    colors = (fields(d.COLOR_ATTACHMENT, view=view, **given),) * format.is_color
+    depth = None if format.is_color else fields(d.DEPTH_STENCIL_ATTACHMENT, view=view, **given)
+    begin = fields(d.RENDER_PASS, color_attachments=colors, depth_stencil_attachment=depth)
+    return [(op.BEGIN_RENDER_PASS, begin), (op.END_RENDER_PASS,)]
+
+
 class Texture(Resource):
     """An image on the device, perhaps with mip levels and layers."""
 
@@ -118,7 +137,10 @@ class Texture(Resource):
             if hidden != f.RENDER_ATTACHMENT:
                 hint = "on OpenGL a multisampled texture can only be a RENDER_ATTACHMENT; resolve it into another"
                 raise lacking(rules.doing, hint)
-        raw = device._core.backend.create("texture", fields(d.TEXTURE, **{**checked, "usage": hidden}))
+        is_flat = (checked["dimension"], checked["size"][2], checked["mip_level_count"]) == ("2d", 1, 1)
+        recycles = is_flat and hidden & f.RENDER_ATTACHMENT and nbytes >= _WORTH_RECYCLING
+        clear = partial(_clear, device._core.backend, self._format) if recycles else None
+        raw = self._recycled(device, "texture", fields(d.TEXTURE, **{**checked, "usage": hidden}), nbytes, clear)
         super().__init__(device, checked, raw, nbytes)
 
     @property
