@@ -41,6 +41,7 @@ from .mesh.files import load_mesh as load_mesh
 from .mesh.mesh import Mesh as Mesh
 from .mesh.transforms import (
     look_at as look_at,
+    orthographic as orthographic,
     perspective as perspective,
     rotation as rotation,
     scaling as scaling,

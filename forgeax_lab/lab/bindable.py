@@ -2,8 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
+from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
@@ -31,6 +32,10 @@ def shader_of(device: "Device", source: Shader, label: str) -> ShaderModule:
     """A module from WGSL text or from a `pathlib.Path`, or the module that was given."""
     source = load(source) if isinstance(source, os.PathLike) else source
     return source if isinstance(source, ShaderModule) else device.create_shader_module(code=source, label=label)
+
+
+def _shortened(names: tuple[str, ...], module: ShaderModule) -> Source:
+    return about(module).source.changed(shorter_by_one(about(module).tree, names))
 
 
 def _ends_in_padding(binding: Binding, value: object) -> bool:
@@ -66,7 +71,7 @@ class Bindable(Pipeline):
 
     @property
     def module(self) -> ShaderModule:
-        return about(self).stages[0].module
+        return about(self).stages[-1].module
 
     @property
     def checks(self) -> bool:
@@ -98,8 +103,8 @@ class Bindable(Pipeline):
         held = {name: value for name, value in self._bound.items() if not isinstance(value, LiveValue)}
         return self._with(deepcopy(held, memo))
 
-    def _rebuilt(self, source: Source) -> Self:
-        """The same options on another shader."""
+    def _rebuilt(self, changed: Callable[[ShaderModule], Source]) -> Self:
+        """The same options, with `changed(module)` in place of each module."""
         raise NotImplementedError
 
     def _for_lengths(self, bindings: Mapping[str, Any]) -> Self | None:
@@ -108,8 +113,7 @@ class Bindable(Pipeline):
         if not (odd := tuple(binding.name for binding, value in given if _ends_in_padding(binding, value))):
             return None
         if odd not in self._shortened:
-            module = about(self.module)
-            shortened = self._shortened[odd] = self._rebuilt(module.source.changed(shorter_by_one(module.tree, odd)))
+            shortened = self._shortened[odd] = self._rebuilt(partial(_shortened, odd))
             shortened._halves, shortened._hidden = [], []
         return self._shortened[odd]
 

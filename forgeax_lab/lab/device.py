@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
@@ -22,9 +22,10 @@ from ..tape.tape import Tape, capturing
 from ..timing.passes import PassTimer
 from .bindable import Shader
 from .buffer import Buffer, Shape, WgslLayout, buffer_of, zeros
+from .draw_state import Blend, DrawState
 from .encoder import Encoder
 from .kernel import Kernel
-from .pipeline import Pipeline
+from .pipeline import Pipeline, stage_modules
 from .steps import Steps
 from .structures import Blas, Faces, Placements, Surfaces, Tlas, blas_of, tlas_of
 from .tapes import default_device
@@ -134,13 +135,20 @@ class Device(rhi.Device):
     def pipeline(
         self,
         source: Shader,
+        fragment: Shader | None = None,
         *,
         topology: str = "triangle-list",
         cull_mode: str = "none",
         front_face: str = "ccw",
-        blend: str | dict[str, Field] | None = None,
+        blend: Blend | Sequence[Blend] = None,
+        write_mask: Flags | Sequence[Flags] = "rgba",
+        alpha_to_coverage: bool = False,
         depth_compare: str = "less",
         depth_write: bool = True,
+        depth_bias: int = 0,
+        depth_bias_slope_scale: float = 0.0,
+        depth_bias_clamp: float = 0.0,
+        stencil: Mapping[str, Field] | None = None,
         constants: Mapping[str, float] | None = None,
         vertex_entry_point: str | None = None,
         fragment_entry_point: str | None = None,
@@ -148,15 +156,20 @@ class Device(rhi.Device):
         loop_budget: int | None = None,
         label: str = "",
     ) -> Pipeline:
-        """Compile a vertex and a fragment shader. `blend` is "alpha", "add" or WebGPU's blend state.
+        """Compile a vertex and a fragment shader, from one source or two. A fragment shader alone covers its target.
+
+        `blend` is "alpha", "add" or WebGPU's blend state, and `write_mask` is letters of "rgba"; either may be a list,
+        with an item for each target. `stencil` has `compare`, `reference`, `pass_op`, `fail_op`, `depth_fail_op`,
+        `read_mask` and `write_mask`, and in `front` or `back` what differs for those faces.
 
         `checks` and `loop_budget` are as for `kernel`, and apply to the fragment shader's loops.
         """
         wanted = self._default_checks.changed(checks, loop_budget, "creating a pipeline")
-        state = {"topology": topology, "cull_mode": cull_mode, "front_face": front_face}
-        tests = {"depth_compare": depth_compare, "depth_write": depth_write}
+        bias = depth_bias, depth_bias_slope_scale, depth_bias_clamp
+        colors, depth = (blend, write_mask, alpha_to_coverage), (depth_compare, depth_write, *bias, stencil)
+        state = DrawState(topology, cull_mode, front_face, *colors, *depth)
         entries = {"vertex": vertex_entry_point, "fragment": fragment_entry_point}
-        return Pipeline(self, source, label, constants, blend, entries, {**state, **tests}, wanted)
+        return Pipeline(self, stage_modules(self, source, fragment, label), label, constants, entries, state, wanted)
 
     def encoder(self, label: str = "") -> Encoder:
         """An encoder for a `with` block, which submits on exit."""

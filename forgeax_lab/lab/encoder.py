@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain, repeat
 from types import TracebackType
 from typing import Any, Self, TypeAlias, cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import rhi
@@ -16,6 +18,23 @@ from ..spec.errors import brief, invalid
 from .texture import Texture, is_blank, mark_blank
 
 Target: TypeAlias = rhi.Texture | rhi.TextureView
+Clear: TypeAlias = "Color | ArrayLike | Sequence[Color | ArrayLike | None] | None"
+_VALUES = (list, tuple, dict, np.ndarray, type(None))
+
+
+def listed(given: object) -> list[Any]:
+    return list(given) if isinstance(given, (list, tuple)) else [given]
+
+
+def clear_values(clear: Clear, count: int) -> list[Any]:
+    """One for each target. A list whose items are colours or None is one for each already."""
+    is_each = isinstance(clear, (list, tuple)) and any(isinstance(one, _VALUES) for one in clear)
+    values = listed(clear) if is_each else [clear] * count
+    if len(values) != count:
+        raise invalid(
+            "beginning a render pass", f"one clear value, or one for each of {count} targets", f"got {len(values)}"
+        )
+    return [(*one, 1) if isinstance(one, (list, tuple)) and len(one) == 3 else one for one in values]
 
 
 def _view(target: object) -> object:
@@ -24,7 +43,7 @@ def _view(target: object) -> object:
     return target
 
 
-def _depth_attachment(view: object, load: str, clear_depth: float | None) -> dict[str, Any]:
+def _depth_attachment(view: object, load: str, clear_depth: float | None, clear_stencil: int | None) -> dict[str, Any]:
     if not isinstance(view, rhi.TextureView):
         hint = f'got {brief(view)}; make one with dev.texture(size=..., format="depth32float")'
         raise invalid("beginning a render pass", "a depth texture or a view of one for depth", hint)
@@ -32,6 +51,8 @@ def _depth_attachment(view: object, load: str, clear_depth: float | None) -> dic
     for aspect in ("depth", "stencil"):
         if aspect in view.format:
             attachment |= {f"{aspect}_load_op": load, f"{aspect}_store_op": "store"}
+    if clear_stencil is not None:
+        attachment |= {"stencil_load_op": "clear", "stencil_clear_value": clear_stencil}
     keeps = clear_depth is None and not is_blank(view.texture)
     return attachment if keeps else attachment | {"depth_load_op": "clear"}
 
@@ -77,29 +98,33 @@ class Encoder(CommandEncoder):
         self,
         target: Target | Sequence[Target | None] | None,
         *,
-        clear: "Color | ArrayLike | None" = (0, 0, 0, 1),
+        clear: Clear = (0, 0, 0, 1),
         depth: Target | None = None,
         clear_depth: float | None = None,
-        resolve: Target | None = None,
+        clear_stencil: int | None = None,
+        resolve: Target | Sequence[Target | None] | None = None,
         **descriptor: Field,
     ) -> RenderPassEncoder:
         """Begin a pass into a texture or a view, or a list of them. `clear=None` keeps what was drawn.
 
+        `clear` and `resolve` may have an item for each target. A stencil clears to `clear_stencil`, or else to 0.
         Depth clears to `clear_depth`, or else to 1, or to 0 if the first pipeline that uses it tests `greater`.
         """
-        targets = target if isinstance(target, (list, tuple)) else [] if target is None else [target]
-        if isinstance(clear, (list, tuple)) and len(clear) == 3:
-            clear = (*clear, 1)
+        targets, resolves = [] if target is None else listed(target), listed(resolve)
+        colors: list[dict[str, Any] | None] = []
+        if len(resolves) > max(1, len(targets)):
+            raise invalid("beginning a render pass", "no more items in resolve than targets", f"got {len(resolves)}")
+        for one, value, into in zip(
+            targets, clear_values(clear, len(targets)), chain(resolves, repeat(None)), strict=False
+        ):
+            operations = {"load_op": "load" if value is None else "clear", "store_op": "store", "clear_value": value}
+            colors.append(None if one is None else {"view": _view(one), "resolve_target": _view(into), **operations})
         load = "load" if clear is None else "clear"
-        operations = {"load_op": load, "store_op": "store", "clear_value": clear}
-        colors = [None if one is None else {"view": _view(one), **operations} for one in targets]
-        if colors and colors[0]:
-            colors[0]["resolve_target"] = _view(resolve)
         if depth is not None:
-            descriptor["depth_stencil_attachment"] = _depth_attachment(_view(depth), load, clear_depth)
+            descriptor["depth_stencil_attachment"] = _depth_attachment(_view(depth), load, clear_depth, clear_stencil)
         drawing = self.begin_render_pass(color_attachments=colors, **descriptor)
         chooses = depth is not None and clear_depth is None
-        stale = [texture for one in (*targets, resolve) if (texture := _with_stale_mips(one))]
+        stale = [texture for one in (*targets, *resolves) if (texture := _with_stale_mips(one))]
         if chooses or stale:
             after_pass(drawing, partial(self._complete, len(about(self).recording.commands) - 1, chooses, stale))
         return drawing

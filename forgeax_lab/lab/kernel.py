@@ -1,10 +1,10 @@
 """A compute shader that is called like a function."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from ..rhi import Buffer, CommandEncoder, ComputePassEncoder, ComputePipeline
+from ..rhi import Buffer, CommandEncoder, ComputePassEncoder, ComputePipeline, ShaderModule
 from ..rhi.extension import Checks, Options, about, compiled, parse
 from ..spec import descriptors as d
 from ..spec.errors import brief, invalid
@@ -39,8 +39,8 @@ class Kernel(Bindable, ComputePipeline):
         self._name_bindings()
         self._last_size: tuple[object, tuple[int, ...]] = (None, ())
 
-    def _rebuilt(self, source: Source) -> Self:
-        stage = about(self).stages[0]
+    def _rebuilt(self, changed: Callable[[ShaderModule], Source]) -> Self:
+        stage, source = about(self).stages[0], changed(self.module)
         return type(self)(self.device, source, stage.entry.name, stage.constants, self.label, about(self).checks)
 
     def __call__(

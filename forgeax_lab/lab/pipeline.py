@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import rhi
 from ..mesh.mesh import Mesh
-from ..rhi import Buffer, Texture
+from ..rhi import Buffer, ShaderModule, Texture
 from ..rhi.extension import (
     Checks,
     Options,
@@ -27,14 +28,14 @@ from ..rhi.extension import (
     runtime,
 )
 from ..spec import descriptors as d
-from ..spec.aliases import Color, Size
+from ..spec.aliases import Size
 from ..spec.errors import brief, invalid
-from ..spec.formats import FORMATS
 from ..wgsl.host.convert import convert
-from ..wgsl.link import Source
-from ..wgsl.reflection import Varying
+from ..wgsl.link import Source, packaged
+from ..wgsl.reflection import EntryPoint, Varying
 from .bindable import Bindable, BindableView, Constants, Indirect, Shader, keep_compiled, shader_of
-from .encoder import Target
+from .draw_state import DrawState
+from .encoder import Clear, Target, clear_values, listed
 from .vertices import Stream, mesh_buffers, packed_stream, stream_of, uv_sets_wanted, vertex_layouts
 
 if TYPE_CHECKING:
@@ -42,12 +43,6 @@ if TYPE_CHECKING:
 
 Rows: TypeAlias = int | Buffer | ArrayLike  # a count, or data whose fields match a shader's inputs
 Argument: TypeAlias = Any  # a binding, or an option of `draw`
-_OVER = {"src_factor": "one", "dst_factor": "one-minus-src-alpha"}
-_SUM = {"src_factor": "one", "dst_factor": "one"}
-_BLENDS = {
-    "alpha": {"color": {**_OVER, "src_factor": "src-alpha"}, "alpha": _OVER},
-    "add": {"color": _SUM, "alpha": _SUM},
-}
 
 
 class Pipeline(Bindable, rhi.RenderPipeline):
@@ -59,25 +54,23 @@ class Pipeline(Bindable, rhi.RenderPipeline):
     def __init__(
         self,
         device: Device,
-        source: Shader,
+        modules: dict[str, ShaderModule],
         label: str,
         constants: Constants,
-        blend: str | dict[str, Any] | None,
         entries: dict[str, Any],
-        state: dict[str, Any],
+        state: DrawState,
         checks: Checks,
     ) -> None:
-        module = shader_of(device, source, label)
-        rules = Rules(runtime(device), "a pipeline", {"label": label})
-        stages = {entry.stage for entry in module.entry_points.values()}
+        self._rules = rules = Rules(runtime(device), "a pipeline", {"label": label})
         self._entries = {
             stage: choose_entry(rules, module, stage, name and rules.parse(d.TEXT, name, f"{stage}_entry_point"))
-            for stage, name in entries.items()
-            if stage == "vertex" or stage in stages or name
+            for stage, module in modules.items()
+            if (name := entries[stage]) or stage == "vertex" or _has_stage(module, stage)
         }
-        if blend is not None and not isinstance(blend, dict):
-            blend = _BLENDS[rules.parse(tuple(_BLENDS), blend, "blend")]
-        self._module, self._constants, self._blend, self._state = module, constants, blend, state
+        state.check(rules)
+        _check_shared_bindings(rules, self._entries)
+        self._modules, self._constants, self._state = modules, constants, state
+        self._covers = modules["vertex"].code == packaged(__package__, "cover")
         self._label = label or self._entries.get("fragment", self._entries["vertex"]).name
         self._inputs = self._entries["vertex"].inputs
         self._packed = (packed_stream(self._inputs),) if self._inputs else ()
@@ -88,16 +81,25 @@ class Pipeline(Bindable, rhi.RenderPipeline):
             rules.need(output.count != 3, "1, 2 or 4 components in a fragment output", "got 3; return vec4(rgb, 1.0)")
         formats = tuple(_default_format(outputs.get(location)) for location in range(max(outputs, default=-1) + 1))
         writes_depth = not formats or any("frag_depth" in entry.builtins for entry in self._entries.values())
-        targets = Targets(formats, "depth32float" if writes_depth else None, 1)
+        targets = Targets(formats, state.natural_depth(writes_depth), 4 if state.alpha_to_coverage else 1)
         self._asked = Options(checks, named=True)  # a variant with a depth test may not be able to have them
         rhi.RenderPipeline.__init__(self, device, self._describe(targets, self._packed, None)[0], self._asked)
         compiled(self)
         self._name_bindings()
 
-    def _rebuilt(self, source: Source) -> Self:
-        entries = {stage: entry.name for stage, entry in self._entries.items()}
-        options = self._label, self._constants, self._blend, entries, self._state, self._asked.checks
-        return type(self)(self.device, source, *options)
+    def _rebuilt(self, changed: Callable[[ShaderModule], Source]) -> Self:
+        made = {module: shader_of(self.device, changed(module), self._label) for module in self._modules.values()}
+        modules = {stage: made[module] for stage, module in self._modules.items()}
+        entries = dict.fromkeys(modules) | {stage: entry.name for stage, entry in self._entries.items()}
+        return type(self)(self.device, modules, self._label, self._constants, entries, self._state, self._asked.checks)
+
+    def _constants_of(self, stage: str) -> Constants:
+        """All but those that only the other source has."""
+        own, other = (
+            set(self._modules[name].reflection.overrides) for name in (stage, *self._modules.keys() - {stage})
+        )
+        given = self._constants
+        return {key: given[key] for key in given if key not in other - own} if isinstance(given, Mapping) else given
 
     def _describe(
         self, targets: Targets, streams: tuple[Stream, ...], index_format: str | None
@@ -105,22 +107,14 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         """The long-form descriptor of one variant, and the streams that it reads, in the order of their slots."""
         layouts = vertex_layouts(self._inputs, streams, f"drawing with Pipeline {brief(self._label)}")
         stages: dict[str, dict[str, Any]] = {
-            stage: {"module": self._module, "entry_point": entry.name, "constants": self._constants}
+            stage: {"module": self._modules[stage], "entry_point": entry.name, "constants": self._constants_of(stage)}
             for stage, entry in self._entries.items()
         }
         stages["vertex"]["buffers"] = [layout for _, layout in layouts]
         if "fragment" in stages:
             written = {output.location for output in self._entries["fragment"].outputs}
-            stages["fragment"]["targets"] = [
-                format and {"format": format, **({"blend": self._blend} if location in written else {"write_mask": 0})}
-                for location, format in enumerate(targets.colors)
-            ]
-        primitive = {key: self._state[key] for key in ("topology", "cull_mode", "front_face")}
-        primitive["strip_index_format"] = index_format
-        state: dict[str, Any] = {"primitive": primitive, "multisample": {"count": targets.samples}}
-        if targets.depth:
-            tests = {"depth_write_enabled": self._state["depth_write"], "depth_compare": self._state["depth_compare"]}
-            state["depth_stencil"] = {"format": targets.depth, **(tests if FORMATS[targets.depth].has_depth else {})}
+            stages["fragment"]["targets"] = self._state.colors(self._rules, targets, written)
+        state = self._state.descriptor(self._rules, targets, index_format)
         return {"label": self._label, "layout": "auto", **state, **stages}, [number for number, _ in layouts]
 
     def _variant(self, *key: Any) -> tuple[rhi.RenderPipeline, list[int]]:
@@ -164,9 +158,9 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         if isinstance(mesh, Mesh):
             uploaded = mesh_buffers(self.device, mesh, self._uv_sets)
             streams, buffers, count = [*uploaded.streams], [*uploaded.buffers], len(mesh.positions)
-            if indices is None and self._state["topology"] == "line-list" and uploaded.lines is not None:
+            if indices is None and self._state.topology == "line-list" and uploaded.lines is not None:
                 indices = uploaded.lines
-            elif indices is None and self._state["topology"] != "point-list":
+            elif indices is None and self._state.topology != "point-list":
                 if count and not len(mesh.faces):
                     has = "line" if len(mesh.lines) else "point"
                     raise invalid(doing, "a mesh with faces", f'it has only {has}s; draw it with topology="{has}-list"')
@@ -192,14 +186,18 @@ class Pipeline(Bindable, rhi.RenderPipeline):
             index_format, count = about(index_buffer).as_indices()
             counts["vertex"] = count if limit is None else limit
         if counts["vertex"] is None and indirect is None:
-            raise invalid(doing, "a mesh, vertices=, indices= or indirect=", "got none; a triangle is vertices=3")
-        strip_format = index_format if self._state["topology"].endswith("strip") else None
+            if not self._covers:
+                raise invalid(doing, "a mesh, vertices=, indices= or indirect=", "got none; a triangle is vertices=3")
+            counts["vertex"] = 3
+        strip_format = index_format if self._state.topology.endswith("strip") else None
         variant, used = self._variant(about(render_pass).targets, tuple(streams), strip_format)
         bindings = {**self._bound, **bindings}
         if 0 in counts.values():
             self._named.check_names(bindings, complete=True)
             return
         self._named.use(variant, render_pass, bindings)
+        if self._state.stencil is not None and isinstance(render_pass, rhi.RenderPassEncoder):
+            render_pass.set_stencil_reference(self._state.stencil["reference"])
         for slot, number in enumerate(used):
             render_pass.set_vertex_buffer(slot, buffers[number])
         if index_format:
@@ -216,17 +214,18 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         /,
         *,
         size: Size | None = None,
-        target: Target | None = None,
-        format: str | None = None,
-        clear: Color | ArrayLike | None = (0, 0, 0, 1),
+        target: Target | Sequence[Target] | None = None,
+        format: str | Sequence[str] | None = None,
+        clear: Clear = (0, 0, 0, 1),
         depth: Target | bool | None = None,
         clear_depth: float | None = None,
-        samples: int = 1,
+        samples: int | None = None,
         **arguments: Argument,
     ) -> Any:
         """Draw once into a new texture of `size`, or into `target`, and return that texture.
 
-        A mesh gets a depth buffer unless `depth=False`; `depth` may also be a texture. The rest is as for `draw`.
+        A list of formats or of targets gives a list. A mesh gets a depth buffer unless `depth=False`; `depth` may also
+        be a texture. `samples` is 1, or 4 with `alpha_to_coverage`. The rest is as for `draw` and `render_pass`.
         """
         doing, device, natural = f"rendering with {self.title}", self.device, about(self).targets
         for name in ("size", "target", "format", "clear", "depth", "clear_depth", "samples"):
@@ -234,29 +233,72 @@ class Pipeline(Bindable, rhi.RenderPipeline):
                 raise self._hiding(name)
         if target is None:
             size, format = (256, 256) if size is None else size, format or next(iter(natural.colors), None)
-            target = device.texture(size=size, format=format, label=self.label)
+            made = [device.texture(size=size, format=one, label=self.label) for one in listed(format)]
+            target = made if isinstance(format, (list, tuple)) else made[0]
         elif size is not None or format is not None:
             raise invalid(doing, "either target=, or size= and format=", "got both")
-        own(runtime(self), target, "Texture" if isinstance(target, Texture) else "TextureView", doing, "target")
-        extent: dict[str, Any] = {"size": target.size[:2], "samples": samples}
+        if not (targets := listed(target)):
+            raise invalid(
+                doing, "at least one target", "got none; for depth alone, use encoder.render_pass(None, depth=)"
+            )
+        for one in targets:
+            own(runtime(self), one, "Texture" if isinstance(one, Texture) else "TextureView", doing, "target")
+        extent: dict[str, Any] = {
+            "size": targets[0].size[:2],
+            "samples": natural.samples if samples is None else samples,
+        }
         if depth is True or (depth is None and (isinstance(mesh, Mesh) or natural.depth)):
-            depth = device.texture(format="depth32float", label="depth", **extent)
-        many = device.texture(format=target.format, label="samples", **extent) if samples != 1 else None
-        if many and clear is None:
-            view = target.create_view() if isinstance(target, Texture) else target
-            part = about(view)
-            blit(layer_view(bindable(view.texture), part.mips[0], part.layers[0]), many.create_view())
-        loads: dict[str, Any] = {"clear": clear, "clear_depth": clear_depth, "depth": depth or None}
-        with (
-            device.encoder() as encoder,
-            encoder.render_pass(many or target, resolve=many and target, **loads) as drawing,
-        ):
+            depth = device.texture(format=natural.depth or "depth32float", label="depth", **extent)
+        options: dict[str, Any] = {"clear": clear, "clear_depth": clear_depth, "depth": depth or None}
+        if extent["samples"] != 1:
+            pairs = zip(targets, clear_values(clear, len(targets)), strict=True)
+            options["resolve"], targets = targets, [_samples_for(one, value is None, extent) for one, value in pairs]
+        with device.encoder() as encoder, encoder.render_pass(targets, **options) as drawing:
             self.draw(drawing, mesh, **arguments)
         return target
 
 
 class PipelineView(BindableView):
     variants: Mapping[Any, tuple[rhi.RenderPipeline, list[int]]]
+
+
+def _has_stage(module: ShaderModule, stage: str) -> bool:
+    return any(entry.stage == stage for entry in module.entry_points.values())
+
+
+def stage_modules(device: Device, source: Shader, fragment: Shader | None, label: str) -> dict[str, ShaderModule]:
+    """The module of each stage. A fragment shader alone gets a vertex shader that covers the target."""
+    first = shader_of(device, source, label)
+    if fragment is not None:
+        if not _has_stage(second := shader_of(device, fragment, label), "fragment"):
+            raise invalid("creating a pipeline", "a @fragment function in the second source", "it has none")
+        return {"vertex": first, "fragment": second}
+    is_alone = _has_stage(first, "fragment") and not _has_stage(first, "vertex")
+    return {
+        "vertex": shader_of(device, packaged(__package__, "cover"), "cover") if is_alone else first,
+        "fragment": first,
+    }
+
+
+def _check_shared_bindings(rules: Rules, entries: Mapping[str, EntryPoint]) -> None:
+    """Bindings are given by name, so two sources have to agree on which name has which place."""
+    if len(entries) == 2:
+        for ours, theirs in product(*(entry.bindings.values() for entry in entries.values())):
+            same_place = (ours.group, ours.binding) == (theirs.group, theirs.binding)
+            if same_place or ours.name == theirs.name:
+                hint = f"the vertex shader has {ours.declaration}, and the fragment shader {theirs.declaration}"
+                agree = same_place and (ours.name, ours.type, ours.kind) == (theirs.name, theirs.type, theirs.kind)
+                rules.need(agree, "a binding that both stages share to have one name, place and type", hint)
+
+
+def _samples_for(target: Any, keeps: bool, extent: dict[str, Any]) -> Texture:
+    """A multisampled texture that resolves into `target`, and starts as that if it `keeps` its picture."""
+    many: Texture = target.device.texture(format=target.format, label="samples", **extent)
+    if keeps:
+        view = target.create_view() if isinstance(target, Texture) else target
+        part = about(cast(rhi.TextureView, view))
+        blit(layer_view(bindable(view.texture), part.mips[0], part.layers[0]), many.create_view())
+    return many
 
 
 def _index_buffer(device: Device, indices: ArrayLike, doing: str) -> Buffer:

@@ -75,3 +75,15 @@ def perspective(fov_y: float, aspect: float = 1.0, near: float = 0.1, far: float
         raise invalid(doing, "aspect > 0 and 0 < near < far", f"got aspect {aspect:g}, near {near:g} and far {far:g}")
     focal, depth = 1 / math.tan(fov_y / 2), far / (near - far)
     return np.array([[focal / aspect, 0, 0, 0], [0, focal, 0, 0], [0, 0, depth, near * depth], [0, 0, -1, 0]])
+
+
+def orthographic(left: float, right: float, bottom: float, top: float, near: float = 0.0, far: float = 100.0) -> Matrix:
+    """From the camera to clip space with no perspective, and with depth 0 at `near` and 1 at `far`."""
+    doing = "making an orthographic matrix"
+    given = {"left": left, "right": right, "bottom": bottom, "top": top, "near": near, "far": far}
+    low, high = np.reshape([_numbers(value, (), doing, name) for name, value in given.items()], (3, 2)).T
+    if (low == high).any():
+        raise invalid(doing, "a box with some width, height and depth", f"got {brief(tuple(given.values()))}")
+    matrix = np.diag([*((2, 2, -1) / (high - low)), 1])
+    matrix[:3, 3] = -(low + high * np.array([1, 1, 0])) / (high - low)
+    return matrix

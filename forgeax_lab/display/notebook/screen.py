@@ -23,13 +23,13 @@ _CLOCK = ("time", "dt", "index")
 
 
 def _completed(shader: Reflection) -> str:
-    """The source with a vertex shader and `frame` after it, so that its lines keep their numbers."""
+    """The source with `frame` after it, so that its lines keep their numbers."""
     if "frame" in read(shader.source).declarations:
-        return shader.source + packaged(__package__, "cover")
+        return shader.source
     taken = {binding.binding for binding in shader.bindings.values() if binding.group == 0}
     number = next(number for number in count() if number not in taken)
     uniform = f"@group(0) @binding({number}) var<uniform> frame: FxFrame;"
-    return shader.source + packaged(__package__, "cover", "frame") + uniform
+    return shader.source + packaged(__package__, "frame") + uniform
 
 
 class Screen:

@@ -19,8 +19,10 @@ from ..base.arguments import Rules
 from ..base.handle import Handle, own
 from ..pipelines.bind_group import BindGroup, check_resource
 from ..pipelines.faults import current_owner
+from ..pipelines.layout import Slot
 from ..pipelines.pipeline import Pipeline, check_buffer
 from ..resources.buffer import Buffer, padded, upload_bytes
+from ..resources.texture import Texture
 from .compute_pass import ComputePassEncoder
 from .drawing import Drawer
 from .encoder import CommandEncoder
@@ -34,6 +36,16 @@ _PLAIN = (float, int, tuple)
 
 def is_reference(value: Bound) -> bool:
     return isinstance(value, Handle) or (value.__class__ is dict and isinstance(value.get("buffer"), Handle))
+
+
+def _as_declared(texture: Texture, slot: Slot) -> Handle:
+    """The view of a whole texture that the shader's type asks for: a cube, an array, or its depth."""
+    wanted, layers, format = slot.options.get("view_dimension", "2d"), texture.size[2], texture._format
+    fits = {"2d-array": True, "cube": layers == 6, "cube-array": layers % 6 == 0}.get(wanted, False)
+    view = {"dimension": wanted} if fits and texture.dimension == "2d" and texture.sample_count == 1 else {}
+    if format.has_depth and format.has_stencil and slot.kind == "texture":
+        view["aspect"] = "stencil-only" if slot.options["sample_type"] == "uint" else "depth-only"
+    return texture.create_view(**view) if view else texture
 
 
 class NamedBindings:
@@ -213,6 +225,8 @@ class NamedBindings:
     def _resource(self, rules: Rules, binding: Binding, value: Bound) -> Bound:
         """`value` if it is a resource; otherwise a new buffer that holds a copy of it."""
         type, name = binding.type, binding.name
+        if isinstance(value, Texture) and value._core is self._core and not value._destroyed:
+            return _as_declared(value, self._layouts[binding.group]._slots[binding.binding])
         if isinstance(type, Opaque) or is_reference(value):
             if self._checks_content and isinstance(value, Buffer) and not isinstance(type, Opaque) and value.size:
                 check_buffer(binding, value, 0, value.size, rules.doing)
@@ -236,10 +250,10 @@ class NamedBindings:
         entries, watched = [], []
         for (name, _), identity in zip(plan, key[1:], strict=True):
             binding, value = self.used[name], chunks.get(identity, values[name])
-            resource = value if identity in chunks else self._resource(rules, binding, value)
             if isinstance(value, Handle):
                 watched.append(value)
-                resource = value._alias()  # so that the cache does not keep the caller's handle alive
+                value = value._alias()  # so that the cache does not keep the caller's handle alive
+            resource = value if identity in chunks else self._resource(rules, binding, value)
             if identity in chunks:
                 resource = {"buffer": resource, "size": getattr(binding.type, "size", None)}
             elif isinstance(resource, Buffer) and binding.kind == "uniform" and resource.size:

@@ -1,4 +1,4 @@
-
+// The vertex shader for a fragment shader alone: one triangle over the whole target. `uv` is (0, 0) at the top left.
 struct FxCover { @builtin(position) at: vec4f, @location(0) uv: vec2f }
 
 @vertex fn fx_cover(@builtin(vertex_index) index: u32) -> FxCover {
