@@ -165,9 +165,8 @@ class Device(rhi.Device):
         `checks` and `loop_budget` are as for `kernel`, and apply to the fragment shader's loops.
         """
         wanted = self._default_checks.changed(checks, loop_budget, "creating a pipeline")
-        bias = depth_bias, depth_bias_slope_scale, depth_bias_clamp
-        colors, depth = (blend, write_mask, alpha_to_coverage), (depth_compare, depth_write, *bias, stencil)
-        state = DrawState(topology, cull_mode, front_face, *colors, *depth)
+        depth = depth_compare, depth_write, depth_bias, depth_bias_slope_scale, depth_bias_clamp
+        state = DrawState(topology, cull_mode, front_face, blend, write_mask, alpha_to_coverage, *depth, stencil)
         entries = {"vertex": vertex_entry_point, "fragment": fragment_entry_point}
         return Pipeline(self, stage_modules(self, source, fragment, label), label, constants, entries, state, wanted)
 

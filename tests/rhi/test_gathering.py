@@ -208,7 +208,7 @@ def test_a_borrower_sees_every_call(own, patient):
 def test_dropped_memory_comes_back_as_zeros(own):
     raw = (x := own.buffer(np.ones(1000, "f4")))._raw
     del x
-    assert [row.nbytes for row in own.memory if row.label.startswith("kept")] == [4000]
+    assert own.memory.kept == 4000
     x = own.zeros(1000)
     assert x._raw is raw and own.zeros(1000)._raw is not raw
     x.write([5.0], 1)

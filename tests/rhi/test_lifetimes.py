@@ -33,6 +33,7 @@ def test_dropping_a_handle_frees_it_even_after_use(dev, labels):
     assert (labels()["mine x"], labels()["mine image"], len(labels())) == (4000, 4 * (64 + 16 + 4 + 1), 4)
     native = weakref.ref(x._raw)
     del x, image, tlas
+    dev._core.pool.give_back()
     assert (labels(), native()) == ({}, None)
 
 

@@ -109,6 +109,7 @@ def _(limits: Limits) -> Document:
 def _(memory: Memory) -> Document:
     rows = ((row.kind, row.label, size_text(row.nbytes)) for row in memory)
     summary = f"{size_text(memory.nbytes)} in {count_text(len(memory), 'resource')}"
+    summary += f", and {size_text(memory.kept)} kept for reuse" * bool(memory.kept)
     return Document("Memory", "", summary, [table(("kind", "label", "size"), rows, len(memory), 20)])
 
 

@@ -9,14 +9,16 @@ from ..base.handle import Allocation
 
 
 class Memory(Presentable, Sequence[Allocation]):
-    """The live resources, largest first. `nbytes` is their sum; a driver adds padding of its own."""
+    """The live resources, largest first. `nbytes` is their sum; a driver adds padding of its own.
+
+    `kept` is the bytes of dropped resources that wait to be used again.
+    """
 
     def __init__(self, core: Core) -> None:
         rows = [] if core.lost else list(core.allocations)
         if staging := core.reader.nbytes:
             rows.append(Allocation("Buffer", "readback staging (internal)", staging))
-        if spare := core.pool.nbytes:
-            rows.append(Allocation("Buffer", "kept for reuse (internal)", spare))
+        self.kept = core.pool.nbytes
         self._rows = sorted(rows, key=lambda row: (-row.nbytes, row.kind, row.label))
         self.nbytes = sum(row.nbytes for row in rows)
 
