@@ -16,6 +16,7 @@ from ...spec.formats import FORMATS
 from ..base import Address, Backend, Bytes, Call, Encoded, Future, Raw, WgpuObject, completed
 from . import callbacks, mappings, objects, private
 from .errors import native_error, shader_error
+from .groups import create_bind_group
 from .lifetime import Activity, Guarded, close_when_idle
 from .lowering import NULL, Lowering, texel_layout, texel_texture
 from .private import Native, address, capture_errors, captured_error, ffi
@@ -120,6 +121,8 @@ class NativeBackend(Backend):
         code: ErrorCode = "rhi-descriptor-invalid"
         if kind == "texture":
             return self._checked(doing, create_texture, self._lib, self._wgpu_device, descriptor, code=code)
+        if kind == "bind_group":
+            return self._checked(doing, create_bind_group, self._lib, self._wgpu_device, descriptor, code=code)
         if kind == "view":
             return self._checked(doing, create_view, self._lib, _plain(descriptor["texture"]), descriptor, code=code)
         try:

@@ -33,6 +33,10 @@ def is_real(device: WgpuObject) -> bool:
     return isinstance(device, _api.GPUDevice)
 
 
+def wrap_group(handle: Native, device: WgpuObject) -> WgpuObject:
+    return _api.GPUBindGroup("", handle, device) if is_real(device) else device
+
+
 def wrap_shader(handle: Native, device: WgpuObject) -> WgpuObject:
     return _api.GPUShaderModule("", handle, device)
 
