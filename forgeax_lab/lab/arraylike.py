@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .awaiting import in_thread
+from .dlpack import Exported
 
 
-class Readable:
+class Readable(Exported):
     """numpy's functions get what `read` returns."""
 
     if TYPE_CHECKING:
