@@ -166,7 +166,7 @@ def test_radiance_in_every_orientation(dev):
     }.items():
         length = stored.shape[1]
         runs = (bytes([2, 2, 0, length]) + b"".join(bytes([length, *part]) for part in row.T) for row in stored)
-        for pixels in stored.tobytes(), b"".join(runs):
+        for pixels in stored.tobytes(), b"".join(runs) + b"\n":
             path = written(b"#?RGBE\n# made by hand\nFORMAT=32-bit_rle_rgbe\n\n" + size + b"\n" + pixels)
             assert (dev.texture(path).read()[..., :3] == wanted).all()
     with raises("rhi-descriptor-invalid", "XYZ"):

@@ -23,7 +23,11 @@ def read(file: BinaryIO, doing: str) -> NDArray[Any]:
     lines, length, axes = int(size[2]), int(size[4]), (size[1], size[3])
     check_size(length, lines, 16, doing)
     pixels = np.empty((lines, length, 3), "f4")
-    imagecodecs.rgbe_decode(data[size.end() :], header=False, rle=True, out=pixels)
+    try:
+        imagecodecs.rgbe_decode(data[size.end() :], header=False, rle=True, out=pixels)
+    except ValueError as error:
+        if "not all input decoded" not in str(error):  # which it says of a whole picture with a newline after it
+            raise
     pixels = pixels.swapaxes(0, 1) if axes[0].endswith(b"X") else pixels
     return pixels[:: -1 if b"+Y" in axes else 1, :: -1 if b"-X" in axes else 1]
 
