@@ -10,6 +10,7 @@ from ..rhi.extension import about, own, runtime
 from ..spec import flags as f
 from ..spec.errors import brief, invalid, refused, suggest
 from ..spec.presentation import Presentable
+from ..wgsl.host.convert import as_array
 from . import LabBuffer, LabDevice, LabTexture
 
 Mode = Literal["shared", "download-outputs"]
@@ -115,7 +116,10 @@ class Onnx(Attachment):
         for name in feeds.keys() ^ wanted.keys():
             fault = "missing" if name in wanted else f"unknown; {suggest(name, wanted)}"
             raise invalid(doing, f"the inputs {', '.join(wanted)}", f"{name!r} is {fault}")
-        arrays = {name: np.asarray(feeds[name], "f4" if wanted[name] == "tensor(float)" else None) for name in feeds}
+        given = {
+            name: as_array(one, doing, name) if "string" not in wanted[name] else one for name, one in feeds.items()
+        }
+        arrays = {name: np.asarray(given[name], "f4" if wanted[name] == "tensor(float)" else None) for name in feeds}
         try:
             results = self.session.run(None, arrays)
         except Exception as error:

@@ -11,7 +11,7 @@ from ..rhi.extension import runtime
 from ..spec.aliases import FilePath
 from ..spec.errors import RhiError, VideoError, brief, invalid
 from ..spec.presentation import Presentable
-from ..wgsl.host.convert import as_pixels
+from ..wgsl.host.convert import as_array, as_pixels
 from . import LabDevice
 
 VideoSource: TypeAlias = FilePath | Iterable[ArrayLike]
@@ -82,7 +82,7 @@ class Video(Presentable):
         assert self._next is not None
         self.time, self.index, image = self._next_time(), self.index + 1, self._next[1]
         if not isinstance(self._source, (str, os.PathLike)):
-            image = np.array(as_pixels(image))  # a camera reuses it
+            image = np.array(as_array(as_pixels(image), "reading a video frame", "the frame"))  # a camera reuses it
         self._next = next(self._frames, None)
         return image
 

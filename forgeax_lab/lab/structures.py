@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import rhi
 from ..mesh.camera import OrbitCamera
-from ..mesh.mesh import Mesh, check_faces, check_positions, check_surface, faces_in_order
+from ..mesh.foreign import Trimesh
+from ..mesh.mesh import Mesh, as_mesh, check_faces, check_positions, check_surface, faces_in_order
 from ..rays.hits import Hits
 from ..rays.inputs import PerRay, Rays
 from ..rays.statistics import TreeStatistics, statistics
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
     from .device import Device
 
-Surfaces: TypeAlias = Mesh | Sequence[Mesh] | ArrayLike | Buffer  # meshes, or vertices
+Surfaces: TypeAlias = Mesh | Trimesh | Sequence[Mesh | Trimesh] | ArrayLike | Buffer  # meshes, or vertices
 Faces: TypeAlias = ArrayLike | Buffer
 Placement: TypeAlias = rhi.Instance | rhi.Blas | Descriptor
 Placements: TypeAlias = Placement | Sequence[Placement]
@@ -183,10 +184,10 @@ class Tlas(_Tree, rhi.Tlas):
 
 def _meshes(given: Surfaces, doing: str) -> list[Mesh]:
     """The meshes that were given, or none if these are vertices."""
-    if isinstance(given, Mesh):
-        return [check_surface(given, doing, "this one")]
-    if isinstance(given, (list, tuple)) and all(isinstance(mesh, Mesh) for mesh in given):
-        return [check_surface(mesh, doing, f"mesh {number}") for number, mesh in enumerate(given)]
+    if isinstance(one := as_mesh(given), Mesh):
+        return [check_surface(one, doing, "this one")]
+    if isinstance(given, (list, tuple)) and all(isinstance(as_mesh(mesh), Mesh) for mesh in given):
+        return [check_surface(as_mesh(mesh), doing, f"mesh {number}") for number, mesh in enumerate(given)]
     return []
 
 

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..mesh.mesh import Mesh, check_surface
+from ..mesh.foreign import Trimesh
+from ..mesh.mesh import Mesh, as_mesh, check_surface
 from ..mesh.normals import face_areas, units
 from ..rays import field
 from ..rays.inputs import HOST_BATCH, PerRay, RayArrays
@@ -30,19 +31,20 @@ from .kernel import Kernel
 if TYPE_CHECKING:
     from .device import Device
 
-Objects: TypeAlias = Mesh | Sequence[Mesh | tuple[Mesh, ArrayLike | None]]
+Objects: TypeAlias = Mesh | Trimesh | Sequence[Mesh | Trimesh | tuple[Mesh | Trimesh, ArrayLike | None]]
 DOING = "making a world"
 _TOO_LARGE = "scene-exceeds-ray-query-limits"
 
 
 def _placed(objects: object) -> tuple[list[Mesh], NDArray[np.float64]]:
     wanted = "a list of meshes with triangles, or of (mesh, transform)"
-    if not isinstance(listed := [objects] if isinstance(objects, Mesh) else objects, (list, tuple)) or not listed:
+    listed = [objects] if isinstance(as_mesh(objects), Mesh) else objects
+    if not isinstance(listed, (list, tuple)) or not listed:
         raise invalid(DOING, wanted, f"got {brief(objects)}")
     meshes, transforms = [], []
     for number, item in enumerate(listed):
         mesh, transform = item if isinstance(item, (list, tuple)) and len(item) == 2 else (item, None)
-        if not isinstance(mesh, Mesh):
+        if not isinstance(mesh := as_mesh(mesh), Mesh):
             raise invalid(DOING, wanted, f"objects[{number}] has {brief(mesh)}")
         meshes.append(check_surface(mesh, DOING, f"objects[{number}]"))
         transforms.append(affine(transform, DOING, f"objects[{number}]", many=False))

@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..wgsl.host.convert import as_array
 from .transforms import look_at, perspective
 
 _STEEPEST = math.pi / 2 - 1e-3
@@ -66,7 +67,7 @@ class OrbitCamera:
 
     def fit(self, bounds: "ArrayLike | Bounded") -> None:
         """Look at all of a mesh, or of a box given as its low and high corner."""
-        low, high = np.asarray(getattr(bounds, "bounds", bounds), "f8")
+        low, high = as_array(getattr(bounds, "bounds", bounds), "fitting a camera", "bounds").astype("f8")
         narrowest = math.atan(math.tan(self.fov_y / 2) * min(self.aspect, 1))
         self.target = tuple(((low + high) / 2).tolist())
         self.distance = float(np.linalg.norm(high - low)) / 2 / math.sin(narrowest) or 1.0

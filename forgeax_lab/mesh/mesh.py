@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +17,8 @@ from ..spec.errors import brief, invalid
 from ..spec.precision import is_far, lies_far, used_bounds
 from ..spec.presentation import Presentable, View
 from ..wgsl.host.convert import as_array, convert, gpu_dtype
-from . import joining, shapes
+from . import foreign, joining, shapes
+from .foreign import Trimesh
 from .joining import Attributes
 from .normals import are_sound, averaged, distinct, face_areas
 from .vertex_layout import ATTRIBUTE_FORMATS
@@ -103,15 +105,23 @@ def _attribute(name: str, value: object, count: int, doing: str) -> NDArray[Any]
 class Mesh(Presentable):
     """Triangles over vertices that have named attributes. Its arrays are read-only copies, so it uploads once.
 
-    Without `faces`, every three vertices are a triangle. With `faces=[]` it is a point cloud.
+    Without `faces`, every three vertices are a triangle. With `faces=[]` it is a point cloud. A Trimesh in
+    place of `positions` brings its faces, normals, UVs and colours.
     """
 
     _lines: NDArray[np.uint32] = _frozen(_NO_LINES)
 
-    def __init__(self, positions: ArrayLike, faces: ArrayLike | None = None, **attributes: ArrayLike | None) -> None:
+    def __init__(
+        self, positions: ArrayLike | Trimesh, faces: ArrayLike | None = None, **attributes: ArrayLike | None
+    ) -> None:
+        if foreign.is_trimesh(positions):
+            if faces is not None:
+                raise invalid("making a mesh", "no faces beside a Trimesh", "it has its own; pass its vertices instead")
+            positions, faces, its = foreign.arrays_of(positions)
+            attributes = its | {_PLURALS.get(key, key): value for key, value in attributes.items()}
         self._set(positions, faces, attributes, is_ours=False)
 
-    def _set(self, positions: ArrayLike, faces: ArrayLike | None, attributes: Mapping[str, Any], is_ours: bool) -> None:
+    def _set(self, positions: object, faces: ArrayLike | None, attributes: Mapping[str, Any], is_ours: bool) -> None:
         doing = "making a mesh"
         self._starts: Starts = ()
         count = len(positions := check_positions(positions, doing))
@@ -186,10 +196,11 @@ class Mesh(Presentable):
         return self._made(*joining.moved(self._given, self._faces, affine[:3]), self._starts, self._lines)
 
     @classmethod
-    def merge(cls, meshes: Sequence[Mesh] | Mapping[str, Mesh]) -> Self:
+    def merge(cls, meshes: Sequence[Mesh | Trimesh] | Mapping[str, Mesh | Trimesh]) -> Self:
         """One mesh whose `parts` are these. A UV set that a part lacks repeats its last, and a colour is white."""
         listed = isinstance(meshes, (list, tuple))
         named = list(enumerate(meshes)) if listed else list(meshes.items()) if isinstance(meshes, Mapping) else []
+        named = [(key, as_mesh(mesh)) for key, mesh in named]
         if not named or not all(isinstance(mesh, Mesh) for _, mesh in named):
             raise invalid("merging meshes", "a list or dict of one or more meshes", f"got {brief(meshes)}")
         return cls._merged([(f"part {key}" if listed else str(key), mesh) for key, mesh in named])  # type: ignore[misc]
@@ -261,6 +272,20 @@ class Mesh(Presentable):
     def cone(cls, radius: float = 0.5, height: float = 1.0, segments: int = 48) -> Self:
         """A closed cone about the y axis, with its tip up."""
         return cls._of(shapes.frustum(0, _length(radius, "radius"), _length(height, "height"), _segments(segments)))
+
+
+_converted: dict[int, tuple[tuple[int, ...], Mesh, weakref.ref[Any]]] = {}  # by identity: a Trimesh's hash changes
+
+
+def as_mesh(value: object) -> Any:
+    """A Trimesh as a Mesh, which stays the same one until it is edited. Anything else is left as it is."""
+    if isinstance(value, Mesh) or not foreign.is_trimesh(value):
+        return value
+    key, now, trimesh = id(value), foreign.fingerprint(value), cast(Trimesh, value)
+    if (known := _converted.get(key)) is None or known[0] != now:
+        forget = _converted.pop
+        known = _converted[key] = now, Mesh(trimesh), weakref.ref(value, lambda _: forget(key, None))
+    return known[1]
 
 
 def check_surface(mesh: Mesh, doing: str, name: str) -> Mesh:

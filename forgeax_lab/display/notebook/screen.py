@@ -47,7 +47,8 @@ class Screen:
         for name, binding in used.items():
             if name == "frame" and self._has_frame:
                 continue
-            if binding.kind == "uniform" and not isinstance(names.get(name), (Handle, dict, np.ndarray, Controls)):
+            is_array = hasattr(given := names.get(name), "__dlpack__") and not isinstance(given, np.generic)
+            if binding.kind == "uniform" and not (is_array or isinstance(given, (Handle, dict, Controls))):
                 self._controls[name] = Controls._from_comments(binding, ranges_of(shader, binding))
             elif name in names:
                 self._pipeline.bind({name: names[name]})

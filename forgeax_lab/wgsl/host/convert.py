@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...spec.errors import brief, invalid
 
 Given: TypeAlias = Any  # what a caller passed as data, which is checked as it is converted
+_ADDED = 2  # the `isbuiltin` of a dtype that a library has added to numpy, such as JAX's bfloat16
 BYTES = (bytes, bytearray, memoryview)
 
 
@@ -18,20 +19,56 @@ def is_bytes(data: object) -> TypeGuard[bytes | bytearray | memoryview]:
     return isinstance(data, BYTES) and (not isinstance(data, memoryview) or data.format in ("B", "b", "c"))
 
 
+def is_table(value: object) -> bool:
+    return hasattr(type(value), "columns")
+
+
+def _from_dlpack(value: Given) -> NDArray[Any]:
+    is_here = value.__dlpack_device__()[0] == 1
+    return np.from_dlpack(value) if is_here else np.from_dlpack(value, device="cpu")
+
+
+def _on_host(value: Given) -> NDArray[Any]:
+    """Any library's array as numpy's. Each is known by its methods, so that none is imported."""
+    kind = type(value)
+    if hasattr(kind, "detach") and hasattr(kind, "numpy"):  # PyTorch, whose bfloat16 and float8 numpy lacks
+        value = value.detach().cpu()
+        is_odd = value.is_floating_point() and not str(value.dtype).endswith((".float16", ".float32", ".float64"))
+        return (value.float() if is_odd else value).numpy(force=True)
+    if hasattr(kind, "__cuda_array_interface__") and hasattr(kind, "get"):  # CuPy
+        return value.get()
+    if hasattr(kind, "__dlpack__") and not hasattr(kind, "__array__"):
+        return _from_dlpack(value)
+    try:
+        if (array := np.asarray(value)).dtype.kind != "O":
+            return array
+    except (TypeError, RuntimeError):
+        if not isinstance(value, (list, tuple)):
+            raise
+    if isinstance(value, (list, tuple)):
+        return np.array([_on_host(item) for item in value])
+    return np.array(array.tolist())
+
+
 def as_array(value: object, doing: str, name: str = "data") -> NDArray[Any]:
     """`value` as an array of numbers or of records of numbers."""
-    if type(value) is np.ndarray and value.dtype.kind in "fiub":
+    if type(value) is np.ndarray and value.dtype.kind in "fiub" and value.dtype.isbuiltin != _ADDED:
         return value
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise invalid(doing, "an array with no masked values", f"{name} has some; choose theirs with .filled(value)")
     try:
-        array = np.asarray(value)
-        if array.dtype.kind == "O":
-            array = np.array(array.tolist())
-    except (ValueError, TypeError) as error:
+        array = _on_host(value)
+        if array.dtype.isbuiltin == _ADDED and np.can_cast(array.dtype, "f4"):
+            array = array.astype("i4" if "int" in array.dtype.name else "f4")
+    except (ValueError, TypeError, RuntimeError, BufferError) as error:
         raise invalid(doing, "a rectangular array of numbers", f"{name} is not one: {error}") from None
     if array.dtype.kind not in "fiub" and array.dtype.names is None:
+        table: Given = value
+        for column in table.columns if is_table(table) else ():
+            if not is_table(table[column]):
+                as_array(table[column], doing, f"the column {column!r} of {name}")
         cure = "; use .view(float) for (real, imaginary) pairs" if array.dtype.kind == "c" else ""
+        cure += ", with missing values" * bool(getattr(value, "hasnans", False))
         raise invalid(doing, "real numbers", f"{name} is {brief(value)}{cure}")
     return array
 
@@ -65,9 +102,16 @@ def as_pixels(image: Given) -> Given:
     return image if is_plain and not has_clear_colour else image.convert("RGBA")
 
 
+def _as_given(value: Given) -> NDArray[np.object_]:
+    """An array of Python's numbers, in which an integer stays one beside floats."""
+    if isinstance(value, (list, tuple)) and not all(isinstance(item, (int, float)) for item in value):
+        return np.stack([_as_given(item) for item in value])
+    return np.asarray(value if isinstance(value, (list, tuple)) else _on_host(value), object)
+
+
 def check_integers(given: Given, array: NDArray[Any], dtype: np.dtype[Any], doing: str, name: str = "data") -> None:
     """Refuse an integer that the floats of `dtype` would round. In a list or a table it may stand among floats."""
-    may_be_mixed = isinstance(given, (list, tuple)) or hasattr(given, "columns")
+    may_be_mixed = isinstance(given, (list, tuple)) or is_table(given)
     if dtype.kind != "f" or not array.size or array.dtype.kind not in ("iuf" if may_be_mixed else "iu"):
         return
     if -(most := exact_up_to(dtype)) <= array.min() and array.max() <= most:
@@ -76,7 +120,7 @@ def check_integers(given: Given, array: NDArray[Any], dtype: np.dtype[Any], doin
         rounded = array.astype(dtype)
         changed = rounded.astype(array.dtype) != array
     if array.dtype.kind == "f" and changed.any():
-        array = np.asarray(given.astype(object) if hasattr(given, "columns") else given, object)
+        array = np.asarray(given.astype(object), object) if hasattr(given, "iloc") else _as_given(given)
         changed &= np.vectorize(lambda number: isinstance(number, Integral), [bool])(array)
     if changed.any():
         was, now = array[changed].flat[0], rounded[changed].flat[0]
