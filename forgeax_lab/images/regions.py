@@ -1,14 +1,16 @@
-"""Choose a part of a texture, and read it as an array."""
+"""Choose a part of a texture, read it as an array, and stage bytes for it."""
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..rhi import Texture
 from ..rhi.extension import Extent, about, check_linear, check_live, drawn_copy, layer_view, parse, runtime
-from ..spec import descriptors as d
+from ..spec import descriptors as d, flags as f
 from ..spec.enums import TextureAspect
 from ..spec.errors import invalid
+from ..wgsl.semantics.types import round_up
 from . import texels
 
 
@@ -40,3 +42,11 @@ def read_region(info: dict[str, Any], size: tuple[int, int, int], timeout: float
     source = d.fields(d.TEXEL_TEXTURE, **info)
     format = check_linear(source, size, False, doing, "it")
     return texels.decode(runtime(texture).reader.read_texture(source, format, size, doing, timeout), format)
+
+
+def staged(texture: Texture, rows: NDArray[np.uint8]) -> dict[str, Any]:
+    """The source for a `copy_buffer_to_texture` of these bytes, whose last two axes are an image's rows."""
+    padded = np.zeros((*rows.shape[:-1], round_up(rows.shape[-1], 256)), np.uint8)
+    padded[..., : rows.shape[-1]] = rows
+    buffer = texture.device.create_buffer_with_data(data=padded, usage=f.COPY_SRC, label="upload (internal)")
+    return {"buffer": buffer, "bytes_per_row": padded.shape[-1], "rows_per_image": rows.shape[-2]}

@@ -52,6 +52,10 @@ def from_srgb(encoded: NDArray[Any]) -> NDArray[Any]:
     return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
 
 
+def to_srgb(linear: NDArray[Any]) -> NDArray[Any]:
+    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * np.abs(linear) ** (1 / 2.4) - 0.055)
+
+
 def encode(image: NDArray[Any], format: Format, doing: str) -> NDArray[Any]:
     """An image as the texels of `format`. Floats from 0 to 1 and uint8 from 0 to 255 mean the same colours."""
     if format.dtype is None:

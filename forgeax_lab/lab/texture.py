@@ -12,9 +12,20 @@ from numpy.typing import ArrayLike, NDArray
 from .. import rhi
 from ..images import files, texels
 from ..images.files.common import Saving
-from ..images.regions import read_region, region
+from ..images.regions import read_region, region, staged
 from ..rhi import CommandEncoder
-from ..rhi.extension import about, full_mip_count, parse, possible_usage, row_bytes, runtime
+from ..rhi.extension import (
+    about,
+    bindable,
+    check_live,
+    full_mip_count,
+    own,
+    parse,
+    possible_usage,
+    row_bytes,
+    runtime,
+    upload_bytes,
+)
 from ..spec import descriptors as d, flags as f
 from ..spec.aliases import FilePath, Size
 from ..spec.enums import TextureDimension, TextureFormat
@@ -22,7 +33,7 @@ from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS, Format
 from ..spec.presentation import present
 from ..wgsl.host.convert import BYTES, is_bytes
-from . import mipmaps
+from . import clearing, mipmaps
 from .arraylike import Readable
 from .indexing import Index
 
@@ -42,10 +53,43 @@ class Texture(rhi.Texture, Readable):
     _blank_at = -1  # the count of its `gpu_writes` at which it is known to hold no depth worth keeping
 
     def __copy__(self) -> Self:
-        copy = super().__copy__()
-        copy._renews_mips = self._renews_mips
+        return self._pass_on(super().__copy__())
+
+    def _pass_on(self, copy: Self) -> Self:
+        copy._renews_mips = self._renews_mips and not mipmaps.obstacle(copy)
         copy._blank_at = about(copy).gpu_writes if is_blank(self) else -1
         return copy
+
+    def copy(self, *, out: Self | None = None, encoder: CommandEncoder | None = None) -> Self:
+        """A new texture with the same content in every level and layer, or `out`, which must be of the same kind."""
+        doing = f"copying {self.title}"
+        check_live(self, doing)
+        if self.sample_count > 1 or not about(self).can_copy:
+            raise invalid(doing, "a texture that can be copied", "draw a multisampled or imported one into another")
+        if out is None:
+            out = type(self)(self.device, {**about(self).descriptor})
+            target = bindable(out, f.TEXTURE_COPY_DST)
+        else:
+            target = own(runtime(self), out, "Texture", doing, "out")
+            ours, its = (f"{one.dimension} {one.size} with {one.mip_level_count} mip(s)" for one in (self, out))
+            if ours != its:
+                raise invalid(doing, f"out to be {ours}", f"{out.title} is {its}")
+        with self.device._recording_into(encoder, doing) as recorder:
+            for mip in range(self.mip_level_count):
+                ends = ({"texture": one, "mip_level": mip} for one in (bindable(self, f.TEXTURE_COPY_SRC), target))
+                recorder.copy_texture_to_texture(next(ends), next(ends), about(self).stored_size(mip))
+        return self._pass_on(out)
+
+    def clear(self, value: ArrayLike | None = None, *, encoder: CommandEncoder | None = None) -> None:
+        """Fill every level and layer with zeros, or depth with 1. `value` is a number for all channels, or a colour
+        as a shader would write it.
+        """
+        doing = f"clearing {self.title}"
+        check_live(self, doing)
+        with self.device._recording_into(encoder, doing) as recorder:
+            clearing.clear(self, value, recorder, doing)
+        if value is None:
+            mark_blank(self)
 
     def read(self, mip: int = 0, layer: int | None = None, *, aspect: str | None = None) -> NDArray[Any]:
         """Wait for submitted work, and return one mip level: all its layers, or one."""
@@ -67,10 +111,13 @@ class Texture(rhi.Texture, Readable):
         within = (0 if isinstance(span, int) else slice(None, None, span.step) if span else slice(0) for span in spans)
         return box[*within, *given[axes:]]
 
-    def write(self, image: Picture, mip: int = 0, layer: int | None = None) -> None:
+    def write(
+        self, image: Picture, mip: int = 0, layer: int | None = None, *, encoder: CommandEncoder | None = None
+    ) -> None:
         """Replace one mip level with an image, a file's image, or raw bytes.
 
-        With `mipmaps=True` the smaller levels follow level 0, until one of them is written.
+        With `encoder`, do so at that point among its commands. With `mipmaps=True` the smaller levels follow level 0,
+        until one of them is written.
         """
         doing, format = f"writing to {self.title}", about(self).format
         info, size, _ = region(self, mip, layer, doing, None)
@@ -85,12 +132,17 @@ class Texture(rhi.Texture, Readable):
                 wanted = (*size[::-1], format.channels)[size[2] == 1 :]
                 raise invalid(doing, f"an image of shape {wanted}: height comes before width", f"got {image.shape}")
             image = texels.encode(image, format, doing)
-        self.device.queue.write_texture(info, image, {"bytes_per_row": row}, size)
+        if encoder is None:
+            self.device.queue.write_texture(info, image, {"bytes_per_row": row}, size)
+        else:
+            rows = upload_bytes(image, doing)[0].reshape(size[2], -1, row)
+            with self.device._recording_into(encoder, doing) as recorder:
+                recorder.copy_buffer_to_texture(staged(self, rows), info, size)
         if info["mip_level"]:
             self._renews_mips = False
         elif self._renews_mips:
-            with self.device.encoder() as encoder:
-                mipmaps.generate(self, encoder, range(info["origin"][2], info["origin"][2] + size[2]))
+            with self.device._recording_into(encoder, doing) as recorder:
+                mipmaps.generate(self, recorder, range(info["origin"][2], info["origin"][2] + size[2]))
 
     def generate_mipmaps(self, *, encoder: CommandEncoder | None = None) -> None:
         """Fill each smaller level from level 0, as after a kernel or a copy wrote it.
