@@ -5,6 +5,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..wgsl.host.convert import Given
+
 
 class Trimesh(Protocol):
     @property
@@ -18,17 +20,17 @@ def is_trimesh(value: object) -> bool:
     return all(hasattr(type(value), name) for name in ("vertices", "faces", "visual"))
 
 
-def _known_normals(mesh: Any) -> Any:
+def _known_normals(mesh: Given) -> Any:
     """Asking for `vertex_normals` would compute absent ones, and slowly where there is no scipy."""
     return getattr(mesh, "_cache", {"vertex_normals": None})["vertex_normals"]
 
 
-def fingerprint(mesh: Any) -> tuple[int, ...]:
+def fingerprint(mesh: Given) -> tuple[int, ...]:
     """It changes when the mesh is edited. trimesh keeps these hashes until then, and `kind` notices new colours."""
     return hash(mesh), hash(mesh.visual.kind), hash(mesh.visual), id(_known_normals(mesh))
 
 
-def arrays_of(mesh: Any) -> tuple[Any, Any, dict[str, Any]]:
+def arrays_of(mesh: Given) -> tuple[Any, Any, dict[str, Any]]:
     """Its positions, faces and attributes."""
     visual, positions, faces = mesh.visual, np.asarray(mesh.vertices), np.asarray(mesh.faces).reshape(-1, 3)
     attributes = {} if (normals := _known_normals(mesh)) is None else {"normal": normals}

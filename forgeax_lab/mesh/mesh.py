@@ -199,11 +199,11 @@ class Mesh(Presentable):
     def merge(cls, meshes: Sequence[Mesh | Trimesh] | Mapping[str, Mesh | Trimesh]) -> Self:
         """One mesh whose `parts` are these. A UV set that a part lacks repeats its last, and a colour is white."""
         listed = isinstance(meshes, (list, tuple))
-        named = list(enumerate(meshes)) if listed else list(meshes.items()) if isinstance(meshes, Mapping) else []
-        named = [(key, as_mesh(mesh)) for key, mesh in named]
+        given = list(enumerate(meshes)) if listed else list(meshes.items()) if isinstance(meshes, Mapping) else []
+        named = [(key, as_mesh(mesh)) for key, mesh in given]
         if not named or not all(isinstance(mesh, Mesh) for _, mesh in named):
             raise invalid("merging meshes", "a list or dict of one or more meshes", f"got {brief(meshes)}")
-        return cls._merged([(f"part {key}" if listed else str(key), mesh) for key, mesh in named])  # type: ignore[misc]
+        return cls._merged([(f"part {key}" if listed else str(key), mesh) for key, mesh in named])
 
     @classmethod
     def _merged(cls, named: Sequence[tuple[str, Mesh]]) -> Self:

@@ -15,5 +15,6 @@ ALLOWED = (
     Allowed("_bytes_for", "lab", "a hook of the RHI that the short form overrides"),
     Allowed("_for_targets", "lab", "a hook of the RHI that the short form overrides"),
     Allowed("_current", "display", "the hook of wgsl's LiveValue, which a user of Controls need not see"),
+    Allowed("_cache", "mesh", "trimesh's, which alone tells whether a mesh has normals of its own"),
     Allowed("_repr_*_", "*", "IPython chose these names"),
 )
