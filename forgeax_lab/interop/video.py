@@ -18,13 +18,17 @@ VideoSource: TypeAlias = FilePath | Iterable[ArrayLike]
 DOING = "opening a video"
 
 
-def _decoded(path: FilePath) -> Iterator[tuple[float | None, Any]]:
+def import_av(doing: str) -> Any:
     try:
         import av
     except ImportError:
         hint = "pip install 'forgeax-lab[video]'"
-        raise RhiError("feature-not-enabled", DOING, "PyAV to be installed", hint) from None
-    doing = f"decoding {os.fspath(path)!r}"
+        raise RhiError("feature-not-enabled", doing, "PyAV to be installed", hint) from None
+    return av
+
+
+def _decoded(path: FilePath) -> Iterator[tuple[float | None, Any]]:
+    av, doing = import_av(DOING), f"decoding {os.fspath(path)!r}"
     try:
         # An open file, and no protocol: a playlist could otherwise name other files, or the network.
         with (

@@ -1,7 +1,7 @@
 """The mean of a canvas's frames, kept in float32, and whether it is still of the present scene."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from ...wgsl.link import packaged
 from ..notebook.cells import cells
 from .context import CanvasContext
 from .frame import Clock
+from .tone import Tone
 from .witness import Witness
 
 Redraw = Callable[[Texture, Clock], object]
@@ -40,8 +41,8 @@ class Flaws(NamedTuple):
 class Accumulator:
     """Frames are drawn into `target`, in the `hdr` format if there is one. With a `limit` of 0 each stands alone."""
 
-    def __init__(self, context: CanvasContext, limit: int, hdr: str | None) -> None:
-        self._context, self.limit, self._hdr = context, limit, hdr
+    def __init__(self, context: CanvasContext, limit: int, hdr: str | None, tone: Tone) -> None:
+        self._context, self.limit, self._hdr, self.tone = context, limit, hdr, tone
         self.count, self.last, self.stale = 0, 0, False  # `last` outlives a new start, and names the latest mean
         self.reached = 0  # how many frames a picture that is read should have, even after a new start
         self.witness = Witness()
@@ -107,9 +108,16 @@ class Accumulator:
 
     def add(self, encoder: Encoder) -> None:
         count, shown = self.count, self._context.get_current_texture()
-        mean, tally = self._mean(count), self._tally(count)
+        so_far: dict[str, Any] = {"before": self._mean(count), "tally": self._tally(count), "count": count}
         with encoder.render_pass([shown, self._mean(count + 1), self._tally(count + 1)], label="accumulate") as drawing:
-            self._pipeline("fold").draw(drawing, vertices=3, frame=self.target(), before=mean, tally=tally, count=count)
+            tone = self.tone.uniform(shown.format)
+            self._pipeline("fold").draw(drawing, vertices=3, frame=self.target(), tone=tone, **so_far)
+
+    def show(self) -> None:
+        """Make the picture again from the latest mean, as after a change of `tone`."""
+        shown = self._context.get_current_texture()
+        tone = self.tone.uniform(shown.format)
+        self._pipeline("show").render(vertices=3, target=shown, before=self._mean(self.last), tone=tone)
 
     def note_added(self, clock: Clock) -> None:
         """Call this once what `add` recorded was submitted."""

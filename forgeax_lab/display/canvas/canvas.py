@@ -32,6 +32,7 @@ from .options import DOING, fixed, parse_float_format, parse_limit, parse_pace, 
 from .patches import Pixels, opaque_png
 from .saving import save
 from .still import Keeper
+from .tone import Tone, parse_tone
 from .turns import Turns
 from .widget import Widget
 
@@ -51,7 +52,8 @@ class Canvas(Widget, Live):
 
     With `accumulate`, it shows the mean of up to that many frames, and starts again when the camera, the size, a
     widget, the draw function or what it draws changes. With `hdr`, frames are drawn into floats: `rgba32float` if they
-    accumulate and have one sample, `rgba16float` if not, or whichever of the two `hdr` names.
+    accumulate and have one sample, `rgba16float` if not, or whichever of the two `hdr` names. `exposure` and
+    `tone_map` turn those floats into the picture, and either implies `hdr`.
     """
 
     def __init__(
@@ -64,6 +66,8 @@ class Canvas(Widget, Live):
         srgb: bool = False,
         accumulate: bool | int = False,
         hdr: bool | str = False,
+        exposure: float | None = None,
+        tone_map: str | None = None,
         update_mode: str = "continuous",
         max_fps: float = 60,
         overlay: bool = False,
@@ -75,13 +79,14 @@ class Canvas(Widget, Live):
         if device is not None:
             usage = f.RENDER_ATTACHMENT | f.TEXTURE_COPY_DST | (0 if srgb else f.STORAGE_BINDING)
             self._context.configure(device=device, format="rgba8unorm-srgb" if srgb else "rgba8unorm", usage=usage)
-        limit = parse_limit(accumulate)
+        limit, tone = parse_limit(accumulate), parse_tone(exposure, tone_map, DOING)
+        hdr = hdr or exposure is not None or tone_map is not None
         is_gl = device is not None and runtime(device).backend.compatibility  # which may not draw into rgba32float
         self._floats = parse_float_format(hdr, bool(limit) and not is_gl, samples)
         pace = parse_pace(update_mode, max_fps)
         cells.follow()
         super().__init__(overlay)
-        mean = Accumulator(self._context, limit, self._floats) if limit or self._floats else None
+        mean = Accumulator(self._context, limit, self._floats, tone) if limit or self._floats else None
         self._drawing = Drawing(self, self._context, mean, depth, samples)
         self._feed = Feed(self, self._drawing)
         self._keeper = Keeper(self, self._drawing, self._feed)
@@ -132,6 +137,42 @@ class Canvas(Widget, Live):
         elif limit != self.accumulate:
             hint = f"make a new canvas with accumulate={accumulate}"
             raise invalid("setting a canvas's accumulate", "a canvas that accumulates before and after", hint)
+
+    @property
+    def exposure(self) -> float:
+        """In stops: colours are multiplied by 2 ** exposure. Setting it draws no frame, and keeps the mean."""
+        return self._tone.exposure
+
+    @exposure.setter
+    def exposure(self, exposure: float) -> None:
+        self._set_tone(exposure, self.tone_map, "setting a canvas's exposure")
+
+    @property
+    def tone_map(self) -> str | None:
+        """The curve from linear light to sRGB: "aces", "reinhard" or "clip". None shows values as they are."""
+        return self._tone.curve
+
+    @tone_map.setter
+    def tone_map(self, tone_map: str | None) -> None:
+        self._set_tone(self.exposure, tone_map, "setting a canvas's tone_map")
+
+    @property
+    def _tone(self) -> Tone:
+        return mean.tone if (mean := self._drawing.mean) else Tone()
+
+    def _set_tone(self, exposure: float, curve: str | None, doing: str) -> None:
+        self._check_open(doing)
+        with self._drawing.lock, owned_by(self._drawing.owner):
+            if (tone := parse_tone(exposure, curve, doing)) == self._tone:
+                return
+            if not self._floats or (mean := self._drawing.mean) is None:
+                raise invalid(doing, "a canvas that draws floats", "make a new canvas with hdr=True")
+            mean.tone = tone
+            if self._context._configuration is not None and not self._drawing.is_blank():
+                mean.show()
+                self._feed.unseen = True
+                self._keeper.note_repainted()
+        self._turns.poke()
 
     @property
     def max_fps(self) -> float:
@@ -284,16 +325,16 @@ class Canvas(Widget, Live):
         return np.asarray(self.read(), dtype)
 
     def save(self, path: FilePath, frames: int | None = None, fps: float = 30) -> None:
-        """Write the last frame to a PNG file, or draw `frames` more into a GIF, an animated PNG or a WebP."""
+        """Write the last frame to a PNG or a JPEG, or its floats to an EXR or an HDR file. With `frames`, draw that
+        many more into a GIF, an animated PNG, a WebP or an MP4.
+        """
 
         def next_frame(dt: float) -> Pixels:
-            if not dt:
-                return self.read()
             self.step(dt=dt)
             return self._read()
 
         with self._drawing.lock:
-            save(path, frames, fps, self.size, next_frame)
+            save(path, frames, fps, self.size, lambda hdr: self.read(hdr=hdr), next_frame)
 
     def pause(self) -> None:
         """Stop drawing. `step` still works."""
@@ -367,6 +408,7 @@ class Canvas(Widget, Live):
 
     def __repr__(self) -> str:
         words = {"depth": self.depth, "4 samples": self.samples > 1, "paused": self.paused, "closed": self.get_closed()}
+        words |= {f"exposure {self.exposure:+g}": self.exposure, f"tone map {self.tone_map}": self.tone_map}
         extras = "".join(f", {word}" for word, holds in words.items() if holds)
         return f"Canvas: {self.size[0]} x {self.size[1]}, frame {self._drawing.index}{extras}"
 

@@ -78,6 +78,10 @@ class Keeper:
         if self._drawing.timeline is not None:
             self._drawing.timeline._keep(ends_cell=False)
 
+    def note_repainted(self) -> None:
+        """The picture has changed with no new frame."""
+        self.used_by_cell, self._index_kept = True, -1
+
     def after_cell(self, shown: bool) -> None:
         is_ours = self.used_by_cell or not self._feed.watchers  # or else `renew` follows the page's frames
         wanted = shown or (self.still.pixels is not None and is_ours and self._drawing.index != self._index_kept)

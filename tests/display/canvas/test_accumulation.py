@@ -114,8 +114,8 @@ def test_messages_point_the_way(dev, tmp_path):
     with pytest.warns(fx.RhiWarning, match="NaN") as caught:
         canvas.save(tmp_path / "a.png")
     assert caught[0].filename == __file__
-    with raises("rhi-descriptor-invalid", "hdr=True"):
-        canvas.save(tmp_path / "a.exr")
+    with raises("rhi-descriptor-invalid", ".exr"):
+        canvas.save(tmp_path / "a.tiff")
     write = dev.kernel("""@group(0) @binding(0) var image: texture_storage_2d<rgba8unorm, write>;
         @compute @workgroup_size(1) fn main() { textureStore(image, vec2(0), vec4(1.0)); }""")
     canvas.draw(lambda frame: write(image=frame.view, threads=1, encoder=frame.encoder))
