@@ -81,8 +81,13 @@ def plot_steps(tlas: "Tlas", camera: "OrbitCamera | None", size: "Size", ax: "Ax
 
 def explore(texture: "Texture") -> Any:
     from .explorer import TextureExplorer
+    from .volume import VolumeExplorer
 
-    return TextureExplorer(texture)
+    return (
+        VolumeExplorer(texture)
+        if texture.dimension == "3d" and texture.device.caps.compute
+        else TextureExplorer(texture)
+    )
 
 
 def inspect(replay: "Replay") -> Any:

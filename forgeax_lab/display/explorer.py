@@ -84,10 +84,13 @@ class TextureExplorer(ipywidgets.VBox):
     def _channel(self, texels: NDArray[Any]) -> NDArray[Any]:
         return texels if self.channel.value == _ALL else texels[..., ["rgba".index(self.channel.value)]]
 
+    def _fit_if_needed(self, texels: NDArray[Any], format: Format) -> None:
+        if not self._scale_chosen:
+            self.fit.value, self._scale_chosen = pictures.needs_fitting(texels, format), False
+
     def _shading(self, overview: NDArray[Any], format: Format) -> pictures.Shading:
         """It comes from the whole mip, so that a texel keeps its colour wherever the view goes."""
-        if not self._scale_chosen:
-            self.fit.value, self._scale_chosen = pictures.needs_fitting(overview, format), False
+        self._fit_if_needed(overview, format)
         return pictures.shading(self._channel(overview), format, self.fit.value, self.exposure.value)
 
     def _place(self, pixels: ArrayLike) -> NDArray[np.float64]:

@@ -33,7 +33,7 @@ from ..spec.errors import brief, invalid
 from ..spec.formats import FORMATS, Format
 from ..spec.presentation import present
 from ..wgsl.host.convert import BYTES, is_bytes
-from . import clearing, mipmaps
+from . import clearing, mipmaps, projection
 from .arraylike import Readable
 from .indexing import Index
 
@@ -155,6 +155,15 @@ class Texture(rhi.Texture, Readable):
         with self.device._recording_into(encoder, doing) as recorder:
             mipmaps.generate(self, recorder, range(self.size[2]))
 
+    def project(
+        self, axis: int = 0, mode: str = "max", *, mip: int = 0, encoder: CommandEncoder | None = None
+    ) -> Texture:
+        """A 2d texture of a volume's "max", "min", "mean" or "sum" along an axis of (depth, height, width).
+
+        Values are those that a shader sees, in 32 bits. NaN spreads, as it does in numpy.
+        """
+        return projection.project(self, axis, mode, mip, encoder)
+
     def save(
         self,
         path: FilePath,
@@ -187,7 +196,9 @@ class Texture(rhi.Texture, Readable):
         present("show", self, mip=mip, layer=layer)
 
     def explore(self) -> Any:
-        """A widget with mip, layer, channel, exposure, zoom, and the value under the pointer."""
+        """A widget with mip, layer, channel, exposure, zoom, and the value under the pointer. A volume also gets a
+        view through all of it.
+        """
         return present("explore", self)
 
     def plot(self, ax: Axes | None = None, **options: object) -> Axes:

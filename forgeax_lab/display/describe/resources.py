@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from ...lab.projection import project
 from ...lab.texture import Texture
 from ...mesh.mesh import Mesh, MeshView
 from ...rhi import QuerySet, TextureView
@@ -10,21 +11,34 @@ from ...rhi.extension import about
 from ...spec.flags import flag_names
 from .. import pictures
 from ..document import Beside, Block, Document, Note, Picture, Section, facts, table
-from ..sampling import texels_caption, texture_sample
+from ..sampling import PATIENCE, texels_caption, texture_sample
 from ..units import count_text, size_text
 from .base import contents, describer, heading
 from .places import bounds_text
 
+_OWN_WORK = 5.0  # seconds for a projection on an idle GPU, since a software driver compiles it when it first runs
 _THUMBNAIL_PIXELS = 140 * 140  # as noise, that many still fit a repr's 100 KB
 
 
-def texture_picture(texture: Texture, mip: int, layer: int, side: int, title: str = "") -> Picture:
-    texels, format, step = texture_sample(texture, mip, layer, side)
+def texture_picture(
+    texture: Texture, mip: int, layer: int, side: int, title: str = "", patience: float = PATIENCE
+) -> Picture:
+    texels, format, step = texture_sample(texture, mip, layer, side, patience)
     picture, how = pictures.displayable(texels, format)
     caption = "; ".join(filter(None, (title, texels_caption(texture, step, how))))
     picture = pictures.enlarged(picture, min(side, 128))
     width = max(picture.shape[1], min(side, 200) * picture.shape[1] // max(picture.shape[:2]))
     return Picture(partial(pictures.png, picture, 1), caption, width, has_alpha=True)
+
+
+def _projections(volume: Texture, mip: int) -> Beside:
+    side, shown = 96 if about(volume).format.channels == 1 else 48, []
+    for axis, name in enumerate(("depth", "height", "width")):
+        across = [length for other, length in enumerate(about(volume).mip_size(mip)[::-1]) if other != axis]
+        step = -(-max(across) // side)
+        title = f"max along its {name}" + f", of 1 line in {step} each way" * (step > 1)
+        shown.append(texture_picture(project(volume, axis, "max", mip, step=step), 0, 0, 96, title, _OWN_WORK))
+    return Beside(shown)
 
 
 def _texture_contents(texture: Texture, mips: range, layers: range, faces: bool) -> Iterator[Block]:
@@ -34,7 +48,9 @@ def _texture_contents(texture: Texture, mips: range, layers: range, faces: bool)
         large, smaller = texture_picture(texture, mips[0], layers[0], 256), min(side, 256) * 9 // 10
         yield large if len(large.data) < 64_000 else texture_picture(texture, mips[0], layers[0], smaller)
         return
-    word = "slice" if texture.dimension == "3d" else "layer"
+    word = "slice" if (is_volume := texture.dimension == "3d") else "layer"
+    if is_volume and len(layers) > 3:  # one from the middle of each third, or so
+        layers = layers[len(layers) // 6 :: len(layers) // 3][:3]
     names = ("+x", "-x", "+y", "-y", "+z", "-z") if faces else ("",) * 6
     titles = [
         f"{word} {layer} {names[index]}".strip() if len(layers) > 1 else f"mip {mips[0]}"
@@ -42,12 +58,15 @@ def _texture_contents(texture: Texture, mips: range, layers: range, faces: bool)
     ]
     side = 96 if len(layers) == 1 else 48 if len(layers) > 2 else 64
     shown = zip(layers, titles, strict=False)
-    yield Beside([texture_picture(texture, mips[0], layer, side, title) for layer, title in shown])
+    slices = Beside([texture_picture(texture, mips[0], layer, side, title) for layer, title in shown])
+    if is_volume and len(layers) > 1 and texture.device.caps.compute:  # after the slices, which give up on a busy GPU
+        yield _projections(texture, mips[0])
+    yield slices
     if len(layers) > 6:
         yield Note(f"The first 6 of {len(layers)} {word}s.")
     if len(mips) > 1:
         chosen = mips[1 :: -(-(len(mips) - 1) // 4)]
-        first = 0 if texture.dimension == "3d" else layers[0]
+        first = 0 if is_volume else layers[0]
         small = Beside([texture_picture(texture, mip, first, 32, f"mip {mip}") for mip in chosen])
         yield Section("Smaller mips", [small], open=False)
 
