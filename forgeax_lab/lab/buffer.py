@@ -33,8 +33,8 @@ from ..wgsl.host.convert import is_bytes
 from ..wgsl.host.layout import Layout, element_of, layout_for, layout_of_array, layout_of_type
 from ..wgsl.reflection import Binding, reflect
 from ..wgsl.semantics.types import Array, DataType, Opaque, Struct, round_up, runtime_array
-from .arraylike import Readable
 from .indexing import Index, index_buffer
+from .numerics import Numerics
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,8 +47,10 @@ WgslLayout: TypeAlias = Binding | str | np.dtype[Any]  # a buffer binding, a WGS
 _USAGE = f.STORAGE | f.UNIFORM | f.VERTEX | f.INDEX | f.INDIRECT | f.COPY_SRC | f.COPY_DST
 
 
-class Buffer(rhi.Buffer, Readable):
-    """A buffer that reads and writes as a numpy array."""
+class Buffer(rhi.Buffer, Numerics):
+    """A buffer that reads, writes and computes as a numpy array."""
+
+    device: Device
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -106,7 +108,7 @@ class Buffer(rhi.Buffer, Readable):
         layout = known.layout
         memory, content = _packed(data, layout if known.declared else None, doing)
         start = parse(d.U64, offset, doing, "offset") * _row_bytes(layout)
-        if start + memory.size == layout.nbytes:
+        if start + memory.size == layout.nbytes and not start % 4:
             memory = padded(memory)
         elif start + memory.size > layout.nbytes:
             raise out_of_bounds(self, start, round_up(memory.size, 4), layout.nbytes)
@@ -122,6 +124,9 @@ class Buffer(rhi.Buffer, Readable):
             write(self, start if memory.size else 0, memory, content)
         else:
             upload(own(runtime(self), encoder, "CommandEncoder", doing, "encoder"), memory, self, start)
+
+    def _new(self, layout: Layout) -> Buffer:
+        return _create(self.device, layout.nbytes, layout, "", None)
 
     def _bytes_for(self, data: Data, doing: str) -> tuple[NDArray[np.uint8], Layout | None]:
         known = about(self)

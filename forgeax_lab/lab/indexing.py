@@ -30,26 +30,34 @@ def _scattered(buffer: "Buffer", rows: NDArray[np.intp]) -> NDArray[Any]:
     return out
 
 
-def index_buffer(buffer: "Buffer", index: Index) -> Any:
-    first, *rest = index if isinstance(index, tuple) and index else (index,)
-    layout, picks_rows = about(buffer).layout, isinstance(first, (slice, int, np.integer, list, np.ndarray))
-    if not layout.outer or not picks_rows or isinstance(first, bool):
-        return buffer.read()[index]
+def picked_rows(layout: Layout, first: Index) -> range | NDArray[np.intp] | None:
+    """The rows that the first of some indices picks, or None if it is one for numpy to work out."""
+    if not layout.outer or not isinstance(first, (slice, int, np.integer, list, np.ndarray)) or isinstance(first, bool):
+        return None
     count = layout.outer[0]
-    if isinstance(first, (int, np.integer)):
-        np.broadcast_to(0, count)[first]  # for numpy's IndexError
-        return buffer._rows(row := int(first) % count, row + 1)[0, *rest]
     if isinstance(first, slice):
-        rows = range(count)[first]
-        low, high = (min(rows[0], rows[-1]), max(rows[0], rows[-1]) + 1) if rows else (0, 0)
-        if abs(rows.step) * layout.nbytes <= _BYTES_A_COPY * count or not rows:
-            return buffer._rows(low, high)[:: rows.step, *rest]
-        return _scattered(buffer, np.arange(low, high, abs(rows.step)))[:: np.sign(rows.step), *rest]
+        return range(count)[first]
     chosen = np.asarray(first)
     if chosen.shape == (count,) and chosen.dtype == bool:
         chosen = np.flatnonzero(chosen)
     if chosen.dtype.kind not in "iu" or not chosen.size:
+        return None
+    np.broadcast_to(0, count)[chosen]  # for numpy's IndexError
+    if isinstance(first, (int, np.integer)):
+        return range(row := int(first) % count, row + 1)
+    return chosen.astype(np.intp) % count
+
+
+def index_buffer(buffer: "Buffer", index: Index) -> Any:
+    first, *rest = index if isinstance(index, tuple) and index else (index,)
+    if (rows := picked_rows(layout := about(buffer).layout, first)) is None:
         return buffer.read()[index]
-    np.broadcast_to(0, count)[chosen]
-    wanted, places = np.unique(chosen.astype(np.intp) % count, return_inverse=True)
-    return _scattered(buffer, wanted)[places.reshape(chosen.shape), *rest]
+    if not isinstance(rows, range):
+        wanted, places = np.unique(rows, return_inverse=True)
+        return _scattered(buffer, wanted)[places.reshape(rows.shape), *rest]
+    if not isinstance(first, slice):
+        return buffer._rows(rows.start, rows.stop)[0, *rest]
+    low, high = (min(rows[0], rows[-1]), max(rows[0], rows[-1]) + 1) if rows else (0, 0)
+    if abs(rows.step) * layout.nbytes <= _BYTES_A_COPY * layout.outer[0] or not rows:
+        return buffer._rows(low, high)[:: rows.step, *rest]
+    return _scattered(buffer, np.arange(low, high, abs(rows.step)))[:: np.sign(rows.step), *rest]

@@ -16,8 +16,8 @@ from ..mesh.mesh import Mesh, as_mesh, check_surface
 from ..mesh.normals import face_areas, units
 from ..rays import field
 from ..rays.inputs import HOST_BATCH, PerRay, RayArrays
-from ..rays.kernels import shader_source
 from ..rays.seam import ENABLE, LANES, WorldHits, world_traversal_wgsl
+from ..rays.sources import shader_source
 from ..rhi.extension import affine, inverses_of, parse
 from ..spec import descriptors as d
 from ..spec.aliases import Field

@@ -6,12 +6,12 @@ import weakref
 from collections import deque
 from typing import Any
 
+from ..primitives.kernels import internal_buffer
 from ..rhi import Buffer, Device
 from ..rhi.extension import Replayable, runtime, unlist
 from ..spec import commands as op, flags as f
 from ..spec.errors import RhiError
 from .format import ALIGN, CELL, MAX_CELLS, Plan
-from .kernels import internal_buffer
 
 _versions = itertools.count(1)
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from ..primitives.kernels import internal_buffer
+from ..primitives.sorting import sort_pairs
 from ..rhi import Blas, Buffer, CommandEncoder, Device, Tlas
 from ..rhi.extension import Geometry, Instances, Replayable, about, after_submit, serial_of, unrestricted, upload
 from ..spec import flags as f
 from ..spec.precision import split
 from . import format
 from .arena import Arena, Place
-from .kernels import Kernels, internal_buffer
+from .sources import kernels_of
 
 _FAN = 4
-# The length of the sort's first runs, and the keys that a thread merges. A CPU wants less work, and a GPU more threads.
-_SORT_ON_CPU, _SORT_ON_GPU = (16, 32), (64, 4)
 _ROUNDS = {"fast-build": 0, "fast-trace": 16}
 _WORTH_ROTATING = 64
 _KEPT_SCRATCH_ITEMS = 1 << 17
@@ -33,7 +33,8 @@ class _Scratch:
         self.capacity = capacity
         sizes = {
             "boxes": 32 * (2 * capacity + capacity // 3),
-            "keys": 16 * capacity,
+            "keys": 8 * capacity,
+            "spare": 8 * capacity,
             "totals": 32,
             "tree": 64 * capacity,
             "parents": 4 * capacity,
@@ -52,8 +53,7 @@ def _window(buffer: Buffer, offset: int, size: int) -> tuple[dict[str, Any], int
 class Builder:
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._first_run, self._merged = _SORT_ON_CPU if device.adapter_info.software else _SORT_ON_GPU
-        self._kernels = Kernels(device, "build", MERGED=self._merged)
+        self._kernels = kernels_of(device, "build")
 
     def blas(self, encoder: CommandEncoder, blas: Blas, geometries: Sequence[Geometry]) -> None:
         inputs = tuple(serial_of(field) if isinstance(field, Buffer) else field for one in geometries for field in one)
@@ -132,20 +132,11 @@ class Builder:
 
         self._build(encoder, tlas, count, (), record)
 
-    def _sort(self, encoder: CommandEncoder, values: Values, buffers: Buffers) -> int:
-        """Sort the items along a Morton curve, and say which half of `keys` has the result."""
-        self._kernels.run(encoder, "codes", values["count"], build=values, **buffers)
-        return self.sort(encoder, buffers["keys"], values["count"])
-
-    def sort(self, encoder: CommandEncoder, keys: Buffer, count: int) -> int:
-        values = {"count": count, **dict.fromkeys(("header", "items", "item_size", "leaf_kind", "step", "source"), 0)}
-        source, run = 1, self._first_run
-        self._kernels.run(encoder, "runs", count, build={**values, "step": run}, keys=keys)
-        while run < count:
-            build = {**values, "step": run, "source": source}
-            self._kernels.run(encoder, "merge", -(-count // self._merged), build=build, keys=keys)
-            source, run = 1 - source, run * 2
-        return source
+    def _sort(self, encoder: CommandEncoder, values: Values, buffers: Buffers) -> Buffer:
+        """Sort the items along a Morton curve, and return the buffer that has their keys."""
+        count = values["count"]
+        self._kernels.run(encoder, "codes", count, build=values, **buffers)
+        return sort_pairs(encoder, buffers["keys"], buffers["spare"], count, max(16, (count - 1).bit_length()))
 
     def _kept_order(self, encoder: CommandEncoder, place: Place, values: Values, buffers: Buffers) -> Buffer:
         """The sorted keys of the first build, from which a refit gets the same binary tree with new boxes."""
@@ -153,8 +144,7 @@ class Builder:
         if place.order is None:
             place.order = internal_buffer(self._device, "refit order", size, f.COPY_DST)
         if not place.is_sorted:
-            source = self._sort(encoder, values, buffers)
-            encoder.copy_buffer_to_buffer(buffers["keys"], source * size, place.order, 0, size)
+            encoder.copy_buffer_to_buffer(self._sort(encoder, values, buffers), 0, place.order, 0, size)
             after_submit(encoder, partial(_note_sorted, weakref.ref(place)))
         return place.order
 
@@ -164,7 +154,7 @@ class Builder:
         if structure.update_mode == "refit" and count == place.plan.capacity:
             buffers, rounds = {**buffers, "keys": self._kept_order(encoder, place, values, buffers)}, 0
         else:
-            values = {**values, "source": self._sort(encoder, values, buffers)}
+            buffers = {**buffers, "keys": self._sort(encoder, values, buffers)}
         while size := count // _FAN**level:
             self._kernels.run(encoder, "pyramid", size, build={**values, "step": level}, **buffers)
             level += 1
@@ -184,4 +174,4 @@ def _note_sorted(reference: "weakref.ref[Place]") -> None:
 
 def _values(place: Place, count: int, leaf_kind: int) -> Values:
     addresses = {"header": place.header, "items": place.items, "item_size": place.plan.item_size}
-    return {"count": count, **addresses, "leaf_kind": leaf_kind, "step": 0, "source": 0}
+    return {"count": count, **addresses, "leaf_kind": leaf_kind, "step": 0}

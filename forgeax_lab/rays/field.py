@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..primitives.kernels import internal_buffer
 from ..rhi import Buffer, CommandEncoder, Device
-from .kernels import Kernels, internal_buffer
+from .sources import kernels_of
 
 MAX_RESOLUTION, MIN_RESOLUTION = 128, 8
 _MARGIN = 2  # voxels around a scene, and around each object: at least the shader's BAND
@@ -70,7 +71,7 @@ def is_solid(positions: NDArray[np.floating[Any]], faces: NDArray[np.uint32]) ->
 
 def compose(device: Device, grid: Grid, parts: Iterable[Part], field: Buffer) -> None:
     """Fill `field` with the least of the parts' distances, in voxels, and the number of the part that has it."""
-    kernels, count = Kernels(device, "field"), int(np.prod(grid.size))
+    kernels, count = kernels_of(device, "field"), int(np.prod(grid.size))
     widths = {"nearness": 4, "backs": 4, "crossings": 4, "squares": 8}
     shared: dict[str, Any] = {name: internal_buffer(device, name, width * count) for name, width in widths.items()}
     shared |= {"size": grid.size, "field": field}

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..primitives.kernels import internal_buffer
 from ..rhi import Buffer, Device, Tlas
 from ..rhi.extension import about, check_built, check_live, parse, runtime, usable, write
 from ..spec import descriptors as d, flags as f
 from ..spec.errors import RhiError, invalid
 from ..spec.precision import split
 from ..wgsl.host.convert import as_array, convert
-from .kernels import internal_buffer
 from .provider import ComputeRays
 
 PerRay: TypeAlias = ArrayLike | Buffer  # a value for each ray, or one for all

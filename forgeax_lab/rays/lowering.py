@@ -9,7 +9,7 @@ from ..wgsl.passes.directives import drop_words
 from ..wgsl.refusals import refusal
 from ..wgsl.semantics.inference import integer
 from ..wgsl.semantics.module import Module
-from .kernels import shader_source
+from .sources import shader_source
 
 # The last binding number that every device allows. The arena is bound there, in a group that holds a TLAS.
 ARENA_BINDING = 999

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..primitives.kernels import internal_buffer
 from ..rhi import Blas, Buffer, CommandEncoder, Device, Tlas
 from ..rhi.extension import RayProvider, Recording, about, runtime, substituted, write
 from ..spec import commands as op, flags as f
@@ -19,7 +20,7 @@ from ..wgsl.semantics.module import Module
 from . import format, lowering
 from .arena import Arena, arena_cells
 from .builder import Builder
-from .kernels import Kernels, internal_buffer
+from .sources import kernels_of
 
 _STORAGE_BUFFERS_NEEDED = 8
 _MAX_STRUCTURES = 8
@@ -41,7 +42,7 @@ class ComputeRays(RayProvider):
         self._arena: Any = lambda: None  # a weak reference: the structures keep the arena alive
         self._builder = Builder(device)
         self.tracers = {
-            (any_hit, split): Kernels(device, "trace", any_hit=any_hit, split=split)
+            (any_hit, split): kernels_of(device, "trace", any_hit=any_hit, split=split)
             for any_hit in (False, True)
             for split in (False, True)
         }
@@ -77,9 +78,6 @@ class ComputeRays(RayProvider):
         start, memory = place.items * format.CELL, cells.reshape(-1).view(np.uint8)
         runtime(blas).reader.read_buffer(place.arena.buffer, start, memory, f"reading {blas.title}")
         return cells[..., :3].copy()
-
-    def sort(self, encoder: CommandEncoder, keys: Buffer, count: int) -> int:
-        return self._builder.sort(encoder, keys, count)
 
     def layout_entries(self, entries: Sequence[Fields]) -> tuple[Any, ...]:
         lowered: list[Any] = []

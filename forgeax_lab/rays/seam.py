@@ -11,7 +11,7 @@ from ..rhi.extension import parse
 from ..spec import descriptors as d
 from ..spec.presentation import Presentable
 from .hits import RayIndex
-from .kernels import shader_source
+from .sources import shader_source
 
 LANES = ("ray-query", "global-sdf")
 STATUSES = ("miss", "hit", "negative start", "step budget", "missing field", "outside region")

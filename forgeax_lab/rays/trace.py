@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..primitives.kernels import internal_buffer
 from ..rhi import Buffer, CommandEncoder
 from ..rhi.extension import about, own, runtime, usable, write
 from ..spec import flags as f
 from ..spec.errors import RhiError, invalid
 from .hits import HIT_DTYPE, AllHits
 from .inputs import DOING, HOST_BATCH, Rays, window
-from .kernels import internal_buffer
 
 # Rays in one dispatch and one submit: short enough for a driver's watchdog, and its hits fit any storage binding.
 _DEVICE_BATCH = 4_000_000

@@ -6,7 +6,7 @@ from forgeax_lab.display.units import time_text
 
 from .harness import peer_device, race
 
-GROUPS = ("recording", "transfers", "programs", "everyday", "files", "rays", "driver")
+GROUPS = ("recording", "transfers", "primitives", "programs", "everyday", "files", "rays", "driver")
 
 
 def main():

@@ -185,13 +185,3 @@ def test_withheld_ray_queries(dev):
     shared = dev.buffer([1.0])
     view.queue.write_buffer(shared, 0, np.array([2.0]))
     assert shared[0] == 2
-
-
-@pytest.mark.parametrize("count", [1, 7, 16, 17, 64, 65, 1024, 70_001])
-def test_the_builders_sort_agrees_with_numpy(dev, count):
-    keys = np.random.default_rng(count).integers(0, 2**64, count, "u8")
-    keys[0] = 2**64 - 1  # which also stands for the end of a run
-    buffer = dev.buffer(np.tile(keys, 2).view("u4"))
-    with dev.encoder() as encoder:
-        half = dev._core.rays.sort(encoder, buffer, count)
-    assert np.array_equal(buffer.read().view("u8").reshape(2, count)[half], np.sort(keys))

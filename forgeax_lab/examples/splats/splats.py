@@ -60,8 +60,9 @@ class Splats(Presentable):
         state: dict[str, Any] = {"blend": "alpha", "depth_write": False, "depth_compare": "always"}
         self._draw = device.pipeline(source("draw"), topology="triangle-strip", label="splats", **state)
         if self.sorts_on_device:
-            self._keys = device.zeros((2 * len(records), 2), "u4", label="splat keys")
-            shared = {"splats": self.buffer, "keys": self._keys, "sorted": self._sorted}
+            self._depths = device.zeros(len(records), label="splat depths")
+            self._order = device.zeros(len(records), "u4", label="splat order")
+            shared = {"splats": self.buffer, "depths": self._depths, "order": self._order, "sorted": self._sorted}
             self._measure, self._gather = (
                 device.kernel(source("splat", "order"), entry_point=name).bind(shared) for name in ("measure", "gather")
             )
@@ -76,8 +77,8 @@ class Splats(Presentable):
         row, count = camera.view[2], len(self)
         if self.sorts_on_device:
             self._measure(depth_row=row, threads=count, encoder=encoder)
-            half = runtime(self.device).rays.sort(encoder, self._keys, count)
-            self._gather(first=half * count, threads=count, encoder=encoder)
+            self._depths.argsort(out=self._order, encoder=encoder)
+            self._gather(threads=count, encoder=encoder)
         else:
             order = np.argsort(self._records["position"] @ row[:3], kind="stable")
             self._sorted.write(self._records[order], encoder=encoder)

@@ -9,8 +9,7 @@ struct Build {
     items: u32,
     item_size: u32,
     leaf_kind: u32,
-    step: u32,        // the run length of the sort, the level of the pyramid, or the round of rotations
-    source: u32,      // which half of `keys` to read
+    step: u32,        // the level of the pyramid, or the round of rotations
 }
 
 struct Geometry {
@@ -35,19 +34,19 @@ struct Branch { low: vec3f, child: u32, high: vec3f }
 @group(0) @binding(1) var<uniform> geometry: Geometry;
 @group(0) @binding(2) var<storage, read_write> arena: array<vec4u>;
 @group(0) @binding(3) var<storage, read_write> boxes: array<Box>;  // one for each item, then the pyramid's levels
-@group(0) @binding(4) var<storage, read_write> keys: array<vec2u>;  // (low, high), twice: a merge's input and output
+@group(0) @binding(4) var<storage, read_write> keys: array<vec2u>;  // (low, high)
 @group(0) @binding(5) var<storage, read_write> totals: array<atomic<u32>, 8>;  // centres' bounds, and inactive items
 @group(0) @binding(6) var<storage, read> vertices: array<u32>;
 @group(0) @binding(7) var<storage, read> indices: array<u32>;
 @group(0) @binding(8) var<storage, read_write> tree: array<Branch>;  // two for each binary node
 @group(0) @binding(9) var<storage, read_write> parents: array<u32>;
+@group(0) @binding(10) var<storage, read_write> spare: array<vec2u>;  // only the sort uses it
 
 const HUGE = 1e37;
 const EMPTY = Box(vec3(HUGE), vec3(-HUGE));
 const NODES = 4u;  // after the header
 const FAN = 4u;
 const LEAF = 0x40000000u;  // and above
-override MERGED: u32;  // keys that one thread merges: a power of two, and at most two first runs
 
 fn thread(id: vec3u, groups: vec3u) -> u32 { return id.x + id.y * groups.x * 64u; }
 
@@ -203,59 +202,6 @@ fn codes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grou
     keys[item] = vec2(((fine << 16u) & ~item_mask()) | item, (spread_bits(cell >> vec3(8u)) << 8u) | (fine >> 16u));
 }
 
-// Sorts the first runs by counting the smaller keys. Neighbouring threads read the same key at once, which is cheap.
-@compute @workgroup_size(64)
-fn runs(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let item = thread(id, groups);
-    if item >= build.count { return; }
-    let start = item & ~(build.step - 1u);
-    let key = keys[item];
-    var place = start;
-    for (var other = start; other < min(start + build.step, build.count); other++) {
-        place += u32(is_before(keys[other], key));
-    }
-    keys[build.count + place] = key;
-}
-
-fn is_before(a: vec2u, b: vec2u) -> bool { return (a.y < b.y) | ((a.y == b.y) & (a.x < b.x)); }
-
-// A run's key, or past its end one that comes before no other.
-fn key_within(at: u32, end: u32) -> vec2u { return select(vec2(0xffffffffu), keys[at], at < end); }
-
-// Merges sorted runs in pairs, along a merge path. A thread finds by binary search how many keys of
-// each run come before its own part of the output, and merges that part.
-@compute @workgroup_size(64)
-fn merge(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let place = thread(id, groups) * MERGED;
-    if place >= build.count { return; }
-    let base = build.source * build.count;
-    let done = place & (2u * build.step - 1u);
-    let first = base + place - done;
-    let middle = min(first + build.step, base + build.count);
-    let end = min(middle + build.step, base + build.count);
-    var low = done - min(done, end - middle);
-    var high = min(done, middle - first);
-    while low < high {
-        let taken = (low + high) / 2u;
-        let before = is_before(keys[first + taken], keys[middle + done - 1u - taken]);
-        low = select(low, taken + 1u, before);
-        high = select(taken, high, before);
-    }
-    var at = vec2(first + low, middle + done - low);
-    var a = key_within(at.x, middle);
-    var b = key_within(at.y, end);
-    for (var out = place; out < min(place + MERGED, build.count); out++) {
-        let left = is_before(a, b);
-        keys[build.count - base + out] = select(b, a, left);
-        at += vec2(u32(left), u32(!left));
-        let next = key_within(select(at.y, at.x, left), select(end, middle, left));
-        a = select(a, next, left);
-        b = select(next, b, left);
-    }
-}
-
-fn sorted_key(place: u32) -> vec2u { return keys[build.source * build.count + place]; }
-
 // Level 0 of the pyramid has the boxes in sorted order, and each further level joins four of the one below.
 @compute @workgroup_size(64)
 fn pyramid(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
@@ -270,7 +216,7 @@ fn pyramid(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gr
     }
     if place >= size { return; }
     if build.step == 0u {
-        boxes[start + place] = boxes[sorted_key(place).x & item_mask()];
+        boxes[start + place] = boxes[keys[place].x & item_mask()];
     } else {
         let at = below + FAN * place;
         boxes[start + place] = join(join(boxes[at], boxes[at + 1u]), join(boxes[at + 2u], boxes[at + 3u]));
@@ -295,12 +241,12 @@ fn range_box(first: u32, end: u32) -> Box {
 // The number of leading bits that `key` shares with the key at `place`, or -1 beyond the ends.
 fn shared_bits(key: vec2u, place: i32) -> i32 {
     if u32(place) >= build.count { return -1; }
-    let differing = key ^ sorted_key(u32(place));
+    let differing = key ^ keys[u32(place)];
     return i32(select(countLeadingZeros(differing.y), 32u + countLeadingZeros(differing.x), differing.y == 0u));
 }
 
 fn child(first: u32, end: u32, node: u32) -> u32 {
-    if end - first == 1u { return build.leaf_kind | (build.items + build.item_size * (sorted_key(first).x & item_mask())); }
+    if end - first == 1u { return build.leaf_kind | (build.items + build.item_size * (keys[first].x & item_mask())); }
     return select(node, 0u, end == first);
 }
 
@@ -313,7 +259,7 @@ fn nodes(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) grou
     var end = build.count;
     if build.count > 1u {
         let i = i32(node);
-        let key = sorted_key(node);
+        let key = keys[node];
         let way = select(-1, 1, shared_bits(key, i + 1) > shared_bits(key, i - 1));
         let outside = shared_bits(key, i - way);
         var reach = 2;

@@ -61,6 +61,7 @@ serial_of: Callable[[rhi.Handle], int] = attrgetter("_serial")  # the same for a
 need_ray_query, renew = rhi.Device._need_ray_query, rhi.Session._renew
 check_live, check_built, unlist = rhi.Resource._check_live, rhi.Tlas._check_built, rhi.Resource._unlist
 declare, write, read, read_rows = rhi.Buffer._declare, rhi.Buffer._write, rhi.Buffer._read, rhi.Buffer._read_rows
+check_readable = rhi.Buffer._check_readable
 unrestricted, bindable = rhi.Buffer._internal, rhi.Texture._bindable
 compiled, note_queries = rhi.Pipeline._finish, rhi.QuerySet._record_write
 check_open, upload, discard = rhi.CommandEncoder._check_open, rhi.CommandEncoder._upload, rhi.CommandEncoder._discard

@@ -59,10 +59,6 @@ class RayProvider:
         """A built BLAS's corners, (triangles, 3, 3), in the order given. An inactive one begins with NaN."""
         return np.full((blas.triangle_count, 3, 3), np.nan, np.float32)
 
-    def sort(self, encoder: Encoder, keys: Buffer, count: int) -> int:
-        """Record a sort of `count` u64 in a buffer of twice that many, and say which half will have the result."""
-        raise NotImplementedError
-
     def layout_entries(self, entries: Sequence[Fields]) -> tuple[Any, ...]:
         return tuple(entries)
 
