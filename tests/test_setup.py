@@ -107,7 +107,7 @@ def test_a_gpu_that_has_only_opengl_does_not_keep_lavapipe_away(monkeypatch):
 def test_a_driver_that_cuts_loops_short_is_never_a_default(dev, monkeypatch):
     from forgeax_lab.backends.native import selection
 
-    adapter = dev.adapter._source
+    adapter = dev.adapter._raw
     monkeypatch.setattr(selection, "_found", (None, [adapter]))
     monkeypatch.setattr(adapter, "info", adapter.info)
     adapter.mark("it silently ends every shader loop after 65,535 iterations")

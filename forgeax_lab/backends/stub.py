@@ -48,7 +48,7 @@ class Profile(Presentable):
     @classmethod
     def capture(cls, adapter: object) -> "Profile":
         """The profile of an adapter, or of a device's adapter."""
-        source = getattr(getattr(adapter, "adapter", adapter), "_source", None)
+        source = getattr(getattr(adapter, "adapter", adapter), "_raw", None)
         if not isinstance(source, BackendAdapter):
             raise invalid("capturing a profile", "an adapter or a device", f"got {brief(adapter)}")
         return cls(source.info.device, source.kind, source.features, source.limits)

@@ -99,6 +99,7 @@ class Stopwatch:
         return ticks, self.counter.judge(ticks), np.array(seconds)
 
     def _submit(self, order: Sequence[tuple[Case, int]], first: int, seconds: list[float]) -> None:
+        runtime(self.device).flush(DOING)  # so that a call which would be gathered counts as a submit
         encoder = self.device.create_command_encoder()
         recording = about(encoder).recording
         commands, brackets, submits, clock = recording.commands, self._brackets, thread_submits(), time.perf_counter

@@ -71,7 +71,7 @@ def test_a_tier_brings_the_ones_below_it():
 def test_the_abilities_of_the_tiers(monkeypatch):
     """No device here has the tiers by name, so Lavapipe is opened with wgpu's own features for the same abilities."""
     adapter = fx.request_adapter()
-    source, open_native = adapter._source, adapter._source.open_native
+    source, open_native = adapter._raw, adapter._raw.open_native
     theirs = ["texture-adapter-specific-format-features", "texture-format16bit-norm", "rg11b10ufloat-renderable"]
     monkeypatch.setattr(source, "features", source.features | set(TIERS))
     monkeypatch.setattr(source, "open_native", lambda label, _, limits: open_native(label, theirs, limits))

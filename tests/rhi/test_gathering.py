@@ -282,3 +282,10 @@ def test_steps_report_faults_in_each_run(dev):
         steps.run()
         with pytest.raises(fx.ShaderFault):
             b.read()
+
+
+def test_a_timed_case_that_forgets_its_encoder_is_refused(own, patient):
+    mix, a, b = mixer(own), own.zeros(N, "u4"), own.zeros(N, "u4")
+    held_back(own, mix, a, b)
+    with pytest.raises(fx.TimingError, match="pass encoder=enc"):
+        fx.measure(lambda enc: (mix(a, b, encoder=enc), mix(a, b)), device=own)

@@ -12,7 +12,9 @@ from ...spec import commands as op
 from ...spec.errors import RhiError
 
 if TYPE_CHECKING:
+    from ..commands.compute_pass import ComputePassEncoder
     from ..commands.encoder import CommandEncoder
+    from ..device.device import Device
     from .core import Core
 
 _MOST_CALLS, _GROWTH = 256, 4
@@ -20,6 +22,22 @@ _MOST_CALLS, _GROWTH = 256, 4
 _MOST_WORKGROUPS_ON_A_CPU = 1 << 14
 _SLOW_SECONDS = 0.02
 _IDLE_TICKS = 20
+
+
+class _Thread(threading.local):
+    submits = 0
+
+
+_thread = _Thread()
+
+
+def note_submit() -> None:
+    _thread.submits += 1
+
+
+def thread_submits() -> int:
+    """How many submits the calling thread has made, or batches it has begun."""
+    return _thread.submits
 
 
 def next_size(size: int, seconds: float, most: int) -> int:
@@ -39,19 +57,27 @@ class Batch:
     def __init__(self, core: "Core") -> None:
         self._core = core
         self.encoder: CommandEncoder | None = None
-        self.owner: object = None  # of the calls' faults
+        self._pass: ComputePassEncoder | None = None
+        self._owner: object = None  # of the calls' faults
+        self._thread = 0
         self.soon = self.due = 0.0  # until when the next call is gathered, and when this batch goes
         self.calls = self.workgroups = 0  # how many more it takes
         self._size, self._is_watched = 1, False
 
-    def is_allowed(self) -> bool:
-        """Whether no one would have to hear of a call at once, and its submit cannot be refused."""
+    def pass_for(self, owner: object, device: "Device") -> "ComputePassEncoder | None":
+        """Where a call goes, unless someone has to hear of it at once, or its submit might be refused."""
         core = self._core
-        return core.may_defer and not core.mapped_count and not any(one.hears_work for one in core.observers[:])
+        if not core.may_defer or core.mapped_count or (core.observers and any(o.hears_work for o in core.observers[:])):
+            return None
+        if self.encoder is None:
+            self._open(device.create_command_encoder(), owner)
+        return self._pass if self._owner is owner and self._thread == threading.get_ident() else None
 
-    def open(self, encoder: "CommandEncoder", owner: object) -> None:
+    def _open(self, encoder: "CommandEncoder", owner: object) -> None:
         self._core.unsubmitted.discard(encoder._recording)
-        self.encoder, self.owner, self._core.is_behind = encoder, owner, True
+        self._pass, self._thread = encoder.begin_compute_pass(), threading.get_ident()
+        self.encoder, self._owner, self._core.is_behind = encoder, owner, True
+        note_submit()
         self.calls, self.due = self._size, time.perf_counter() + self.LONGEST
         self.workgroups = _MOST_WORKGROUPS_ON_A_CPU if self._core.backend.may_block else 1 << 62
         if self._size > 1 and not self._is_watched:
@@ -73,7 +99,7 @@ class Batch:
         commands = core.pool.clears()
         try:
             if encoder is not None:
-                commands += (*encoder._recording.expanded(), *[(op.END_COMPUTE_PASS,)] * (encoder._pass is not None))
+                commands += (*encoder._recording.expanded(), (op.END_COMPUTE_PASS,))
             raw = core.backend.encode(commands) if commands else None
         except RhiError as error:
             error.doing = "submitting earlier kernel calls, none of which has run"
@@ -81,7 +107,7 @@ class Batch:
             raise
         if encoder is not None:
             core.submit_count += 1
-            core.faults.note(encoder._recording.reports, self.owner)
+            core.faults.note(encoder._recording.reports, self._owner)
         self.encoder, self._size, core.is_behind = None, 1, False
         core.pool.dirty.clear()
         if raw is not None:
@@ -97,7 +123,7 @@ class Batch:
     def _watch(self) -> None:
         core, idle = self._core, 0
         while idle < _IDLE_TICKS or not self._retire():
-            time.sleep(self.LONGEST / 2)
+            time.sleep(self.LONGEST)
             idle = idle + 1 if self.encoder is None else 0
             if self.encoder is not None and time.perf_counter() > self.due:
                 try:

@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Any, TypeAlias
 
 from ...spec import flags as f
-from ...spec.commands import DISPATCH
+from ...spec.commands import DISPATCH, SET_BIND_GROUP
 from ...spec.errors import brief, invalid, suggest
 from ...wgsl.host.convert import is_bytes
 from ...wgsl.host.layout import layout_for
@@ -26,7 +26,6 @@ from ..resources.texture import Texture
 from .compute_pass import ComputePassEncoder
 from .drawing import Drawer
 from .encoder import CommandEncoder
-from .queue import note_submit
 from .recorder import Binder
 
 Bound: TypeAlias = Any  # a resource, a range of a buffer, or a value, which is checked against its binding
@@ -121,24 +120,16 @@ class NamedBindings:
         batch = core.batch
         if (now := perf_counter()) < batch.soon and self._has_run and len(size) == 3:
             with core.lock:
-                gathering, owner = batch.encoder, current_owner()
-                if (is_allowed := batch.is_allowed()) and gathering is None:
-                    batch.open(gathering := CommandEncoder(self._device, {}), owner)
-                is_gathered = (
-                    is_allowed
-                    and gathering is not None
-                    and batch.owner is owner
-                    and gathering._recording.thread == get_ident()
-                    and self._record(pipeline, gathering._shared_pass(), values, packed, size, True)
-                )
-                if is_gathered:
+                gathering = batch.pass_for(current_owner(), self._device)
+                if gathering is not None and self._record(pipeline, gathering, values, packed, size, True):
                     batch.soon, batch.calls = now + batch.GAP, batch.calls - 1
                     batch.workgroups -= size[0] * size[1] * size[2]
-            if is_gathered:
-                note_submit()
-                if batch.calls <= 0 or batch.workgroups <= 0 or now > batch.due:
-                    batch.send()
-                return
+                    if batch.calls > 0 and batch.workgroups > 0 and now < batch.due:
+                        return
+                else:
+                    gathering = None
+            if gathering is not None:
+                return batch.send()
         recorder = CommandEncoder(self._device, {})
         try:
             self._record(pipeline, recorder._shared_pass(), values, packed, size, False)
@@ -216,7 +207,11 @@ class NamedBindings:
                 return False
             if recorder._accepted.get(group._signature) is not index:  # small ints are single objects: see `Binder`
                 recorder._ready = False
-            recorder._use_group(index, group, tuple(offsets))
+            if recorder._watching or group._structures:
+                recorder._use_group(index, group, tuple(offsets))
+            else:
+                recorder._groups[index] = group
+                recording.commands.append((SET_BIND_GROUP, index, group, tuple(offsets)))
         return True
 
     def _rules(self) -> Rules:

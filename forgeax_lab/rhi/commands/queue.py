@@ -15,6 +15,7 @@ from ...spec.formats import Format
 from ...wgsl.host.convert import as_array, convert, is_bytes
 from ...wgsl.host.layout import Layout
 from ..base.arguments import parse
+from ..base.batch import note_submit
 from ..base.core import Core
 from ..base.handle import Handle, own
 from ..base.promise import Fence
@@ -28,22 +29,6 @@ from .recording import Recording
 
 if TYPE_CHECKING:
     from ..device.device import Device
-
-
-class _Thread(threading.local):
-    submits = 0
-
-
-_thread = _Thread()
-
-
-def note_submit() -> None:
-    _thread.submits += 1
-
-
-def thread_submits() -> int:
-    """How many submits the calling thread has made."""
-    return _thread.submits
 
 
 def _waiting(core: Core, state: str) -> list[Recording]:

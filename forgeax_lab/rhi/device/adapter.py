@@ -24,18 +24,18 @@ class Adapter(Presentable, Generic[D]):
     """A GPU, or something in its place, with the features and limits that a device may ask for."""
 
     def __init__(self, source: BackendAdapter, assemble: "Callable[[Opened], D]") -> None:
-        self._source, self._assemble = source, assemble
+        self._raw, self._assemble = source, assemble
         self._simulated_rays: RayQueryCaps | None = source.simulated_rays
         self._limits = Limits(source.limits)
 
     @property
     def info(self) -> AdapterInfo:
-        return self._source.info
+        return self._raw.info
 
     @property
     def index(self) -> int | None:
         """Its place in `fx.enumerate_adapters()`, or None if it is not a native one."""
-        return self._source.index
+        return self._raw.index
 
     @property
     def summary(self) -> str:
@@ -43,7 +43,7 @@ class Adapter(Presentable, Generic[D]):
 
     @property
     def features(self) -> frozenset[str]:
-        return self._source.features
+        return self._raw.features
 
     @property
     def limits(self) -> Limits:
@@ -63,7 +63,7 @@ class Adapter(Presentable, Generic[D]):
 
     @takes(d.DEVICE)
     def request_device_async(self, /, **descriptor: Field) -> Promise[D]:
-        return Promise(self._source.poll, *self._open(descriptor))
+        return Promise(self._raw.poll, *self._open(descriptor))
 
     def _open(self, descriptor: dict[str, Any]) -> tuple[Future[Backend], str, Callable[[Backend], D]]:
         """Ask for a backend device. The last result makes a device of it."""
@@ -73,7 +73,7 @@ class Adapter(Presentable, Generic[D]):
         limits = self._granted(check_requirements(self, features, checked["required_limits"], doing), doing)
         for feature, implied in IMPLIED_FEATURES:
             features |= {implied} if feature in features else set()
-        if self._source.kind == "null":
+        if self._raw.kind == "null":
             features = self.features  # it has every capability, since none costs it anything
 
         spare = with_spare_slots(limits, self.limits)
@@ -81,7 +81,7 @@ class Adapter(Presentable, Generic[D]):
         def assemble(backend: Backend) -> D:
             return self._assemble(Opened(self, Core(backend, features, Limits(limits), spare), checked["label"]))
 
-        return self._source.open(features, spare, checked["label"]), doing, assemble
+        return self._raw.open(features, spare, checked["label"]), doing, assemble
 
     def _granted(self, wanted: Mapping[str, int], doing: str) -> dict[str, int]:
         """The defaults, improved where more was asked for, and lowered where the adapter falls short of them."""

@@ -89,7 +89,7 @@ class Device(Presentable):
         """The first device of a core sets it up. A later one is a view, which shares every handle."""
         self._adapter, self._core, self._label = adapter, core, _ = opened
         self._queue, self._classes = Queue(self), classes
-        features, limits, kind = core.features, core.limits, adapter._source.kind
+        features, limits, kind = core.features, core.limits, adapter._raw.kind
         period = core.backend.timestamp_period if "timestamp-query" in features and core.backend.executes else None
         compute = limits.max_compute_workgroups_per_dimension > 0
         if not hasattr(core, "device"):
@@ -100,7 +100,7 @@ class Device(Presentable):
         is_withheld = core.rays.caps and not ray_query
         self._caps = Caps(
             backend_kind=kind,
-            stub=adapter._source.stub,
+            stub=adapter._raw.stub,
             software=adapter.info.software or kind == "null",
             compute=compute,
             indirect_drawing=compute,  # OpenGL gained both in one version

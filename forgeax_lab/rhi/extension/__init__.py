@@ -8,11 +8,10 @@ from ...backends.base import Bytes
 
 # The device's runtime, and hearing of its work.
 from ..base import locks
-from ..base.batch import next_size
+from ..base.batch import next_size, thread_submits
 from ..base.core import open_runtimes
 from ..base.observer import Encode, Observer
 from ..base.runtime import Runtime, abandoned
-from ..commands.queue import thread_submits
 from ..pipelines.faults import NOBODY, PACKAGE, owned_by, warn_user
 
 # isort: split
