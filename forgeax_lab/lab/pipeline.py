@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import rhi
-from ..mesh.mesh import Mesh
+from ..mesh.foreign import Trimesh
+from ..mesh.mesh import Mesh, as_mesh
 from ..rhi import Buffer, ShaderModule, Texture
 from ..rhi.extension import (
     Checks,
@@ -30,7 +31,7 @@ from ..rhi.extension import (
 from ..spec import descriptors as d
 from ..spec.aliases import Size
 from ..spec.errors import brief, invalid
-from ..wgsl.host.convert import convert
+from ..wgsl.host.convert import as_records, convert, is_table
 from ..wgsl.link import Source, packaged
 from ..wgsl.reflection import EntryPoint, Varying
 from .bindable import Bindable, BindableView, Constants, Indirect, Shader, keep_compiled, shader_of
@@ -130,7 +131,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
     def draw(
         self,
         render_pass: rhi.RenderPassEncoder | rhi.RenderBundleEncoder,
-        mesh: Mesh | Rows | None = None,
+        mesh: Mesh | Trimesh | Rows | None = None,
         /,
         *,
         vertices: Rows | None = None,
@@ -155,7 +156,8 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         streams: list[Stream] = []
         buffers: list[Buffer] = []
         count = None
-        if isinstance(mesh, Mesh):
+        if isinstance(given_mesh := as_mesh(mesh), Mesh):
+            mesh = given_mesh
             uploaded = mesh_buffers(self.device, mesh, self._uv_sets)
             streams, buffers, count = [*uploaded.streams], [*uploaded.buffers], len(mesh.positions)
             if indices is None and self._state.topology == "line-list" and uploaded.lines is not None:
@@ -167,12 +169,14 @@ class Pipeline(Bindable, rhi.RenderPipeline):
                 indices = uploaded.indices
         counts: dict[str, Any] = {"vertex": count, "instance": 1}
         limit = None
-        rows = None if isinstance(mesh, Mesh) else mesh
+        rows: Any = None if isinstance(mesh, Mesh) else mesh
         for step_mode, data in (("vertex", rows), ("vertex", vertices), ("instance", instances)):
             if isinstance(data, (int, float, np.number)):
                 counts[step_mode] = parse(d.U32, data, doing, "vertices" if step_mode == "vertex" else "instances")
                 limit = counts[step_mode] if step_mode == "vertex" else limit
             elif data is not None:
+                if is_table(data) and any(wanted.name in data for wanted in self._inputs):
+                    data = as_records(data, doing)
                 buffer = data if isinstance(data, Buffer) else self.device.buffer(data, label=f"{step_mode} data")
                 if (content := about(buffer).content) is None or not content.outer:
                     hint = f"{buffer.title} is untyped; make it with dev.buffer(array)"
@@ -210,7 +214,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
 
     def render(
         self,
-        mesh: Mesh | Rows | None = None,
+        mesh: Mesh | Trimesh | Rows | None = None,
         /,
         *,
         size: Size | None = None,
@@ -247,7 +251,7 @@ class Pipeline(Bindable, rhi.RenderPipeline):
             "size": targets[0].size[:2],
             "samples": natural.samples if samples is None else samples,
         }
-        if depth is True or (depth is None and (isinstance(mesh, Mesh) or natural.depth)):
+        if depth is True or (depth is None and (isinstance(as_mesh(mesh), Mesh) or natural.depth)):
             depth = device.texture(format=natural.depth or "depth32float", label="depth", **extent)
         options: dict[str, Any] = {"clear": clear, "clear_depth": clear_depth, "depth": depth or None}
         if extent["samples"] != 1:

@@ -145,3 +145,24 @@ def test_rays_hit_a_trimesh(dev):
     box, ray = trimesh.creation.box(), ([[0.1, 0.2, 3]], [[0, 0, -1]])
     assert dev.tlas([fx.Instance(dev.blas(box))]).trace(*ray).t == pytest.approx(2.5)
     assert dev.world([(box, fx.translation((0, 0, 1)))]).trace(*ray).t == pytest.approx(1.5)
+
+
+def test_the_columns_of_a_table_are_fields(dev):
+    struct = fx.reflect("struct P { at: vec2f, id: u32 }").structs["P"]
+    table = pd.DataFrame({"id": [2**24 + 1, 3], "at": [[0.5, 1], [2, 3]]}, index=[5, 0])
+    grouped = pd.DataFrame({("at", "x"): [0.5, 2], ("at", "y"): [1, 3], ("id", ""): [2**24 + 1, 3]})
+    for given in table, grouped:
+        rows = dev.buffer(given, struct).read()
+        assert rows["at"].tolist() == [[0.5, 1], [2, 3]] and rows["id"].tolist() == [2**24 + 1, 3]
+    with raises("rhi-descriptor-invalid", "data.id is missing"):
+        dev.buffer(table[["at"]], struct)
+
+
+def test_a_trimesh_is_drawn_with_a_table_of_instances(dev):
+    flat = dev.pipeline("""
+        @vertex fn place(@location(0) position: vec3f, @location(1) x: f32, @location(2) y: f32)
+            -> @builtin(position) vec4f { return vec4(position + vec3(x, y, 0.5), 1.0); }
+        @fragment fn paint() -> @location(0) vec4f { return vec4(1.0); }""")
+    places = pd.DataFrame({"y": [0.5, -0.5], "x": [-0.5, -0.5]})
+    picture = flat.render(trimesh.creation.box(), instances=places, size=(2, 2))
+    assert picture[..., 0].tolist() == [[255, 0], [255, 0]]

@@ -19,7 +19,7 @@ def is_bytes(data: object) -> TypeGuard[bytes | bytearray | memoryview]:
     return isinstance(data, BYTES) and (not isinstance(data, memoryview) or data.format in ("B", "b", "c"))
 
 
-def is_table(value: object) -> bool:
+def is_table(value: object) -> TypeGuard[Given]:
     return hasattr(type(value), "columns")
 
 
@@ -71,6 +71,16 @@ def as_array(value: object, doing: str, name: str = "data") -> NDArray[Any]:
         cure += ", with missing values" * bool(getattr(value, "hasnans", False))
         raise invalid(doing, "real numbers", f"{name} is {brief(value)}{cure}")
     return array
+
+
+def as_records(table: Given, doing: str, name: str = "data") -> NDArray[np.void]:
+    """A DataFrame with a field for each column. A column of vectors, or a group of columns, is one field."""
+    keys = dict.fromkeys(key[0] if isinstance(key, tuple) else key for key in table.columns)
+    columns = {str(key): as_array(table[key], doing, f"the column {key!r} of {name}") for key in keys}
+    records = np.empty(len(table), [(key, column.dtype, column.shape[1:]) for key, column in columns.items()])
+    for key, column in columns.items():
+        records[key] = column
+    return records
 
 
 def exact_up_to(dtype: np.dtype[Any]) -> int:

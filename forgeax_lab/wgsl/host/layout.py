@@ -22,7 +22,7 @@ from ..semantics.types import (
     round_up,
     runtime_array,
 )
-from .convert import Given, as_array, convert, gpu_dtype
+from .convert import Given, as_array, as_records, convert, gpu_dtype, is_table
 
 Shape = tuple[int, ...]
 
@@ -173,6 +173,7 @@ def _fill(target: Any, value: Given, doing: str, name: str) -> None:
         _check_shape(array, target.shape, doing, name)
         target[...] = array
         return
+    value = as_records(value, doing, name) if is_table(value) else value
     if _is_records(value):
         first = target
         while isinstance(first, dict):
