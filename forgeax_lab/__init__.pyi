@@ -89,6 +89,8 @@ from .spec.enums import (
     IndexFormat as IndexFormat,
     LoadOp as LoadOp,
     MipmapFilterMode as MipmapFilterMode,
+    PipelineStatisticName as PipelineStatisticName,
+    PolygonMode as PolygonMode,
     PowerPreference as PowerPreference,
     PrimitiveTopology as PrimitiveTopology,
     QueryType as QueryType,

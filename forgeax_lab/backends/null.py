@@ -16,7 +16,9 @@ from .base import Address, Backend, BackendAdapter, Bytes, Encoded, Future, Prov
 _FEATURES = (
     "depth32float-stencil8 texture-compression-bc texture-compression-etc2 texture-compression-astc "
     "indirect-first-instance shader-f16 rg11b10ufloat-renderable bgra8unorm-storage float32-filterable "
-    "float32-blendable"
+    "float32-blendable subgroups shader-f64 shader-int64 shader-int64-atomic-min-max shader-int64-atomic-all-ops "
+    "shader-float32-atomic texture-atomic texture-format-16bit-norm polygon-mode-line polygon-mode-point "
+    "multi-draw-indirect multi-draw-indirect-count immediates"
 )
 _RAY_LIMITS = (1 << 16, 1 << 20, 1 << 16, 4)
 

@@ -44,12 +44,22 @@ DRAW = _command("draw", "vertex_count instance_count first_vertex first_instance
 DRAW_INDEXED = _command("draw_indexed", "index_count instance_count first_index base_vertex first_instance")
 DRAW_INDIRECT = _command("draw_indirect", "indirect_buffer indirect_offset")
 DRAW_INDEXED_INDIRECT = _command("draw_indexed_indirect", "indirect_buffer indirect_offset")
+_MULTI = "indirect_buffer indirect_offset count"
+_COUNTED = "indirect_buffer indirect_offset count_buffer count_buffer_offset max_count"
+MULTI_DRAW = _command("multi_draw_indirect", _MULTI)
+MULTI_DRAW_INDEXED = _command("multi_draw_indexed_indirect", _MULTI)
+MULTI_DRAW_COUNT = _command("multi_draw_indirect_count", _COUNTED)
+MULTI_DRAW_INDEXED_COUNT = _command("multi_draw_indexed_indirect_count", _COUNTED)
+SET_IMMEDIATES = _command("set_immediates", "offset data")  # the data is a tuple of i32
 SET_VIEWPORT = _command("set_viewport", "x y width height min_depth max_depth")
 SET_SCISSOR_RECT = _command("set_scissor_rect", "x y width height")
 SET_BLEND_CONSTANT = _command("set_blend_constant", "color")
 SET_STENCIL_REFERENCE = _command("set_stencil_reference", "reference")
 BEGIN_OCCLUSION_QUERY = _command("begin_occlusion_query", "query_index")
 END_OCCLUSION_QUERY = _command("end_occlusion_query")
+BEGIN_STATISTICS = _command("begin_pipeline_statistics_query", "query_set query_index")
+END_STATISTICS = _command("end_pipeline_statistics_query")
+WRITE_TIMESTAMP = _command("write_timestamp", "query_set query_index")
 EXECUTE_BUNDLES = _command("execute_bundles", "bundles")
 PUSH_DEBUG_GROUP = _command("push_debug_group", "group_label")
 POP_DEBUG_GROUP = _command("pop_debug_group")
@@ -69,8 +79,11 @@ WRITE_BUFFER = _command("write_buffer", "buffer buffer_offset data", writes="buf
 WRITE_TEXTURE = _command("write_texture", "destination data data_layout size", writes="destination")
 
 PASS_ENDS = {BEGIN_COMPUTE_PASS: END_COMPUTE_PASS, BEGIN_RENDER_PASS: END_RENDER_PASS}
-DRAWS = (DRAW, DRAW_INDEXED, DRAW_INDIRECT, DRAW_INDEXED_INDIRECT)
+MULTI_DRAWS = (MULTI_DRAW, MULTI_DRAW_INDEXED, MULTI_DRAW_COUNT, MULTI_DRAW_INDEXED_COUNT)
+DRAWS = (DRAW, DRAW_INDEXED, DRAW_INDIRECT, DRAW_INDEXED_INDIRECT, *MULTI_DRAWS)
 DISPATCHES = (DISPATCH, DISPATCH_INDIRECT)
+WORKS = frozenset((*DRAWS, *DISPATCHES))
+MEASUREMENTS = frozenset((BEGIN_STATISTICS, END_STATISTICS, WRITE_TIMESTAMP))
 ONLY_NUMBERS = frozenset((DISPATCH, DRAW, DRAW_INDEXED))
 
 

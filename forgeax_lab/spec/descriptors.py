@@ -125,7 +125,9 @@ SAMPLER = Schema(
 )
 SHADER_MODULE = Schema(label=_LABEL, code=(TEXT, REQUIRED), compilation_hints=(ANY, ()))
 EXTERNAL_TEXTURE = Schema(label=_LABEL, source=(ANY, REQUIRED), color_space=(("srgb", "display-p3"), "srgb"))
-QUERY_SET = Schema(label=_LABEL, type=(e.QueryType, REQUIRED), count=(U32, REQUIRED))
+QUERY_SET = Schema(
+    label=_LABEL, type=(e.QueryType, REQUIRED), count=(U32, REQUIRED), statistics=(Many(e.PipelineStatisticName), ())
+)
 
 BINDING_LAYOUTS = {
     "buffer": Schema(
@@ -157,7 +159,9 @@ BIND_GROUP = Schema(
     layout=(Ref("BindGroupLayout"), REQUIRED),
     entries=(Many(Schema(binding=(U32, REQUIRED), resource=(ANY, REQUIRED))), REQUIRED),
 )
-PIPELINE_LAYOUT = Schema(label=_LABEL, bind_group_layouts=(Many(Ref("BindGroupLayout"), holes=True), REQUIRED))
+PIPELINE_LAYOUT = Schema(
+    label=_LABEL, bind_group_layouts=(Many(Ref("BindGroupLayout"), holes=True), REQUIRED), immediate_size=(U32, 0)
+)
 
 _STAGE: dict[str, tuple[Any, Any]] = {
     "module": (Ref("ShaderModule"), REQUIRED),
@@ -205,6 +209,7 @@ RENDER_PIPELINE = Schema(
         front_face=(e.FrontFace, "ccw"),
         cull_mode=(e.CullMode, "none"),
         unclipped_depth=(BOOL, False),
+        polygon_mode=(e.PolygonMode, None),
     ),
     depth_stencil=(_DEPTH_STENCIL, None),
     multisample=_defaulted(count=(U32, 1), mask=(U32, 0xFFFFFFFF), alpha_to_coverage_enabled=(BOOL, False)),

@@ -7,6 +7,8 @@ from typing import Any
 
 from .formats import FORMATS, INDEX_BYTES, VERTEX_FORMATS
 
+_words = str.split
+
 
 def _enum(name: str, values: str | Iterable[str]) -> Any:
     words = values.split() if isinstance(values, str) else values
@@ -27,27 +29,38 @@ BufferMapState = _enum("BufferMapState", "unmapped pending mapped")
 CanvasAlphaMode = _enum("CanvasAlphaMode", "opaque premultiplied")
 CompareFunction = _enum("CompareFunction", "never less equal less-equal greater not-equal greater-equal always")
 CullMode = _enum("CullMode", "none front back")
-FeatureName = _enum(
-    "FeatureName",
+WEBGPU_FEATURES = _words(
     "core-features-and-limits depth-clip-control depth32float-stencil8 texture-compression-bc "
     "texture-compression-bc-sliced-3d texture-compression-etc2 texture-compression-astc "
     "texture-compression-astc-sliced-3d timestamp-query indirect-first-instance shader-f16 rg11b10ufloat-renderable "
     "bgra8unorm-storage float32-filterable float32-blendable clip-distances dual-source-blending subgroups "
-    "texture-formats-tier1 texture-formats-tier2 primitive-index texture-component-swizzle",
+    "texture-formats-tier1 texture-formats-tier2 primitive-index texture-component-swizzle"
 )
+NATIVE_FEATURES = _words(
+    "shader-f64 shader-int64 shader-int64-atomic-min-max shader-int64-atomic-all-ops shader-float32-atomic "
+    "texture-atomic texture-format-16bit-norm polygon-mode-line polygon-mode-point multi-draw-indirect "
+    "multi-draw-indirect-count timestamp-query-inside-passes pipeline-statistics-query immediates"
+)
+FeatureName = _enum("FeatureName", WEBGPU_FEATURES + NATIVE_FEATURES)
 FilterMode = _enum("FilterMode", "nearest linear")
 FrontFace = _enum("FrontFace", "ccw cw")
 IndexFormat = _enum("IndexFormat", INDEX_BYTES)
 LoadOp = _enum("LoadOp", "load clear")
 MipmapFilterMode = _enum("MipmapFilterMode", "nearest linear")
+PipelineStatisticName = _enum(
+    "PipelineStatisticName",
+    "vertex-shader-invocations clipper-invocations clipper-primitives-out fragment-shader-invocations "
+    "compute-shader-invocations",
+)
+PolygonMode = _enum("PolygonMode", "fill line point")
 PowerPreference = _enum("PowerPreference", "low-power high-performance")
 PrimitiveTopology = _enum("PrimitiveTopology", "point-list line-list line-strip triangle-list triangle-strip")
-QueryType = _enum("QueryType", "occlusion timestamp")
+QueryType = _enum("QueryType", "occlusion timestamp pipeline-statistics")
 SamplerBindingType = _enum("SamplerBindingType", "filtering non-filtering comparison")
 StencilOperation = _enum(
     "StencilOperation", "keep zero replace invert increment-clamp decrement-clamp increment-wrap decrement-wrap"
 )
-StorageTextureAccess = _enum("StorageTextureAccess", "write-only read-only read-write")
+StorageTextureAccess = _enum("StorageTextureAccess", "write-only read-only read-write atomic")
 StoreOp = _enum("StoreOp", "store discard")
 TextureAspect = _enum("TextureAspect", "all stencil-only depth-only")
 TextureDimension = _enum("TextureDimension", "1d 2d 3d")

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+NORM_16 = "texture-format-16bit-norm"
+
 
 @dataclass(frozen=True)
 class Format:
@@ -13,7 +15,7 @@ class Format:
     channels: int
     dtype: str | None
     sample_type: str
-    abilities: str = ""  # (r)ender, (b)lend, (m)ultisample, resol(v)e, (s)torage, read-(w)rite storage
+    abilities: str = ""  # (r)ender, (b)lend, (m)ultisample, resol(v)e, (s)torage, read-(w)rite storage, (a)tomic
     block: tuple[int, int] = (1, 1)
     feature: str | None = None
 
@@ -75,6 +77,7 @@ _UNLOCKED = {
         ("float32-blendable", "b", "r32float rg32float rgba32float"),
         ("texture-formats-tier1", "rbmv", "r8snorm rg8snorm rgba8snorm"),
         ("texture-formats-tier1", "s", _TIER_1_STORAGE),
+        ("texture-atomic", "a", "r32uint r32sint"),
         ("texture-formats-tier2", "w", _TIER_2_READ_WRITE),
     )
     for name in names.split()
@@ -84,6 +87,11 @@ _UNLOCKED = {
 IMPLIED_FEATURES = (
     ("texture-formats-tier2", "texture-formats-tier1"),
     ("texture-formats-tier1", "rg11b10ufloat-renderable"),
+    ("texture-formats-tier1", NORM_16),
+    ("timestamp-query-inside-passes", "timestamp-query"),
+    ("multi-draw-indirect-count", "multi-draw-indirect"),
+    ("shader-int64-atomic-all-ops", "shader-int64-atomic-min-max"),
+    ("shader-int64-atomic-min-max", "shader-int64"),
 )
 
 _PLAIN = """
@@ -107,7 +115,7 @@ def _plain(entry: str) -> Format:
     name, abilities = entry.split(":")
     channels, bits, kind = re.findall(r"([a-z]+)(\d+)([a-z]+)", name)[0]
     size = int(bits) // 8
-    feature = "texture-formats-tier1" if size == 2 and kind.endswith("norm") else None
+    feature = NORM_16 if size == 2 and kind.endswith("norm") else None
     sample_type = kind if kind.endswith("int") else "unfilterable-float" if size == 4 or feature else "float"
     dtype = f"{_KINDS[kind]}{size}"
     return Format(name, size * len(channels), len(channels), dtype, sample_type, abilities, feature=feature)

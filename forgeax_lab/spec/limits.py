@@ -35,6 +35,7 @@ DEFAULT_LIMITS = {
     "max-compute-workgroup-size-y": 256,
     "max-compute-workgroup-size-z": 64,
     "max-compute-workgroups-per-dimension": 65535,
+    "max-immediate-size": 64,
 }
 
 MAX_QUERIES = 4096

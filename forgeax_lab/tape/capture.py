@@ -79,13 +79,13 @@ class Capture(Observer):
             elif code is op.BUILD_ACCELERATION_STRUCTURES:
                 append((code, *self._builds(*command[1:])))
             elif code is op.RESOLVE_QUERY_SET and (
-                command[1].type == "timestamp" or serial_of(command[1]) not in known
+                command[1].type != "occlusion" or serial_of(command[1]) not in known
             ):
                 self._missing[f"the {command[1].type} queries that were resolved into {command[4].title}"] = None
             elif code in op.PASS_ENDS:
                 self._note_cleared(command[1])
                 append((code, self._plain(_without(command[1], "timestamp_writes"))))
-            else:
+            elif code not in op.MEASUREMENTS:
                 append(self._plain(command))
         return made
 

@@ -12,7 +12,7 @@ from ..spec import commands as op
 from ..spec.commands import Command
 from ..spec.formats import FORMATS
 from ..spec.presentation import Presentable
-from ..wgsl.reflection import Binding, reflect
+from ..wgsl.reflection import Binding, EntryPoint, reflect
 from .file import Blobs, bad_tape, within
 from .steps import Step, written_by
 
@@ -34,10 +34,10 @@ KINDS = (
 )
 RESOURCES = ("Buffer", "Texture", "Blas", "Tlas")
 MAX_OBJECTS, MAX_COMMANDS, MAX_DEPTH = 500_000, 1_000_000, 12
+_MAX_IMMEDIATE_BYTES = 4096
 _OPCODES = {code: code for code in op.KINDS.keys() - {op.WRITE_BUFFER, op.WRITE_TEXTURE}}
-_WORKS = frozenset((*op.DRAWS, *op.DISPATCHES))
 _BY_SLOT = (op.SET_BIND_GROUP, op.SET_VERTEX_BUFFER)
-_OF_BUNDLES = (op.SET_PIPELINE, op.SET_INDEX_BUFFER, *_BY_SLOT)
+_OF_BUNDLES = (op.SET_PIPELINE, op.SET_INDEX_BUFFER, op.SET_IMMEDIATES, *_BY_SLOT)
 _STATE = frozenset(
     (*_OF_BUNDLES, op.SET_VIEWPORT, op.SET_SCISSOR_RECT, op.SET_BLEND_CONSTANT, op.SET_STENCIL_REFERENCE)
 )
@@ -151,12 +151,13 @@ class Work(Presentable):
     def title(self) -> str:
         return f"work {self.index} ({self.command} with {self.pipeline.label or self.pipeline.title!r})"
 
+    def _entry_points(self) -> Iterator[EntryPoint]:
+        for stage, module in self.shaders.items():
+            yield reflect(module.descriptor["code"]).entry_points[self.pipeline.descriptor[stage]["entry_point"]]
+
     def _bound(self) -> Iterator[tuple[Binding, Entry, int, int | None]]:
         """Each binding that the shaders use, its object, and for a buffer the offset and the size."""
-        used: dict[str, Binding] = {}
-        for stage, module in self.shaders.items():
-            name = self.pipeline.descriptor[stage]["entry_point"]
-            used |= reflect(module.descriptor["code"]).entry_points[name].bindings
+        used = {name: binding for entry in self._entry_points() for name, binding in entry.bindings.items()}
         for binding in sorted(used.values(), key=lambda binding: (binding.group, binding.binding)):
             _, _, group, offsets = self.state[op.SET_BIND_GROUP, binding.group]
             bound = next(e["resource"] for e in group.descriptor["entries"] if e["binding"] == binding.binding)
@@ -308,11 +309,17 @@ class Index:
 
     def _inside(self, current: Pass, command: Command, state: dict[Any, Command]) -> dict[Any, Command]:
         code = command[0]
-        if code in _WORKS:
+        if code in op.WORKS:
             _of_kind(state[op.SET_PIPELINE][1], "ComputePipeline", "RenderPipeline")
             current.works.append(work := Work(len(self.works), len(self.steps), current, len(current.flat), state))
             self.works.append(work)
             self.steps.append(work)
+        elif code == op.SET_IMMEDIATES:
+            within(_count(command[1]) + 4 * len(command[2]), _MAX_IMMEDIATE_BYTES, "bytes of immediates")
+            words, start = [*state[code][2]] if code in state else [], command[1] // 4
+            words += [0] * (start - len(words))
+            words[start : start + len(command[2])] = command[2]
+            state = {**state, code: (code, 0, tuple(words))}
         elif code in _STATE:
             if code in _BY_SLOT:
                 within(_count(command[1]), 31, "as a slot's number")

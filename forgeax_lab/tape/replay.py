@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..images.regions import read_region, region
 from ..rhi import Device
 from ..rhi.extension import about, declare, owned_by, parse, read_rows, rehearsal_device, runtime, unrestricted
-from ..spec import descriptors as d
+from ..spec import commands as op, descriptors as d
 from ..spec.errors import RhiError, ShaderFault, TapeError, brief, invalid
 from ..spec.presentation import Presentable, View
 from ..timing.errors import why_untimed
@@ -98,7 +98,7 @@ class Replay(Presentable):
         try:
             if "dtype" in entry.extras:
                 descr = entry.extras["dtype"]
-                layout = layout_of_array(np.lib.format.descr_to_dtype(_listed(descr)), entry.extras["shape"])
+                layout = layout_of_array(np.lib.format.descr_to_dtype(_listed(descr)), entry.extras["shape"], wide=True)
                 return layout if layout.nbytes + 3 & -4 == size else None
         except (*MALFORMED, SyntaxError, RhiError):
             return None
@@ -149,7 +149,7 @@ class Replay(Presentable):
             return self._read(self._reach(resource, after), mip)
 
     def values(self, work: WorkKey) -> dict[str, NDArray[Any]]:
-        """The uniforms of a work, by name."""
+        """The uniforms and immediates of a work, by name."""
         with runtime(self.device).reservation:
             self.seek(work := self.tape._work(work))
             found = {}
@@ -158,6 +158,10 @@ class Replay(Presentable):
                     layout = _as_bound(binding.type, 0)
                     values = np.empty(layout.shape, layout.dtype)
                     found[binding.name] = read_rows(self._player.handles[bound.id], layout, offset, values)
+            for immediate in filter(None, (entry.immediate for entry in work._entry_points())):
+                layout, words = _as_bound(immediate.type, 0), np.array(work.state[op.SET_IMMEDIATES][2], "<i4")
+                found[immediate.name] = np.empty(layout.shape, layout.dtype)
+                layout.unpack(words.view(np.uint8), found[immediate.name])
             return found
 
     def vertices(self, work: WorkKey) -> dict[str, NDArray[Any]]:

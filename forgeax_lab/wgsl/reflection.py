@@ -10,12 +10,13 @@ import numpy as np
 
 from ..spec.errors import RhiError, brief, invalid
 from ..spec.presentation import Presentable
-from .host.layout import padded_dtype
+from .host.layout import element_of, padded_dtype
+from .needs import needed_features
 from .refusals import refusal
 from .semantics.inference import integer
 from .semantics.mistakes import quoted
 from .semantics.module import read
-from .semantics.types import DataType, Opaque, Scalar, Struct, Type, Vector, round_up
+from .semantics.types import DataType, Opaque, Scalar, Struct, Type, Vector, round_up, runtime_array
 from .syntax import nodes as n
 from .syntax.tokens import DOING
 
@@ -27,7 +28,7 @@ class Binding(Presentable):
     """A resource that a shader declares.
 
     `kind` is uniform, storage, sampler, texture, storage_texture, external_texture or acceleration_structure;
-    `access` is read, write or read_write.
+    `access` is read, write, read_write or atomic.
     """
 
     name: str
@@ -46,6 +47,25 @@ class Binding(Presentable):
     def dtype(self) -> np.dtype[Any] | None:
         """The padded numpy dtype of the data, or of one element of an array. None for a texture or sampler."""
         return None if isinstance(self.type, Opaque) else padded_dtype(getattr(self.type, "element", self.type))
+
+
+@dataclass(frozen=True)
+class Immediate:
+    """A `var<immediate>`: a few bytes that come with the commands, and not from a buffer."""
+
+    name: str
+    type: DataType
+
+    @property
+    def declaration(self) -> str:
+        return f"var<immediate> {self.name}: {self.type}"
+
+    @property
+    def words(self) -> int:
+        """A bit for each word of 4 bytes that is not padding."""
+        leaves = element_of(self.type).leaves
+        places = ((int(start), leaf.dtype.itemsize) for leaf in leaves for start in leaf.starts(self.type.size))
+        return sum({1 << byte // 4 for start, size in places for byte in (start, start + size - 1)})
 
 
 @dataclass(frozen=True)
@@ -84,10 +104,11 @@ class EntryPoint(Presentable):
     builtins: frozenset[str]
     workgroup_size: tuple[int, int, int] | None  # None also where it needs an override that has no default
     sampled: frozenset[str] = field(compare=False)
+    immediate: Immediate | None = None
 
 
 class Reflection(Presentable):
-    """A shader's `bindings`, `structs`, `overrides` and `entry_points`, each by name."""
+    """A shader's `bindings`, `immediates`, `structs`, `overrides` and `entry_points`, each by name."""
 
     def __init__(self, source: str) -> None:
         self.source, self._module = source, read(source)
@@ -96,10 +117,16 @@ class Reflection(Presentable):
         self.bindings = MappingProxyType(
             {d.name: _binding(d) for d in declarations if d.kind == "var" and "binding" in d.attributes}
         )
+        self.immediates = MappingProxyType({d.name: _immediate(d) for d in declarations if d.space == "immediate"})
         self.overrides = MappingProxyType({d.name: _override(d) for d in declarations if d.kind == "override"})
         self.entry_points = MappingProxyType(
             {name: self._entry_point(function) for name, function in self._module.entry_points.items()}
         )
+
+    @cached_property
+    def features(self) -> Mapping[str, str]:
+        """The features beyond WebGPU's core that it needs, each with the first thing in it that does."""
+        return MappingProxyType(needed_features(self._module))
 
     @cached_property
     def structs(self) -> Mapping[str, np.dtype[Any]]:
@@ -138,6 +165,7 @@ class Reflection(Presentable):
             frozenset(builtins),
             self.workgroup_size(function.name, {}),
             frozenset(name.name for item in reached for name in item.find(n.Name) if _may_be_sampled(name)),
+            next((immediate for name, immediate in self.immediates.items() if name in uses), None),
         )
 
     def _varyings(
@@ -210,6 +238,12 @@ def _binding(declaration: n.Declaration) -> Binding:
         kind = "external_texture" if type.name == "texture_external" else type.name
         kind, access = next((k for k in ("texture", "sampler") if kind.startswith(k)), kind), "read"
     return Binding(declaration.name, group, number, kind, access, type)
+
+
+def _immediate(declaration: n.Declaration) -> Immediate:
+    if isinstance(type := _type(declaration), Opaque) or runtime_array(type) or "binding" in declaration.attributes:
+        raise _unreadable(declaration, "var<immediate> holds data of a fixed size, and has no @group or @binding")
+    return Immediate(declaration.name, type)
 
 
 def _override(declaration: n.Declaration) -> Override:

@@ -1,14 +1,24 @@
 """Shaders that naga accepts and the lab does not, and the lab's words for what a compiler refuses."""
 
+import re
+from collections.abc import Collection
+
 from ..spec.errors import RhiError, compile_failed
 from ..spec.limits import MAX_LOCAL_BYTES, MAX_VALUE_BYTES_ON_A_CPU
 from .edit import SourceMap
 from .semantics import types as t
+from .semantics.builtins import DERIVATIVES, OF_INTEGERS
 from .semantics.mistakes import mistake_in, quoted
 from .semantics.module import Module
 from .semantics.places import is_loaded, root_of
 from .semantics.uniformity import uniformity
 from .syntax import nodes as n
+from .syntax.tokens import words
+
+_OF_SUBGROUPS = re.compile(r"subgroup[A-Z_]|num_subgroups|quad(Broadcast|Swap)")
+_NARROW_ONLY = DERIVATIVES | OF_INTEGERS
+_NARROW_ONLY |= words("acos acosh asin asinh atan atanh atan2 cos cosh degrees exp exp2 log log2 pow radians")
+_NARROW_ONLY |= words("sin sinh tan tanh")
 
 
 def refusal(doing: str, span: n.Span | None, message: str) -> RhiError:
@@ -60,8 +70,38 @@ def check_divisors(module: Module, doing: str) -> None:
         if isinstance(node, (n.Binary, n.Assignment)) and node.operator in ("/", "%"):
             divided, by = (node.left, node.right) if isinstance(node, n.Binary) else (node.target, node.value)
             values = by and (by.value if isinstance(by.value, tuple) else [by.value])
-            if divided and by and values and 0 in values and t.scalar_of(divided.type) in (t.I32, t.U32):
+            if divided and by and values and 0 in values and t.scalar_of(divided.type) in t.INTEGERS:
                 raise refusal(doing, by.span, f"{quoted(by)} is 0, and an integer cannot be divided by it")
+
+
+def check_subgroups(module: Module, enables: Collection[str], doing: str) -> None:
+    """naga asks for no directive, and browsers do."""
+    for node in () if "subgroups" in enables else module.file.nodes:
+        name = (node.builtin or "") if isinstance(node, (n.Call, n.Declaration)) else ""
+        if _OF_SUBGROUPS.match(name):
+            raise refusal(doing, node.span, f"`{name}` needs `enable subgroups;` at the top of the shader")
+
+
+def check_wide_types(module: Module, doing: str) -> None:
+    """naga takes 64-bit numbers where drivers have only 32 bits, and the checks of indices have only 32 too."""
+    for node in module.file.nodes:
+        if isinstance(node, n.Index) and node.index.type in t.WIDE:
+            message = f"an index has 32 bits, but {quoted(node.index)} is {node.index.type}; write u32(...) round it"
+            raise refusal(doing, node.index.span, message)
+        if not isinstance(node, n.Call) or not node.arguments or node.value is not None:
+            continue
+        given = t.common(argument.type for argument in node.arguments) or node.arguments[0].type
+        if node.builtin in _NARROW_ONLY and (scalar := t.scalar_of(given)) in t.WIDE:
+            cure = "convert to f32 first" if scalar == t.F64 else "use it on each half, u32(x) and u32(x >> 32)"
+            raise refusal(doing, node.span, f"GPUs have no `{node.builtin}` of {scalar}; {cure}")
+        if (
+            node.builtin == "bitcast"
+            and node.type
+            and given
+            and len({t.scalar_of(one) in t.WIDE for one in (given, node.type)}) > 1
+        ):
+            message = "`bitcast` takes 64-bit numbers only to 64-bit numbers; split or join them with shifts"
+            raise refusal(doing, node.span, message)
 
 
 def in_own_words(error: RhiError, module: Module, lowered: SourceMap) -> RhiError:

@@ -65,7 +65,8 @@ def test_a_vertex_format_that_wgpu_lacks_is_named(dev):
 def test_a_tier_brings_the_ones_below_it():
     adapter = fx.request_adapter(backend=fx.Stub(fx.Profile("tiers", features=[*TIERS, "rg11b10ufloat-renderable"])))
     device = adapter.request_device(required_features=TIERS[1:])
-    assert device.features == {*TIERS, "rg11b10ufloat-renderable"} and device.caps.rg11b10ufloat_renderable
+    assert device.features == {*TIERS, "rg11b10ufloat-renderable", "texture-format-16bit-norm"}
+    assert device.caps.rg11b10ufloat_renderable
 
 
 def test_the_abilities_of_the_tiers(monkeypatch):

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from ...spec.caps import AdapterInfo
 from ...spec.descriptors import Fields
-from ...spec.enums import FeatureName
+from ...spec.enums import WEBGPU_FEATURES
 from ...spec.errors import RhiError
+from ...spec.formats import NORM_16
 from ...spec.limits import DEFAULT_LIMITS
 from ..base import Backend, BackendAdapter, Future, Provider, request_threw
 from ..kernel_channel import obstacle
@@ -23,6 +24,9 @@ def link() -> "Link":
     from .link import Link
 
     return Link()
+
+
+_TIER_1 = "texture-formats-tier1"
 
 
 def _letters(name: str) -> str:
@@ -43,7 +47,8 @@ class BrowserAdapter(BackendAdapter):
         maker, kind = (info["vendor"], info["architecture"]), "CPU" if found["software"] else "Unknown"
         name = info["description"] or " ".join(filter(None, maker)) or "the browser's GPU"
         self.info = AdapterInfo(name, *maker, found["agent"], kind, "WebGPU")
-        self.features = frozenset(found["features"]) & frozenset(map(str, FeatureName)) - {"texture-component-swizzle"}
+        self.features = frozenset(found["features"]) & frozenset(WEBGPU_FEATURES) - {"texture-component-swizzle"}
+        self.features |= {NORM_16} if _TIER_1 in self.features else set()
         self._names = {_letters(key): key for key in found["limits"]}
         self.limits = {
             key: found["limits"].get(self._names.get(_letters(key)), default) for key, default in DEFAULT_LIMITS.items()
@@ -58,7 +63,11 @@ class BrowserAdapter(BackendAdapter):
         wanted = {self._names[_letters(key)]: value for key, value in limits.items() if _letters(key) in self._names}
         failure = partial(page_error, doing="opening a device in the page")
         outcome = settling(future, lambda *_: BrowserBackend(link(), device), failure)
-        request = {"label": label, "requiredFeatures": sorted(features), "requiredLimits": wanted}
+        request = {
+            "label": label,
+            "requiredFeatures": sorted({_TIER_1 if one == NORM_16 else one for one in features}),
+            "requiredLimits": wanted,
+        }
         link().ask(outcome, "open", device.number, self._options, request)
         return future
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -11,6 +11,7 @@ import wgpu
 from ...spec.caps import AdapterInfo
 from ...spec.enums import FeatureName
 from ...spec.errors import RhiError
+from ...spec.formats import NORM_16
 from ...spec.limits import DEFAULT_LIMITS
 from ..base import Backend, BackendAdapter, Future, WgpuObject, completed
 from . import trials
@@ -19,8 +20,20 @@ from .device import NativeBackend
 # wgpu-py drops `unclipped_depth` on the way down, so its feature is not offered.
 _FEATURES = frozenset(map(str, FeatureName)) - {"depth-clip-control"}
 _EARLY_DEPTH_TEST = "shader-early-depth-test"
-_WGPU_NAMES = {"subgroups": "subgroup"}
+_WGPU_NAMES = {
+    "subgroups": ("subgroup",),
+    NORM_16: ("texture-format16bit-norm", "texture-adapter-specific-format-features"),  # the second, to render to them
+    "multi-draw-indirect": (),
+}
+_UNSOUND = {
+    "OpenGL": {"immediates"},  # wgpu panics on many of their types
+    "Metal": {"texture-atomic"},  # it needs a usage that wgpu-native has no name for
+}
 _MOST_BINDINGS = 1 << 20  # on OpenGL, wgpu allocates a table as long as a group's highest binding number
+
+
+def _wgpu_names(features: Iterable[str]) -> set[str]:
+    return {theirs for name in features for theirs in _WGPU_NAMES.get(name, (name,))}
 
 
 class NativeAdapter(BackendAdapter):
@@ -33,7 +46,8 @@ class NativeAdapter(BackendAdapter):
         # What finds it again in another process, even among GPUs of one model.
         self.identity: tuple[AdapterInfo, int] = self.info, sum(other.identity[0] == self.info for other in earlier)
         self.kind = "wgpu-gl" if self.info.backend_type.startswith("OpenGL") else "wgpu-native"
-        self.features = frozenset(name for name in _FEATURES if _WGPU_NAMES.get(name, name) in adapter.features)
+        self.features = frozenset(name for name in _FEATURES if _wgpu_names([name]) <= adapter.features)
+        self.features -= _UNSOUND.get("OpenGL" if self.kind == "wgpu-gl" else self.info.backend_type, set())
         self.limits = {name: adapter.limits[name] for name in DEFAULT_LIMITS}
         self.limits["max-bindings-per-bind-group"] = min(self.limits["max-bindings-per-bind-group"], _MOST_BINDINGS)
 
@@ -46,8 +60,7 @@ class NativeAdapter(BackendAdapter):
     def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Future[Backend]:
         def request() -> Backend:
             try:
-                theirs = {_WGPU_NAMES.get(name, name) for name in features}
-                wanted = tuple(sorted(theirs | (self._adapter.features & {_EARLY_DEPTH_TEST})))
+                wanted = tuple(sorted(_wgpu_names(features) | (self._adapter.features & {_EARLY_DEPTH_TEST})))
                 # OpenGL has one context, and wgpu gives up on a thread that waits long for it.
                 core = self.kind == "wgpu-native"
                 backend = NativeBackend(

@@ -3,20 +3,23 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 import wgpu
 
-from ...spec.commands import Command
+from ...spec.commands import SET_PIPELINE, Command
 from ...spec.descriptors import TEXEL_LAYOUT, TEXEL_TEXTURE, Fields, fields
 from ...spec.errors import ErrorCode, RhiError, refused
 from ...spec.flags import MAP_READ
 from ...spec.formats import FORMATS
 from ..base import Address, Backend, Bytes, Call, Encoded, Future, Raw, WgpuObject, completed
 from . import callbacks, mappings, objects, private
+from .atomics import rebound
 from .errors import native_error, shader_error
-from .groups import create_bind_group
+from .groups import create_bind_group, create_twin
+from .immediates import pushed
 from .lifetime import Activity, Guarded, close_when_idle
 from .lowering import NULL, Lowering, texel_layout, texel_texture
 from .private import Native, address, capture_errors, captured_error, ffi
@@ -34,10 +37,6 @@ def _inner(value: object) -> Any:
     return raw.inner if isinstance(raw, Guarded) else raw
 
 
-def _vertex_slots(pipeline: object) -> tuple[int, ...] | None:
-    return getattr(_inner(pipeline), "vertex_slots", None)
-
-
 def _plain(value: object) -> Any:
     """A descriptor as wgpu-py takes it."""
     return objects.mapped(value, _inner)
@@ -52,7 +51,7 @@ class NativeBackend(Backend):
     """
 
     setting: Setting | None = None  # for a process that tries each user's shader first
-    _has_gaps = False  # between the vertex buffers of any pipeline so far
+    _has_oddities = False  # whether any pipeline so far needs `_rearranged`
 
     def __init__(
         self, device: WgpuObject, lib: Native = private.lib, serial: bool = False, threads: bool = False
@@ -105,8 +104,8 @@ class NativeBackend(Backend):
         made = self._create(kind, descriptor)
         if kind == "texture" and descriptor["dimension"] == "3d":
             self._zero_slices(made, descriptor)
-        if kind == "render_pipeline" and _vertex_slots(made):
-            self._has_gaps = True
+        if kind.endswith("pipeline") and (made.vertex_slots or made.immediate_size or made.derived):
+            self._has_oddities = True
         return Guarded(made, self._activity) if self._serial and kind != "buffer" else made
 
     def _zero_slices(self, texture: WgpuObject, descriptor: Fields) -> None:
@@ -174,12 +173,24 @@ class NativeBackend(Backend):
             self._take_turn()
         _plain(raw).destroy()
 
+    def _rearranged(self, commands: Sequence[Command]) -> Sequence[Command]:
+        """The commands as wgpu needs them for their pipelines."""
+        pipelines = {_inner(command[1]) for command in commands if command[0] is SET_PIPELINE}
+        if any(pipeline.vertex_slots for pipeline in pipelines):
+            commands = [*renumbered(commands, lambda pipeline: _inner(pipeline).vertex_slots)]
+        if any(pipeline.immediate_size for pipeline in pipelines):
+            commands = [*pushed(commands, lambda pipeline: _inner(pipeline).immediate_size)]
+        if any(pipeline.derived for pipeline in pipelines):
+            twin = partial(self._checked, "binding an atomic texture", create_twin, self._lib, self._wgpu_device)
+            commands = [*rebound(commands, _inner, twin)]
+        return commands
+
     def encode(self, commands: Sequence[Command]) -> Encoded:
-        commands = [*renumbered(commands, _vertex_slots)] if self._has_gaps else commands
+        commands = self._rearranged(commands) if self._has_oddities else commands
         return self._checked("finishing an encoder", self._lowering.command_buffer, commands)
 
     def encode_bundle(self, descriptor: Fields, commands: Sequence[Command]) -> Raw:
-        commands = [*renumbered(commands, _vertex_slots)] if self._has_gaps else commands
+        commands = self._rearranged(commands) if self._has_oddities else commands
         return self._checked("finishing a render bundle", self._lowering.bundle, descriptor, commands)
 
     def submit(self, command_buffers: Sequence[Encoded]) -> None:

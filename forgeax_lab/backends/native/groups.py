@@ -1,5 +1,6 @@
 """Create bind groups through the C API, which is several times as fast as wgpu-py's method."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ...spec.descriptors import Fields
@@ -25,7 +26,30 @@ def _entry(binding: int, resource: Any) -> tuple[Any, ...]:
     )
 
 
-def create_bind_group(lib: Native, device: WgpuObject, descriptor: Fields) -> WgpuObject:
-    entries = ffi.new(_ENTRIES, [_entry(entry["binding"], entry["resource"]) for entry in descriptor["entries"]])
-    values = (NULL, text(descriptor["label"]), descriptor["layout"]._id, len(entries), entries)
+def _create(lib: Native, device: WgpuObject, label: str, layout: Native, entries: Native) -> WgpuObject:
+    values = (NULL, text(label), layout, len(entries), entries)
     return private.wrap_group(lib.wgpuDeviceCreateBindGroup(address(device), [values]), device)
+
+
+def create_bind_group(lib: Native, device: WgpuObject, descriptor: Fields) -> WgpuObject:
+    given, layout = descriptor["entries"], descriptor["layout"]
+    entries = ffi.new(_ENTRIES, [_entry(entry["binding"], entry["resource"]) for entry in given])
+    made = _create(lib, device, descriptor["label"], layout._id, entries)
+    resources = (entry["resource"] for entry in given)
+    made.parts = entries, layout._raw, [(one["buffer"] if isinstance(one, dict) else one)._raw for one in resources]
+    return made
+
+
+def create_twin(
+    lib: Native, device: WgpuObject, pipeline: WgpuObject, index: int, group: WgpuObject, offsets: Sequence[int]
+) -> WgpuObject:
+    """`group` for a layout that wgpu derived: with only what the pipeline uses, and its dynamic offsets added in."""
+    given, layout, _ = group.parts
+    slots = getattr(layout, "inner", layout).blueprint.descriptor["entries"]
+    dynamic = sorted(slot["binding"] for slot in slots if slot.get("buffer", {}).get("has_dynamic_offset"))
+    shifts = dict(zip(dynamic, offsets, strict=True))
+    entries = ffi.new(_ENTRIES, [entry for entry in given if entry.binding in pipeline.derived[index]])
+    for entry in entries:
+        entry.offset += shifts.get(entry.binding, 0)
+    derived = pipeline.get_bind_group_layout(index)
+    return _create(lib, device, "", address(derived), entries)

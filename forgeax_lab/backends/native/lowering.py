@@ -16,6 +16,7 @@ from ...spec.commands import (
     Command,
 )
 from ...spec.descriptors import Fields
+from .immediates import PUSH
 from .private import Native, enum_values, ffi
 
 # wgpu-native logs that it ignores depth_slice, which it does not.
@@ -79,11 +80,23 @@ def _depth_attachment(depth: Fields | None) -> Native:
     return ffi.new("WGPURenderPassDepthStencilAttachment *", values)
 
 
+def _with_ids(*arguments: Any) -> tuple[Any, ...]:
+    return tuple(getattr(argument, "_id", argument) for argument in arguments)
+
+
 # For each rarer opcode: the name of its C function, and its C arguments.
 _CALLS: dict[str, tuple[str, Callable[..., tuple[Any, ...]]]] = {
     op.DISPATCH_INDIRECT: ("DispatchWorkgroupsIndirect", lambda buffer, offset: (buffer._id, offset)),
     op.DRAW_INDIRECT: ("DrawIndirect", lambda buffer, offset: (buffer._id, offset)),
     op.DRAW_INDEXED_INDIRECT: ("DrawIndexedIndirect", lambda buffer, offset: (buffer._id, offset)),
+    op.MULTI_DRAW: ("MultiDrawIndirect", _with_ids),
+    op.MULTI_DRAW_INDEXED: ("MultiDrawIndexedIndirect", _with_ids),
+    op.MULTI_DRAW_COUNT: ("MultiDrawIndirectCount", _with_ids),
+    op.MULTI_DRAW_INDEXED_COUNT: ("MultiDrawIndexedIndirectCount", _with_ids),
+    op.BEGIN_STATISTICS: ("BeginPipelineStatisticsQuery", _with_ids),
+    op.END_STATISTICS: ("EndPipelineStatisticsQuery", tuple),
+    op.WRITE_TIMESTAMP: ("WriteTimestamp", _with_ids),
+    PUSH: ("SetImmediates", lambda data: (0, ffi.from_buffer(data), len(data))),
     op.SET_VIEWPORT: ("SetViewport", lambda *numbers: numbers),
     op.SET_SCISSOR_RECT: ("SetScissorRect", lambda *numbers: numbers),
     op.SET_BLEND_CONSTANT: ("SetBlendConstant", lambda color: ([color],)),
@@ -192,7 +205,7 @@ class Lowering:
                     set_pipeline(target, command[1]._id)
                 elif call := _CALLS.get(code):
                     functions[call[0]](target, *call[1](*command[1:]))
-                else:
+                elif code is not op.SET_IMMEDIATES:  # which a PUSH has taken up, if a pipeline reads them
                     if code in op.PASS_ENDS:
                         target, functions = self._begin(encoder, *command)
                     elif code is not op.END_COMPUTE_PASS and code is not op.END_RENDER_PASS:

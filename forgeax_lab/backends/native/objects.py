@@ -5,8 +5,11 @@ from collections.abc import Callable
 from threading import get_ident
 from typing import Any, NamedTuple
 
+from wgpu.backends.wgpu_native.extras import create_statistics_query_set
+
 from ..base import WgpuObject
 from . import private
+from .atomics import derived_bindings, stand_in
 from .private import ffi, lib
 from .slots import close_gaps
 
@@ -63,16 +66,34 @@ def _shader_module(device: WgpuObject, code: str) -> WgpuObject:
     return module
 
 
+def _pipeline(device: WgpuObject, kind: str, descriptor: dict[str, Any]) -> WgpuObject:
+    for stage in descriptor.values():
+        if isinstance(stage, dict) and isinstance(stage.get("module"), dict):
+            stage["module"] = create(device, "shader_module", stage["module"])
+    slots = close_gaps(descriptor) if kind == "render_pipeline" else None
+    if mode := descriptor.get("primitive", {}).get("polygon_mode"):
+        descriptor["primitive"]["polygon_mode"] = mode.capitalize()
+    derived = derived_bindings(descriptor) if private.is_real(device) else {}
+    made = getattr(device, f"create_{kind}")(**({**descriptor, "layout": "auto"} if derived else descriptor))
+    made.vertex_slots, made.derived = slots, derived
+    made.immediate_size = descriptor["layout"].blueprint.descriptor.get("immediate_size", 0)
+    return made
+
+
 def create(device: WgpuObject, kind: str, descriptor: dict[str, Any]) -> WgpuObject:
+    if kind.endswith("pipeline"):
+        return _pipeline(device, kind, descriptor)
     if kind == "shader_module" and private.is_real(device):
         made = _shader_module(device, descriptor["code"])
+    elif kind == "query_set":
+        label, statistics = descriptor.get("label", ""), descriptor.pop("statistics", ())
+        if statistics and private.is_real(device):
+            return create_statistics_query_set(device, label=label, count=descriptor["count"], statistics=statistics)
+        made = device.create_query_set(**descriptor)
+    elif kind == "bind_group_layout":
+        made = device.create_bind_group_layout(**{**descriptor, "entries": list(map(stand_in, descriptor["entries"]))})
     else:
-        for stage in descriptor.values() if kind.endswith("pipeline") else ():
-            if isinstance(stage, dict) and isinstance(stage.get("module"), dict):
-                stage["module"] = create(device, "shader_module", stage["module"])
-        slots = close_gaps(descriptor) if kind == "render_pipeline" else None
         made = getattr(device, f"create_{kind}")(**descriptor)
-        made.vertex_slots = slots
     if kind in _PARTS:
         made.blueprint = blueprint(kind, descriptor)
     return made

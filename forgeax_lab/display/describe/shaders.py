@@ -55,6 +55,12 @@ def _interface(entry: EntryPoint) -> str:
     return f"({', '.join(_varyings(entry.inputs))}) → ({', '.join(_varyings(entry.outputs))})"
 
 
+def _needs(*shaders: Reflection) -> list[Block]:
+    names = {name for shader in shaders for name in shader.features}
+    names |= {"ray queries" for shader in shaders if RAY_QUERY in shader.enables}
+    return [Note(f"Beyond WebGPU's core, it needs {', '.join(sorted(names))}.")] if names else []
+
+
 def _declarations(shader: Reflection) -> list[Block]:
     entries = ((e.name, e.stage, _interface(e)) for e in shader.entry_points.values())
     overrides = ((o.name, o.type or "", "" if o.has_default else "needs a value") for o in shader.overrides.values())
@@ -62,8 +68,10 @@ def _declarations(shader: Reflection) -> list[Block]:
     structs: list[Block] = [layout_section(name, element_of(type), open=True) for name, type in types[:6]]
     structs += [Note("Not drawn: " + ", ".join(some((name for name, _ in types[6:]), 20)))] * (len(types) > 6)
     return [
+        *_needs(shader),
         table(("entry point", "stage", ""), entries),
         _bindings(shader.bindings),
+        table(("immediate", "type", "bytes"), ((i.name, i.type, i.type.size) for i in shader.immediates.values())),
         table(("override", "type", ""), overrides),
         Section(f"Structs ({len(types)})", structs, open=False),
     ]
@@ -103,7 +111,8 @@ def _(entry: EntryPoint) -> Document:
 
 def _stage_step(stage: Stage, lines: list[str]) -> tuple[str, list[str]]:
     constants = some((f"{name} = {value:.10g}" for name, value in stage.constants.items()), 8)
-    return f"{stage.entry.stage} shader", [f"fn {stage.entry.name}", *lines, *constants]
+    immediate = [stage.entry.immediate.declaration] if stage.entry.immediate else []
+    return f"{stage.entry.stage} shader", [f"fn {stage.entry.name}", *lines, *immediate, *constants]
 
 
 def _variants(pipeline: Bindable) -> list[RenderPipeline]:
@@ -140,6 +149,7 @@ def _pipeline(pipeline: Pipeline, summary: str, flow: Flow) -> Document:
         rows = [(one.title, str(about(one).targets) if isinstance(one, RenderPipeline) else "") for one in made]
         rows.append(("BindGroup", f"{view.named.group_count} cached"))
         blocks += [_checks(pipeline), Section("Long-form objects", [table((), rows)], open=False)]
+    blocks[1:1] = _needs(*(module.reflection for module in modules))
     blocks += [Section("Source", [source_block(module.code)], open=False) for module in modules]
     return heading(pipeline, summary, flow, *blocks, kind=type(pipeline).__name__)
 
@@ -169,6 +179,7 @@ def _(pipeline: RenderPipeline) -> Document:
         if b is not None
     ]
     rasteriser = [primitive["topology"], f"cull {primitive['cull_mode']}", *[f"{samples} samples"] * (samples > 1)]
+    rasteriser += [f"as {primitive['polygon_mode']}s"] * (primitive["polygon_mode"] not in (None, "fill"))
     steps = [
         ("vertex input", _varyings(vertex.entry.inputs) + buffers * (not short) or ["no buffers"]),
         _stage_step(vertex, _varyings(vertex.entry.outputs)),

@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ...spec import commands as op, descriptors as d, flags as f
+from ...spec.aliases import Data
 from ...spec.commands import SET_BIND_GROUP
 from ...spec.descriptors import Fields, Many
-from ...spec.errors import RhiError, refused
-from ..base.arguments import parse
+from ...spec.errors import RhiError, invalid, refused
+from ..base.arguments import Rules, parse
 from ..base.handle import Handle, own
 from ..pipelines.bind_group import BindGroup, Signature
 from ..pipelines.faults import Report
 from ..pipelines.pipeline import Pipeline
-from ..resources.buffer import Buffer, span, usable
+from ..resources.buffer import Buffer, span, upload_bytes, usable
+from ..resources.query import QuerySet
 from .recording import Recording
 
 if TYPE_CHECKING:
@@ -94,6 +96,7 @@ class Binder(Recorder):
         self._pipeline: Any = None
         self._report: Report | None = None  # the one that the pipeline was set with
         self._groups: list[BindGroup | None] = [None] * self._core.limits.max_bind_groups
+        self._immediate_words = 0  # a bit for each that has been set
         self._accepted = _NOTHING
         self._ready = False
 
@@ -149,6 +152,24 @@ class Binder(Recorder):
             offsets = parse(_OFFSETS, listed, doing, "the offsets")
         self._use_group(index, bind_group, bind_group._offsets(offsets, doing))
 
+    def set_immediates(self, offset: int, data: Data) -> None:
+        """Set bytes of the shaders' `var<immediate>`, for the draws or dispatches that follow, with any pipeline."""
+        self._check_open(doing := op.SET_IMMEDIATES)
+        self._need_feature("immediates", doing)
+        offset, memory = parse(d.U32, offset, doing, "offset"), upload_bytes(data, doing)[0]
+        if (offset | memory.size) & 3:
+            raise invalid(doing, "whole words of 4 bytes", f"got {memory.size} bytes at {offset}")
+        Rules(self._core, "immediates", {}, "setting").within(offset + memory.size, "max-immediate-size", "their end")
+        self._use_immediates(offset, tuple(memory.view("<i4").tolist()))
+
+    def _use_immediates(self, offset: int, words: tuple[int, ...]) -> None:
+        self._immediate_words |= (1 << len(words)) - 1 << offset // 4
+        self._commands.append((op.SET_IMMEDIATES, offset, words))
+
+    def _need_feature(self, feature: str, doing: str) -> None:
+        if feature not in self._core.features:
+            Rules(self._core, doing, {}, "calling").feature(feature, doing)
+
     def _open_slot(self, index: int, doing: str) -> int:
         """Check an index, and have the next draw or dispatch look at every group."""
         self._check_open(doing)
@@ -176,6 +197,9 @@ class Binder(Recorder):
         pipeline = self._pipeline
         if pipeline is None:
             raise refused(doing, "a pipeline", f"{self.title} has none; call set_pipeline() first")
+        if missing := pipeline._immediate_words & ~self._immediate_words:
+            hint = f"byte {4 * ((missing & -missing).bit_length() - 1)} has not been set; call set_immediates() first"
+            raise refused(doing, f"the immediates that {pipeline.title} reads", hint)
         for index in pipeline._required:
             group = self._groups[index]
             if group is None or self._accepted.get(group._signature) is not index:
@@ -198,11 +222,58 @@ class Pass(Binder):
 
     _encoder: "CommandEncoder | None"
     _end_command: op.Command
+    _counting = False  # whether a pipeline-statistics query is open
+    _written_queries: set[tuple[int, int | None]] | None = None
 
     def _check_open(self, doing: str) -> None:
         super()._check_open(doing)
         if self._encoder is None:
             raise refused(f"{doing} on {self.title}", "a pass that is still open", "it has ended; begin a new one")
+
+    def write_timestamp(self, query_set: QuerySet, query_index: int) -> None:
+        """Note the time at which the GPU gets here. It may overlap the commands before and after."""
+        self._write_query(op.WRITE_TIMESTAMP, "timestamp-query-inside-passes", "timestamp", query_set, query_index)
+
+    def begin_pipeline_statistics_query(self, query_set: QuerySet, query_index: int) -> None:
+        """Count what the set's `statistics` name, until `end_pipeline_statistics_query`."""
+        self._check_not_counting(doing := op.BEGIN_STATISTICS)
+        self._write_query(doing, "pipeline-statistics-query", "pipeline-statistics", query_set, query_index)
+        self._counting = True
+
+    def end_pipeline_statistics_query(self) -> None:
+        self._check_open(doing := op.END_STATISTICS)
+        if not self._counting:
+            raise refused(doing, "an open statistics query", "call begin_pipeline_statistics_query() first")
+        self._commands.append((doing,))
+        self._counting = False
+
+    def _write_query(self, code: str, feature: str, type: str, queries: QuerySet, index: int) -> None:
+        self._check_open(code)
+        self._need_feature(feature, code)
+        if own(self._core, queries, "QuerySet", code, "query_set").type != type:
+            raise invalid(code, f"a {type} query set", f"{queries.title} is for {queries.type}")
+        if self._written_queries is None:
+            ends = self._descriptor["timestamp_writes"] or {}
+            self._written_queries = {(ends["query_set"]._serial, ends[key]) for key in ends if key != "query_set"}
+        index = parse(d.U32, index, code, "query_index")
+        if index >= queries.count or (queries._serial, index) in self._written_queries:
+            raise refused(code, f"an index below {queries.count} that this pass has not used", f"got {index}")
+        self._written_queries.add((queries._serial, index))
+        queries._record_write(self._recording, 1 << index)
+        self._commands.append((code, queries, index))
+
+    def _check_not_counting(self, doing: str) -> None:
+        if self._counting:
+            raise refused(doing, "no open statistics query", "call end_pipeline_statistics_query() first")
+
+    def _check_balanced(self, doing: str) -> None:
+        super()._check_balanced(doing)
+        self._check_not_counting(doing)
+
+    def _unwind(self) -> None:
+        super()._unwind()
+        if self._counting:
+            self.end_pipeline_statistics_query()
 
     def end(self) -> None:
         """End the pass. A `with` block does this by itself."""

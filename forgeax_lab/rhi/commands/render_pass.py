@@ -10,6 +10,7 @@ from ...spec.errors import invalid, refused
 from ..base.arguments import Rules, parse
 from ..base.core import Core
 from ..pipelines.render_pipeline import Targets, check_targets
+from ..resources.buffer import Buffer
 from ..resources.texture import TextureView, need_usage
 from ..resources.usage import Use, view_use
 from .bundle import RenderBundle
@@ -105,6 +106,53 @@ class RenderPassEncoder(Drawer, Pass):
         self._open_query: int | None = None
         self._used_queries = 0
         self._encoder = encoder
+
+    def multi_draw_indirect(self, indirect_buffer: Buffer, indirect_offset: int, count: int) -> None:
+        """`count` of `draw_indirect`, whose arguments follow each other in the buffer."""
+        self._multi_draw(op.MULTI_DRAW, indirect_buffer, indirect_offset, count)
+
+    def multi_draw_indexed_indirect(self, indirect_buffer: Buffer, indirect_offset: int, count: int) -> None:
+        """`count` of `draw_indexed_indirect`, whose arguments follow each other in the buffer."""
+        self._multi_draw(op.MULTI_DRAW_INDEXED, indirect_buffer, indirect_offset, count)
+
+    def multi_draw_indirect_count(
+        self,
+        indirect_buffer: Buffer,
+        indirect_offset: int,
+        count_buffer: Buffer,
+        count_buffer_offset: int,
+        max_count: int,
+    ) -> None:
+        """`multi_draw_indirect` with as many as a u32 in `count_buffer` says, up to `max_count`."""
+        counter = count_buffer, count_buffer_offset
+        self._multi_draw(op.MULTI_DRAW_COUNT, indirect_buffer, indirect_offset, max_count, counter)
+
+    def multi_draw_indexed_indirect_count(
+        self,
+        indirect_buffer: Buffer,
+        indirect_offset: int,
+        count_buffer: Buffer,
+        count_buffer_offset: int,
+        max_count: int,
+    ) -> None:
+        """`multi_draw_indexed_indirect` with as many as a u32 in `count_buffer` says, up to `max_count`."""
+        counter = count_buffer, count_buffer_offset
+        self._multi_draw(op.MULTI_DRAW_INDEXED_COUNT, indirect_buffer, indirect_offset, max_count, counter)
+
+    def _multi_draw(
+        self, code: str, buffer: Buffer, offset: int, count: int, counter: tuple[Buffer, int] | None = None
+    ) -> None:
+        self._check_open(code)
+        self._need_feature("multi-draw-indirect" + "-count" * bool(counter), code)
+        prepare, stride = (self._prepare_indexed, 20) if "indexed" in code else (self._prepare, 16)
+        prepare(code)
+        count = parse(d.U32, count, code, "max_count" if counter else "count")
+        places = [self._indirect(buffer, offset, stride * count, code)]
+        places += [self._indirect(*counter, 4, code)] if counter else []
+        for read, _ in places:
+            self._read(read, code)
+        if count:
+            self._commands.append((code, *(part for place in places for part in place), count))
 
     def set_viewport(
         self, x: float, y: float, width: float, height: float, min_depth: float = 0, max_depth: float = 1

@@ -119,6 +119,8 @@ class Device(Presentable):
             texture_import=kind == "null" or core.backend.native() is not None,
             external_texture=kind in ("null", "webgpu"),
             ray_query=RayQueryCaps(False, "adapter-lacks-feature") if is_withheld else core.rays.caps,
+            multi_draw_indirect=compute and "multi-draw-indirect" in features,
+            push_constants="immediates" in features,
         )
 
     def _need_ray_query(self, doing: str, what: str) -> RayQueryCaps:

@@ -33,7 +33,7 @@ _SHADER = Schema(identity=(d.TEXT, REQUIRED), code=(d.TEXT, REQUIRED))
 _KINDS = ("compute_pipeline", "render_pipeline")
 _PIPELINE = Schema(identity=(d.TEXT, REQUIRED), kind=(_KINDS, REQUIRED), descriptor=(d.ANY, REQUIRED))
 _ENTRIES = Schema(shaders=(Many(_SHADER), REQUIRED), pipelines=(Many(_PIPELINE), REQUIRED))
-_GROUPS = Schema(bind_group_layouts=(Many(d.ANY), REQUIRED))
+_GROUPS = Schema(bind_group_layouts=(Many(d.ANY), REQUIRED), immediate_size=(d.U32, 0))
 
 
 def _within(value: int, limits: Mapping[str, int], name: str, doing: str) -> None:
@@ -112,9 +112,9 @@ def _pipeline(device: Device, entry: Mapping[str, Any], modules: Mapping[str, An
     doing, descriptor = "reading it", entry["descriptor"]
     if not isinstance(descriptor, dict) or not all(isinstance(key, str) for key in descriptor):
         raise invalid(doing, "an object for descriptor", f"got {brief(descriptor)}")
-    groups = parse(_GROUPS, descriptor.get("layout"), doing, "layout")["bind_group_layouts"]
-    layouts = [device.create_bind_group_layout(entries=group) for group in groups]
-    descriptor = {**descriptor, "layout": device.create_pipeline_layout(bind_group_layouts=layouts)}
+    layout = parse(_GROUPS, descriptor.get("layout"), doing, "layout")
+    layouts = [device.create_bind_group_layout(entries=group) for group in layout["bind_group_layouts"]]
+    descriptor = {**descriptor, "layout": device.create_pipeline_layout(**{**layout, "bind_group_layouts": layouts})}
     for stage in descriptor.keys() & _STAGES:
         identity = descriptor[stage].get("module") if isinstance(descriptor[stage], dict) else None
         if not isinstance(identity, str) or identity not in modules:

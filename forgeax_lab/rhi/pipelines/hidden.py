@@ -58,12 +58,15 @@ def has_room(layout: "PipelineLayout", stage: str, buffers: Sequence[str]) -> bo
 class HiddenGroup:
     """The layout of a stage's hidden buffers, after the caller's `groups`. They are numbered from 0."""
 
-    def __init__(self, device: "Device", groups: Sequence[Handle], stage: str, buffers: Sequence[str]) -> None:
+    def __init__(
+        self, device: "Device", groups: Sequence[Handle], stage: str, buffers: Sequence[str], immediate_size: int = 0
+    ) -> None:
         self._device, self.index = device, len(groups)
         entries = [{"binding": at, "visibility": STAGES[stage], "buffer": {"type": t}} for at, t in enumerate(buffers)]
         self._layout = Internal.create(device, "bind_group_layout", d.BIND_GROUP_LAYOUT, entries=entries)
-        layouts = (*groups, self._layout)
-        self.pipeline_layout = Internal.create(device, "pipeline_layout", d.PIPELINE_LAYOUT, bind_group_layouts=layouts)
+        layout: dict[str, Field] = {"bind_group_layouts": (*groups, self._layout)}
+        layout |= {"immediate_size": immediate_size} if immediate_size else {}
+        self.pipeline_layout = Internal.create(device, "pipeline_layout", d.PIPELINE_LAYOUT, **layout)
 
     def bind(self, *resources: Handle | dict[str, Any]) -> Command:
         """The command that sets these buffers, or ranges of buffers."""

@@ -77,6 +77,8 @@ def _slot(device: "Device", rules: Rules, entry: Fields) -> Slot:
         check_ability(rules, FORMATS[options["format"]], "s", "a storage texture")
         if options["access"] == "read-write":
             check_ability(rules, FORMATS[options["format"]], "w", "a read-write storage texture")
+        elif options["access"] == "atomic":
+            check_ability(rules, FORMATS[options["format"]], "a", "an atomic storage texture")
     elif slot.kind == "acceleration_structure":
         device._need_ray_query(rules.doing, "an acceleration structure binding")
     return slot
@@ -148,8 +150,14 @@ class PipelineLayout(Handle):
             layout or BindGroupLayout(device, {"entries": []}) for layout in checked["bind_group_layouts"]
         )
         _check_counts(device, rules, [list(group._slots.values()) for group in self._groups])
-        self._key = Frozen([("bind_group_layouts", tuple(group._key for group in self._groups))])
-        native = fields(d.PIPELINE_LAYOUT, label=checked["label"], bind_group_layouts=self._groups)
+        self._immediate_size = size = int(checked["immediate_size"])
+        if size:
+            rules.feature("immediates", "an immediate_size")
+            rules.within(size, "max-immediate-size", "the bytes of immediates")
+            rules.need(size % 4 == 0, "a multiple of 4 for immediate_size", f"got {size}")
+        immediates = {"immediate_size": size} if size else {}
+        self._key = Frozen([("bind_group_layouts", tuple(group._key for group in self._groups)), *immediates.items()])
+        native = fields(d.PIPELINE_LAYOUT, label=checked["label"], bind_group_layouts=self._groups, **immediates)
         super().__init__(device, checked, device._core.backend.create("pipeline_layout", native))
 
     def _counts(self, stage: str) -> Counter[str]:

@@ -1,6 +1,8 @@
 """What both kinds of pipeline share, and the compute pipeline."""
 
 import math
+from functools import reduce
+from operator import or_
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from ...backends.base import Raw
@@ -61,6 +63,7 @@ class Pipeline(Handle):
         check_layout(rules, layout, stages)
         self._stages, self._doing = stages, rules.doing + stages[-1].module._source.origin
         self._required = tuple(index for index, group in enumerate(layout._groups) if group._slots)
+        self._immediate_words = reduce(or_, (s.entry.immediate.words for s in stages if s.entry.immediate), 0)
         writable = any(slot.mode != "read" for group in layout._groups for slot in group._slots.values())
         self._groups_may_clash = writable and len(self._required) > 1
         self._accepted: dict[Signature | None, int] = {}  # signatures that passed `_accept`, with their group's index

@@ -41,7 +41,8 @@ class Program:
         ]
         self.lowered, self.stage = lowered[-1], final
         buffers = [BINDING_TYPES[name] for name in self.lowered.hidden]
-        self.hidden = HiddenGroup(device, groups, final.entry.stage, buffers) if buffers else None
+        immediate_size = pipeline._layout._immediate_size
+        self.hidden = HiddenGroup(device, groups, final.entry.stage, buffers, immediate_size) if buffers else None
         self._reports: dict[tuple[int, int, int], Report] = {}
         self._grids: dict[Any, Detour] = {}
 

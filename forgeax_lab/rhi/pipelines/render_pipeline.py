@@ -160,6 +160,8 @@ class RenderPipeline(Pipeline):
         rules.need(self._is_strip or not self._strip_format, "a strip_index_format only for strips", f"got {topology}")
         if primitive["unclipped_depth"]:
             rules.feature("depth-clip-control", "unclipped_depth")
+        if (mode := primitive["polygon_mode"]) not in (None, "fill"):
+            rules.feature(f"polygon-mode-{mode}", f"polygon_mode={mode!r}")
         covered = not multisample["alpha_to_coverage_enabled"] or (multisample["count"] > 1 and any(formats[:1]))
         rules.need(covered, "multisampling and a colour target for alpha_to_coverage_enabled", f"got {self._targets}")
         # What depth has to start as, if it tests or writes depth.

@@ -14,7 +14,14 @@ from ...wgsl.passes.external import lower_external_textures
 from ...wgsl.passes.folding import FoldOverrides
 from ...wgsl.plan import plan, tuning
 from ...wgsl.reflection import Binding, EntryPoint, Reflection, reflect
-from ...wgsl.refusals import check_barriers, check_divisors, check_sizes, in_own_words
+from ...wgsl.refusals import (
+    check_barriers,
+    check_divisors,
+    check_sizes,
+    check_subgroups,
+    check_wide_types,
+    in_own_words,
+)
 from ...wgsl.semantics.module import read
 from ..base.arguments import Rules
 from ..base.handle import Handle
@@ -25,13 +32,8 @@ if TYPE_CHECKING:
     from ..device.device import Device
 
 RAY_QUERY = "wgpu_ray_query"
-_ENABLES = {
-    "f16": "shader-f16",
-    "clip_distances": "clip-distances",
-    "dual_source_blending": "dual-source-blending",
-    "primitive_index": "primitive-index",
-    "subgroups": "subgroups",
-}
+# Only a pipeline that binds such a texture is refused, and it names the formats that would do.
+_OF_LAYOUTS = ("bgra8unorm-storage", "texture-formats-tier1", "texture-formats-tier2")
 
 
 def _ray_groups(bindings: Mapping[str, Binding]) -> list[int]:
@@ -50,8 +52,9 @@ class ShaderModule(Handle):
         self._doing = rules.doing.replace("creating", "compiling") + self._source.origin
         with self._blaming():
             self._reflection = reflection = reflect(self.code)
-        for name in reflection.enables:
-            rules.feature(_ENABLES.get(name), f"enable {name};")
+        for feature, cause in reflection.features.items():
+            if feature not in _OF_LAYOUTS:
+                rules.feature(feature, cause)
         if RAY_QUERY in reflection.enables or _ray_groups(self.bindings):
             device._need_ray_query(rules.doing, f"enable {RAY_QUERY};")
         self._tuning = tuning(device.adapter_info, self._source.own)
@@ -59,10 +62,12 @@ class ShaderModule(Handle):
         with self._blaming():
             library = core.rays.library() if RAY_QUERY in reflection.enables else None
             self._tree = read(reflection.source, library) if library else read(reflection.source)
+            check_wide_types(self._tree, self._doing)
             if not (self._source.own or self._source.stored):
                 check_sizes(self._tree, device.adapter_info.software, self._doing)
                 check_barriers(self._tree, self._doing)
                 check_divisors(self._tree, self._doing)
+                check_subgroups(self._tree, reflection.enables, self._doing)
             passes = plan(core.backend.compiler, self._tuning, self._features(self._ray_group))
             self._lowered = lower(self._tree, passes)
         native = fields(d.SHADER_MODULE, code=self._lowered.code)

@@ -9,7 +9,7 @@ from ...spec.flags import STAGES
 from ...spec.limits import MAX_LOCAL_BYTES
 from ...wgsl.editor import Lowered, Pass
 from ...wgsl.reflection import Binding, EntryPoint, Override
-from ...wgsl.semantics.types import Opaque
+from ...wgsl.semantics.types import Opaque, round_up
 from ..base.arguments import Rules
 from .layout import BindGroupLayout, PipelineLayout, Slot
 from .shader import ShaderModule
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..device.device import Device
 
 _RANGES = {"u32": (0, 2**32 - 1), "i32": (-(2**31), 2**31 - 1), "bool": (0, 1)}
-_ACCESS = {"write": "write-only", "read": "read-only", "read_write": "read-write"}
+_ACCESS = {"write": "write-only", "read": "read-only", "read_write": "read-write", "atomic": "atomic"}
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,8 @@ def derive_layout(device: "Device", rules: Rules, stages: list[Stage], dynamic_u
     for (group, number), users in places.items():
         layouts[group]._names[number] = users[0][1].name
         layouts[group]._offsets_optional = dynamic_uniforms
-    return PipelineLayout(device, {"bind_group_layouts": layouts}, rules)
+    size = max(round_up(stage.entry.immediate.type.size, 4) if stage.entry.immediate else 0 for stage in stages)
+    return PipelineLayout(device, {"bind_group_layouts": layouts, "immediate_size": size or None}, rules)
 
 
 def _mismatch(slot: Slot, binding: Binding) -> str | None:
@@ -143,6 +144,9 @@ def _mismatch(slot: Slot, binding: Binding) -> str | None:
 def check_layout(rules: Rules, layout: PipelineLayout, stages: list[Stage]) -> None:
     for stage in stages:
         entry = stage.entry
+        if (immediate := entry.immediate) is not None:
+            expected = f"an immediate_size of at least {immediate.type.size} for {immediate.declaration}"
+            rules.need(layout._immediate_size >= immediate.type.size, expected, f"got {layout._immediate_size}")
         for binding in entry.bindings.values():
             slots = layout._groups[binding.group]._slots if binding.group < len(layout._groups) else {}
             slot = slots.get(binding.binding)

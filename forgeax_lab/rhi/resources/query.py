@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...spec import descriptors as d
 from ...spec.descriptors import Fields
+from ...spec.enums import PipelineStatisticName
 from ...spec.errors import RhiError, invalid, refused
 from ...spec.limits import MAX_QUERIES
 from ..base.arguments import Rules
@@ -15,8 +16,17 @@ if TYPE_CHECKING:
     from ..device.device import Device
 
 
+def _check_statistics(rules: Rules, type: str, statistics: tuple[str, ...]) -> None:
+    if type != "pipeline-statistics":
+        return rules.need(not statistics, "statistics only with type='pipeline-statistics'", f"got {type}")
+    rules.feature("pipeline-statistics-query", "a pipeline-statistics query set")
+    in_order = statistics and statistics == tuple(name for name in PipelineStatisticName if name in statistics)
+    expected = f"some of {', '.join(PipelineStatisticName)} for statistics, in that order, which their results have"
+    rules.need(in_order, expected, f"got {', '.join(statistics) or 'none'}")
+
+
 class QuerySet(Resource):
-    """Slots that passes write timestamps or occlusion counts to."""
+    """Slots that passes write timestamps, occlusion counts or pipeline statistics to."""
 
     _kind = "QuerySet"
     # Sets of queries, one bit each: those that any pass was recorded to write, and those submitted but not resolved.
@@ -29,10 +39,12 @@ class QuerySet(Resource):
         count = checked["count"]
         if checked["type"] == "timestamp":
             rules.feature("timestamp-query", "a timestamp query set")
+        _check_statistics(rules, checked["type"], checked["statistics"])
         if count > MAX_QUERIES:
             raise RhiError("limit-exceeded", rules.doing, f"count <= {MAX_QUERIES}", f"got {count}; use several sets")
         rules.need(count, "a count of at least 1", "got 0")
-        super().__init__(device, checked, device._core.backend.create("query_set", checked), 8 * count)
+        self._stride = 8 * max(1, len(checked["statistics"]))  # the bytes of one resolved query
+        super().__init__(device, checked, device._core.backend.create("query_set", checked), self._stride * count)
 
     @property
     def type(self) -> str:
@@ -41,6 +53,11 @@ class QuerySet(Resource):
     @property
     def count(self) -> int:
         return int(self._descriptor["count"])
+
+    @property
+    def statistics(self) -> tuple[str, ...]:
+        """What each query of a pipeline-statistics set counts, as one u64 each."""
+        return tuple(self._descriptor["statistics"])
 
     def _free(self) -> None:
         """The native set goes with the handle: releasing it sooner would leave recorded commands dangling."""

@@ -108,7 +108,7 @@ class Layout:
         """The layout of one step along the first axis."""
         if self.type is not None or len(self.outer) < 2:
             return self.element
-        return _element_of_dtype(np.dtype((self.dtype, self.shape[1:])))
+        return _element_of_dtype(np.dtype((self.dtype, self.shape[1:])), wide=True)
 
     def views(self, memory: NDArray[np.uint8]) -> Any:
         """Views of `memory` in logical shapes: an array, or a dict of them for a struct."""
@@ -131,7 +131,7 @@ class Layout:
     def pack(self, value: Given, doing: str, name: str = "data") -> NDArray[np.uint8]:
         """The bytes of `value`, converted and arranged by field name. They may share memory with it."""
         if self.element.is_tight and (self.dtype.names is None or getattr(value, "dtype", None) == self.dtype):
-            array = as_array(value, doing, name) if self.dtype.names else convert(value, self.dtype, doing, name)
+            array = as_array(value, doing, name) if self.dtype.names else _converted(value, self.dtype, doing, name)
             _check_shape(array, self.shape, doing, name)
             return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
         memory = np.zeros(self.nbytes, np.uint8)
@@ -141,6 +141,16 @@ class Layout:
     def unpack(self, memory: NDArray[np.uint8], out: NDArray[Any]) -> None:
         """Copy the values in `memory` to `out`, an array of the logical shape."""
         _copy(out, self.views(memory))
+
+
+def _converted(value: Given, dtype: np.dtype[Any], doing: str, name: str) -> NDArray[Any]:
+    """numpy makes floats of a list that has both 1 and 2**63, which would round a 64-bit integer."""
+    is_listed = dtype.itemsize == 8 and dtype.kind in "iu" and isinstance(value, (list, tuple))
+    if is_listed and (array := as_array(value, doing, name)).dtype.kind == "f" and np.isfinite(array).all():
+        exact, limits = np.array(value, object), np.iinfo(dtype)
+        if all(number == int(number) and limits.min <= number <= limits.max for number in exact.flat):
+            return exact.astype(dtype)
+    return convert(value, dtype, doing, name)
 
 
 def _copy(out: NDArray[Any], source: Any) -> None:
@@ -169,7 +179,7 @@ def _is_records(value: Given) -> bool:
 
 def _fill(target: Any, value: Given, doing: str, name: str) -> None:
     if not isinstance(target, dict):
-        array = convert(value, target.dtype, doing, name)
+        array = _converted(value, target.dtype, doing, name)
         _check_shape(array, target.shape, doing, name)
         target[...] = array
         return
@@ -313,12 +323,13 @@ def layout_for(type: DataType, value: Given, doing: str, name: str = "data") -> 
     return layout_of_type(type, outer or (0,))
 
 
-def _narrowed(dtype: np.dtype[Any], doing: str, keep_padding: bool) -> np.dtype[Any]:
+def _stored(dtype: np.dtype[Any], wide: bool, keep_padding: bool) -> np.dtype[Any]:
     if dtype.subdtype:
-        return np.dtype((_narrowed(dtype.base, doing, keep_padding), dtype.shape))
+        return np.dtype((_stored(dtype.base, wide, keep_padding), dtype.shape))
     if dtype.names is None or dtype.fields is None:
-        return gpu_dtype(dtype, doing)
-    formats = [_narrowed(dtype[name], doing, keep_padding) for name in dtype.names]
+        narrow = gpu_dtype(dtype, "uploading an array")
+        return np.dtype(f"<{dtype.kind}8") if wide and dtype.itemsize >= 8 else narrow
+    formats = [_stored(dtype[name], wide, keep_padding) for name in dtype.names]
     fields: Any = {"names": dtype.names, "formats": formats}
     if keep_padding and all(new.itemsize == dtype[n].itemsize for n, new in zip(dtype.names, formats, strict=True)):
         fields.update(offsets=[dtype.fields[name][1] for name in dtype.names], itemsize=dtype.itemsize)
@@ -326,13 +337,12 @@ def _narrowed(dtype: np.dtype[Any], doing: str, keep_padding: bool) -> np.dtype[
 
 
 @lru_cache(maxsize=1024)
-def _element_of_dtype(dtype: np.dtype[Any]) -> Element:
-    doing = "uploading an array"
-    stored = _narrowed(dtype, doing, keep_padding=True)
+def _element_of_dtype(dtype: np.dtype[Any], wide: bool) -> Element:
+    stored = _stored(dtype, wide, keep_padding=True)
     name = "record" if dtype.base.names else str(stored.base)
-    return Element(name, tuple(_dtype_leaves(stored)), stored.itemsize, _narrowed(dtype, doing, keep_padding=False))
+    return Element(name, tuple(_dtype_leaves(stored)), stored.itemsize, _stored(dtype, wide, keep_padding=False))
 
 
-def layout_of_array(dtype: np.dtype[Any], shape: Shape) -> Layout:
-    """The layout that an array has as it is, once 64-bit numbers are narrowed."""
-    return Layout(_element_of_dtype(dtype), shape)
+def layout_of_array(dtype: np.dtype[Any], shape: Shape, wide: bool = False) -> Layout:
+    """The layout that an array has as it is, once 64-bit numbers are narrowed, unless they are to stay `wide`."""
+    return Layout(_element_of_dtype(dtype, wide), shape)

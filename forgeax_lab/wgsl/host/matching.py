@@ -75,6 +75,8 @@ def matches(content: Layout, type: DataType, strict: bool) -> bool:
         kinds = {leaf.dtype.kind == "f" for leaf in wanted.leaves}
         if plain and itemsize == 4 and kinds == {content.dtype.kind != "f"} and content.dtype.kind != "u":
             return False
+        if plain and itemsize == 4 and all(leaf.dtype.itemsize == 8 for leaf in wanted.leaves):
+            return False  # 64-bit data that was narrowed on its way
         counts = {row // itemsize * _count(content.element) for row in rows if row > itemsize or not plain}
         same_numbers = _count(wanted) in counts and (tail is None or not isinstance(type, Struct))
         return not same_numbers or bool((given[scalars != 0] != 0).all() and _fits(wanted, rows, scalars, given))

@@ -12,7 +12,7 @@ from ..semantics.types import DataType, Matrix, Scalar, Struct, Vector
 from .convert import Given, exact_up_to, is_bytes
 from .layout import element_of, layout_of_type
 
-_CODES = {"f32": "f", "i32": "i", "u32": "I", "f16": "e"}
+_CODES = {"f32": "f", "i32": "i", "u32": "I", "f16": "e", "f64": "d", "i64": "q", "u64": "Q"}
 _MISFITS = (struct.error, KeyError, TypeError, OverflowError, AttributeError, ValueError)
 
 

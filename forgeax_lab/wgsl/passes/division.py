@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ..edit import Part
 from ..editor import Editor
 from ..semantics import types as t
+from ..semantics.constants import spelled
 from ..semantics.inference import binary_type
 from ..semantics.places import path_of
 from ..semantics.ranges import ranges
@@ -34,14 +35,14 @@ class Division:
         self, editor: Editor, function: n.Function, a: n.Expression, operator: str, b: n.Expression
     ) -> list[Part]:
         type = binary_type(operator, a.type, b.type)
-        if (scalar := t.scalar_of(type)) not in (t.I32, t.U32):
+        if (scalar := t.scalar_of(type)) not in t.INTEGERS:
             return []
         (lowest, _), (least, most) = map(ranges(function).interval, (a, b))
-        may_be_negative = operator == "%" and scalar == t.I32 and min(lowest, least) < 0
+        may_be_negative = operator == "%" and scalar in t.SIGNED and min(lowest, least) < 0
         is_guarded = self.guards_zero and type == scalar
         if not may_be_negative and (is_guarded or least > 0 or most < -1):
             return []
-        editor.snippet("divisor", scalar, lowest=t.INTEGER_RANGES[scalar][0])
+        editor.snippet("divisor", scalar, lowest=spelled(t.INTEGER_RANGES[scalar][0], scalar))
         name = editor.snippet("remainder" if operator == "%" else "quotient", scalar)
         if isinstance(type, t.Vector):
             each = ", ".join(f"{name}(a.{axis}, b.{axis})" for axis in "xyzw"[: type.count])

@@ -21,6 +21,8 @@ def _is_beyond_naga(node: n.Expression) -> bool:
     match node:
         case n.Call(builtin=str(name)) if name in _LACKING or name.startswith(("pack", "unpack")):
             return True
+        case n.Call(function=None) if any(t.scalar_of(argument.type) in t.WIDE for argument in node.arguments):
+            return True
         case n.Binary(operator="&" | "|"):
             return t.scalar_of(node.type) == t.BOOL
         case n.Access() if isinstance(node.base.type, t.Result):

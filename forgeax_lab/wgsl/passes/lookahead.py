@@ -62,7 +62,8 @@ class _Spans:
         node = n.bare(node)
         is_vector = isinstance(node.type, t.Vector)
         key = node, component * is_vector
-        if key not in self._known and self._depth < _DEEPEST and t.scalar_of(node.type) in t.INTEGER_RANGES:
+        is_narrow = t.scalar_of(node.type) in (t.I32, t.U32, t.ABSTRACT_INT)
+        if key not in self._known and self._depth < _DEEPEST and is_narrow:
             self._depth += 1
             if node.value is not None:
                 found = self._fixed(*[node.value[component] if is_vector else node.value] * 2)

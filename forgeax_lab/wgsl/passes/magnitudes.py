@@ -7,5 +7,6 @@ from ..syntax import nodes as n
 
 def spell_out_abs(editor: Editor) -> None:
     for call in editor.find(n.Call):
-        if call.builtin == "abs" and call.stage == n.RUNTIME and t.scalar_of(call.type) == t.I32:
-            editor.edits.replace(call.callee, editor.snippet("magnitude", call.type, U=t.with_scalar(call.type, t.U32)))
+        if call.builtin == "abs" and call.stage == n.RUNTIME and (scalar := t.scalar_of(call.type)) in t.SIGNED:
+            shift = {"U": t.with_scalar(call.type, t.U32), "last": 63 if scalar == t.I64 else 31}
+            editor.edits.replace(call.callee, editor.snippet("magnitude", call.type, **shift))

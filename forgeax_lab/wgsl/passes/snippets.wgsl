@@ -6,7 +6,7 @@ fn fx_same$_(value: $T) -> $T { return value; }
 
 // What WGSL divides by: 1 in place of 0, and of -1 where the quotient would overflow.
 fn fx_divisor$_(a: $T, b: $T) -> $T {
-    return select(b, $T(1), (b == $T(0)) | ((a == $T($lowest)) & (b == ~$T(0))));
+    return select(b, $T(1), (b == $T(0)) | ((a == $lowest) & (b == ~$T(0))));
 }
 
 fn fx_quotient$_(a: $T, b: $T) -> $T { return a / fx_divisor$_(a, b); }
@@ -25,7 +25,7 @@ fn fx_opaque$_(value: $T) -> $T {
     return $T($U(value) - low + $U($F(low) + 0.25));
 }
 
-fn fx_magnitude$_(value: $T) -> $T { let sign = value >> $U(31); return (value ^ sign) - sign; }
+fn fx_magnitude$_(value: $T) -> $T { let sign = value >> $U($last); return (value ^ sign) - sign; }
 
 struct fx_box$_ { fx_flag: $T }
 

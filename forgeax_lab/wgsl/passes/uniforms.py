@@ -31,7 +31,8 @@ class UniformWords:
                 continue
             parts = t.types_in(variable.type)
             is_odd = _has_two_rows(variable.type) or (self.for_glsl and any(getattr(p, "is_spaced", 0) for p in parts))
-            if not is_odd or t.runtime_array(variable.type) or any(t.scalar_of(p) in (t.F16, t.BOOL) for p in parts):
+            in_words = not any(t.scalar_of(part) in (t.F16, t.BOOL, *t.WIDE) for part in parts)
+            if not is_odd or t.runtime_array(variable.type) or not in_words:
                 continue
             uses = [node for node in editor.find(n.Expression) if root_of(node) is variable and node.type is not None]
             loads = [node for node in uses if is_loaded(node)]

@@ -112,7 +112,7 @@ class Unroll:
         if count.bound.value is not None and count.start and count.start.value is not None:
             return True
         # A driver that finds the count to be a constant unrolls all of it, which keeps local arrays in registers.
-        is_open = any(getattr(node, "space", None) in ("uniform", "storage") for node in sources)
+        is_open = any(getattr(node, "space", None) in ("uniform", "immediate", "storage") for node in sources)
         has_arrays = any(index.space in ("function", "private", None) for index in loop.find(n.Index))
         return is_open or (self.on_cpu and not has_arrays)
 

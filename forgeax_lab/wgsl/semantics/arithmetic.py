@@ -13,7 +13,7 @@ from . import types as t
 from .types import ABSTRACT_FLOAT, BOOL, F16, F32, I32, INTEGER_RANGES, U32, Scalar
 
 Value: TypeAlias = Any  # a constant: a number, a bool, or a tuple of values
-CODES = {F32: "f", F16: "e", I32: "i", U32: "I"}
+CODES = {F32: "f", F16: "e", I32: "i", U32: "I", t.F64: "d", t.I64: "q", t.U64: "Q"}
 _AS_IN_PYTHON = words(
     "acos acosh asin asinh atan atanh atan2 ceil cos cosh degrees exp exp2 floor ldexp log log2 pow radians sin sinh "
     "sqrt tan tanh trunc"
@@ -57,20 +57,20 @@ def cast(value: Value, type: t.Inferred) -> Value:
 
 
 def wrapped(value: Value, scalar: Scalar | None) -> Value:
-    """`value` with 32-bit integers wrapped round."""
-    if scalar not in (I32, U32):
+    """`value` with concrete integers wrapped round."""
+    if scalar not in t.INTEGERS:
         return value
-    low = INTEGER_RANGES[scalar][0]
-    return each(lambda number: (number - low & _WORD) + low, value)
+    low, high = INTEGER_RANGES[scalar]
+    return each(lambda number: (number - low & high - low) + low, value)
 
 
 def converted(value: Value, source: t.Inferred, target: t.Inferred) -> Value:
     """What a conversion such as `u32(x)` gives."""
-    if target not in (I32, U32):
+    if target not in t.INTEGERS:
         return value
-    if source in (F32, F16, ABSTRACT_FLOAT):
+    if source in (*t.FLOATS, ABSTRACT_FLOAT):
         return each(lambda number: int(_clamp(number, *INTEGER_RANGES[target])), value)
-    return wrapped(value, target) if source in (I32, U32) else value
+    return wrapped(value, target) if source in t.INTEGERS else value
 
 
 def zero(type: t.Inferred) -> Value:

@@ -8,7 +8,7 @@ from . import types as t
 from .types import ABSTRACT_FLOAT, ABSTRACT_INT, BOOL, F16, F32, I32, U32, Matrix, Pointer, Scalar, Vector
 
 _SUFFIXES = {"f": F32, "h": F16, "i": I32, "u": U32}
-SIMPLE_TYPES: dict[str, Any] = {scalar.name: scalar for scalar in (BOOL, I32, U32, F32, F16)}
+SIMPLE_TYPES: dict[str, Any] = {scalar.name: scalar for scalar in (BOOL, *t.INTEGERS, *t.FLOATS)}
 SHAPES: dict[str, Any] = {f"vec{n}": Vector(ABSTRACT_INT, n) for n in (2, 3, 4)}
 SHAPES |= {f"mat{c}x{r}": Matrix(ABSTRACT_FLOAT, c, r) for c in (2, 3, 4) for r in (2, 3, 4)}
 SIMPLE_TYPES |= {
@@ -25,6 +25,7 @@ ATOMIC_WRITES = words(
     "atomicStore atomicAdd atomicSub atomicMax atomicMin atomicAnd atomicOr atomicXor atomicExchange "
     "atomicCompareExchangeWeak"
 )
+TEXTURE_WRITES = ("textureStore", "textureAtomic")  # how their names begin
 DERIVATIVES = frozenset(a + b for a in ("dpdx", "dpdy", "fwidth") for b in ("", "Coarse", "Fine"))
 OF_FLOATS = DERIVATIVES | words(
     "acos acosh asin asinh atan atanh atan2 ceil cos cosh cross degrees determinant distance exp exp2 faceForward "
@@ -84,7 +85,7 @@ def _pair(name: str, **members: t.Inferred) -> t.Struct:
 
 def _texture_result(name: str, given: Sequence[Any]) -> t.Inferred:
     texture = next((type for type in given if isinstance(type, t.Opaque)), None)
-    if texture is None or name == "textureStore":
+    if texture is None or name.startswith(TEXTURE_WRITES):
         return None
     if name == "textureDimensions":
         return U32 if "1d" in texture.name else Vector(U32, 3 if "3d" in texture.name else 2)

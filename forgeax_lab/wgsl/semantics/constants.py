@@ -9,7 +9,7 @@ from . import arithmetic as a, builtins, types as t
 from .types import ABSTRACT_FLOAT, ABSTRACT_INT, BOOL, F16, F32, I32, U32, Matrix, Scalar, Vector
 
 COMPARISONS = frozenset(("<", "<=", ">", ">=", "==", "!="))
-_SUFFIXES = {"i": I32, "u": U32, "f": F32, "h": F16}
+_SUFFIXES = {"i": I32, "u": U32, "f": F32, "h": F16, "li": t.I64, "lu": t.U64, "lf": t.F64}
 _MISFITS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error)
 _LARGEST_ZERO = 1 << 16
 
@@ -21,13 +21,14 @@ def literal(text: str) -> tuple[Scalar | None, Any]:
     is_hex = text[:2] in ("0x", "0X")
     is_float = "." in text or ("p" if is_hex else "e") in text.lower()
     suffixed = text[-1] in ("iu" if is_hex and "p" not in text.lower() else "iufh")
-    scalar = _SUFFIXES[text[-1]] if suffixed else ABSTRACT_FLOAT if is_float else ABSTRACT_INT
-    digits = text[: len(text) - suffixed]
+    suffix = text[-2:] if text[-2:-1] == "l" else text[-1] * suffixed
+    scalar = _SUFFIXES[suffix] if suffix else ABSTRACT_FLOAT if is_float else ABSTRACT_INT
+    digits = text.removesuffix(suffix)
     try:
         number = (float.fromhex if is_hex else float)(digits) if is_float else int(digits, 16 if is_hex else 10)
         return scalar, a.cast(number, scalar)
     except _MISFITS:
-        return None if digits.endswith("l") else scalar, None
+        return scalar, None
 
 
 def spelled(value: a.Value, type: t.Inferred) -> str:
@@ -39,7 +40,9 @@ def spelled(value: a.Value, type: t.Inferred) -> str:
         return str(value).lower()
     if type in (ABSTRACT_INT, ABSTRACT_FLOAT):
         return f"({value!r})"
-    return f"{type}({value!r})"
+    if type == t.U64:  # it may be too large for an abstract integer
+        return f"{value}lu"
+    return f"i64({value + 1} - 1)" if type == t.I64 and value < 0 else f"{type}({value!r})"
 
 
 def as_type(value: a.Value, type: t.Inferred) -> a.Value:
@@ -78,11 +81,12 @@ def _called(node: n.Call, values: list[Any]) -> a.Value:
     if node.builtin not in builtins.FUNCTIONS:
         return _constructed(node.type, list(node.arguments), values)
     if name == "bitcast":
-        return a.bitcast(
-            values[0], t.with_scalar(given[0], U32) if _is_large(values[0]) else t.concrete(given[0]), node.type
-        )
+        is_word = t.scalar_of(given[0]) is ABSTRACT_INT and _is_large(values[0])
+        return a.bitcast(values[0], t.with_scalar(given[0], U32) if is_word else t.concrete(given[0]), node.type)
     shared, alike = builtins.operand_type(name, given), builtins.ALIKE.get(name, len(values))
     values[:alike] = [a.cast(value, shared) for value in values[:alike]]
+    if name in builtins.OF_INTEGERS and t.scalar_of(shared) in t.WIDE:
+        return None
     if name == "extractBits":
         values.append(t.scalar_of(shared) == I32)
     result = a.WHOLE[name](*values) if name in a.WHOLE else a.each(a.BY_COMPONENT[name], *values)
@@ -96,7 +100,8 @@ def _is_large(value: a.Value) -> bool:
 def _combined(node: n.Binary, left: a.Value, right: a.Value) -> a.Value:
     types = node.left.type, node.right.type
     if node.operator in ("<<", ">>"):
-        if t.scalar_of(node.type) is not ABSTRACT_INT and max(right if isinstance(right, tuple) else [right]) >= 32:
+        bits = 64 if (scalar := t.scalar_of(node.type)) in t.WIDE else 32
+        if scalar is not ABSTRACT_INT and max(right if isinstance(right, tuple) else [right]) >= bits:
             return None
     else:
         scalar = t.common(map(t.scalar_of, types))

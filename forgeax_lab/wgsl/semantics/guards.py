@@ -6,7 +6,7 @@ from operator import or_
 from typing import Any
 
 from ..syntax import nodes as n
-from .builtins import ATOMIC_WRITES
+from .builtins import ATOMIC_WRITES, TEXTURE_WRITES
 from .constants import COMPARISONS
 from .module import Module
 from .places import is_loaded, root_of
@@ -63,13 +63,13 @@ class _Taint:
             compares = isinstance(node, n.Binary) and node.operator in (*COMPARISONS, "%")
             if marks & _ID and (compares or (isinstance(node, n.Call) and node.builtin in _LIMITERS)):
                 marks |= _GUARDED
-            fetches = is_loaded(node) and node.space in ("storage", "uniform")
+            fetches = is_loaded(node) and node.space in ("storage", "uniform", "immediate")
             if isinstance(node, n.Call):
                 fetches = node.callee.name.startswith(("texture", "atomic"))
                 if (
                     node.builtin in ATOMIC_WRITES
                     and getattr(next(iter(node.arguments), node).type, "space", "") == "storage"
-                ) or node.builtin == "textureStore":
+                ) or (node.builtin or "").startswith(TEXTURE_WRITES):
                     self._write(node, marks | flow)
                 for argument in node.arguments:
                     if isinstance(argument.type, Pointer) and argument.type.space != "storage":

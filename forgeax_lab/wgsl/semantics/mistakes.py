@@ -18,7 +18,7 @@ _OTHER_LANGUAGES = {
     "dFdx": "dpdx",
     "dFdy": "dpdy",
 }
-_FLOATS = (F32, t.F16, t.ABSTRACT_FLOAT)
+_FLOATS = (*t.FLOATS, t.ABSTRACT_FLOAT)
 
 
 def quoted(node: n.Node) -> str:
@@ -169,8 +169,8 @@ def _assignment(node: n.Assignment) -> str | None:
     target, root = node.target, root_of(node.target)
     if target is None or root is None or target.type is None:
         return None
-    if target.space in ("uniform", "storage") and not is_writable(root):
-        cure = "a uniform cannot be written" if target.space == "uniform" else "declare it var<storage, read_write>"
+    if target.space in ("uniform", "immediate", "storage") and not is_writable(root):
+        cure = "declare it var<storage, read_write>" if target.space == "storage" else "a uniform cannot be written"
         return f"`{root.name}` is read-only; {cure}"
     if isinstance(target.type, Pointer):
         return f"{quoted(target)} is a pointer; write `*{quoted(target)[1:]} to change what it points to"
@@ -243,7 +243,7 @@ def mistake_in(node: n.Node) -> str | None:
             return _call(node)
         case n.Binary():
             return _operation(node.left, node.operator, node.right)
-        case n.Unary(operator="-") if t.scalar_of(node.type) in (U32, BOOL):
+        case n.Unary(operator="-") if t.scalar_of(node.type) in (U32, t.U64, BOOL):
             return f"{_is(node.operand)}, which has no negative; convert it with i32() or f32() first"
         case n.Unary(operator="!") if t.scalar_of(node.type) not in (None, BOOL):
             return f"`!` takes a bool, but {_is(node.operand)}"

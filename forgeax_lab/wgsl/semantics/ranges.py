@@ -16,6 +16,7 @@ from .places import root_of
 from .termination import Interval, Proof, prove
 from .types import I32, INTEGER_RANGES, U32, Array, concrete, part_of
 
+_UNIFORM = ("uniform", "immediate")
 _ANY = (-(2**63), 2**63)
 _BY_CORNERS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
@@ -101,11 +102,11 @@ class Ranges:
                     self.counted_by[node] = loop
                     return self._key(target, loop)
                 return (
-                    self._key(target) if target.kind in ("parameter", "override") or target.space == "uniform" else None
+                    self._key(target) if target.kind in ("parameter", "override") or target.space in _UNIFORM else None
                 )
             case n.Parentheses():
                 return self._keys[node.inner]
-            case n.Access() if node.space in (None, "uniform") and node.base.space in (None, "uniform"):
+            case n.Access() if node.space in (None, *_UNIFORM) and node.base.space in (None, *_UNIFORM):
                 return self._key(node.member, self._keys[node.base]) if whole_type(node) == node.base.type else None
             case n.Binary():
                 return self._key(node.operator, self._keys[node.left], self._keys[node.right])

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 SCALAR_DTYPES = {"f32": "<f4", "i32": "<i4", "u32": "<u4", "f16": "<f2", "bool": "<u4"}
+SCALAR_DTYPES |= {"f64": "<f8", "i64": "<i8", "u64": "<u8"}
+_SIZES = {name: int(dtype[2]) for name, dtype in SCALAR_DTYPES.items()}
 
 
 def round_up(value: int, multiple: int) -> int:
@@ -18,7 +20,7 @@ class Scalar:
 
     @property
     def size(self) -> int:
-        return 2 if self.name == "f16" else 4
+        return _SIZES.get(self.name, 4)
 
     @property
     def align(self) -> int:
@@ -37,9 +39,12 @@ class Atomic(Scalar):
 
 
 BOOL, I32, U32, F32, F16 = map(Scalar, ("bool", "i32", "u32", "f32", "f16"))
+WIDE = I64, U64, F64 = Scalar("i64"), Scalar("u64"), Scalar("f64")
+FLOATS, INTEGERS, SIGNED = (F32, F16, F64), (I32, U32, I64, U64), (I32, I64)
 # The types of literals with no suffix. They convert to whatever their context needs.
 ABSTRACT_INT, ABSTRACT_FLOAT = Scalar("abstract integer"), Scalar("abstract float")
 INTEGER_RANGES = {I32: (-(2**31), 2**31 - 1), U32: (0, 2**32 - 1), ABSTRACT_INT: (-(2**63), 2**63 - 1)}
+INTEGER_RANGES |= {I64: (-(2**63), 2**63 - 1), U64: (0, 2**64 - 1)}
 
 
 @dataclass(frozen=True)
@@ -218,7 +223,7 @@ def converts(given: Inferred, wanted: Inferred) -> bool:
     if given == wanted:
         return True
     source, target = scalar_of(given), scalar_of(wanted)
-    fits = (I32, U32, F32, F16, ABSTRACT_FLOAT) if source is ABSTRACT_INT else (F32, F16) * (source is ABSTRACT_FLOAT)
+    fits = (*INTEGERS, *FLOATS, ABSTRACT_FLOAT) if source is ABSTRACT_INT else FLOATS * (source is ABSTRACT_FLOAT)
     return target is not None and target in fits and with_scalar(given, target) == wanted
 
 
