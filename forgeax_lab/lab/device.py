@@ -143,8 +143,8 @@ class Device(rhi.Device):
         blend: Blend | Sequence[Blend] = None,
         write_mask: Flags | Sequence[Flags] = "rgba",
         alpha_to_coverage: bool = False,
-        depth_compare: str = "less",
-        depth_write: bool = True,
+        depth_compare: str | None = None,
+        depth_write: bool | None = None,
         depth_bias: int = 0,
         depth_bias_slope_scale: float = 0.0,
         depth_bias_clamp: float = 0.0,
@@ -162,6 +162,7 @@ class Device(rhi.Device):
         with an item for each target. `stencil` has `compare`, `reference`, `pass_op`, `fail_op`, `depth_fail_op`,
         `read_mask` and `write_mask`, and in `front` or `back` what differs for those faces.
 
+        Depth tests `less` and is written, by default. A fragment shader alone does neither, and lies on the far plane.
         `checks` and `loop_budget` are as for `kernel`, and apply to the fragment shader's loops.
         """
         wanted = self._default_checks.changed(checks, loop_budget, "creating a pipeline")

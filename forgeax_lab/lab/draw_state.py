@@ -31,15 +31,20 @@ class DrawState:
     blend: Blend | Sequence[Blend]
     write_mask: Flags | Sequence[Flags]
     alpha_to_coverage: bool
-    depth_compare: str
-    depth_write: bool
+    depth_compare: str | None
+    depth_write: bool | None
     depth_bias: int
     depth_bias_slope_scale: float
     depth_bias_clamp: float
     stencil: Mapping[str, Field] | None
 
-    def check(self, rules: Rules) -> None:
+    def check(self, rules: Rules, has_own_depth: bool) -> None:
         """What the long form cannot judge. It leaves copies, which later changes by the caller do not reach."""
+        if self.depth_compare is None:
+            self.depth_compare = "less" if has_own_depth else "always"
+        self.depth_write = has_own_depth if self.depth_write is None else self.depth_write
+        hint = f"got {brief(self.depth_bias)}; a step is about 6e-8 of the depth range, and 2 is a usual start"
+        rules.need(not isinstance(self.depth_bias, float), "a whole number of depth steps for depth_bias", hint)
         self.blend = _each(self.blend, lambda blend: _blend(rules, blend))
         self.write_mask = _each(self.write_mask, _channels)
         self.alpha_to_coverage = rules.parse(d.BOOL, self.alpha_to_coverage, "alpha_to_coverage")
@@ -49,13 +54,13 @@ class DrawState:
                 rules.need(key in _STENCIL, "known keys in stencil", f"got {brief(key)}; {suggest(key, _STENCIL)}")
             for side in ("front", "back"):
                 rules.need(isinstance(stencil.get(side, {}), Mapping), f"a dict for stencil.{side}", "got none")
-            self.stencil = {
-                **stencil,
-                "reference": rules.parse(d.U32, stencil.get("reference", 0), "stencil.reference"),
-            }
+            reference = rules.parse(d.U32, stencil.get("reference", 0), "stencil.reference")
+            rules.need(reference < 256, "a stencil.reference from 0 to 255", f"got {reference}")
+            self.stencil = {**stencil, "reference": reference}
 
     def natural_depth(self, writes_depth: bool) -> str | None:
         """The format of the depth buffer that it cannot do without."""
+        writes_depth |= bool(self.depth_bias or self.depth_bias_slope_scale)
         return "depth24plus-stencil8" if self.stencil is not None else "depth32float" if writes_depth else None
 
     def colors(self, rules: Rules, targets: Targets, written: Collection[int | None]) -> list[dict[str, Any] | None]:
@@ -76,6 +81,8 @@ class DrawState:
         if self.stencil is not None:
             hint = f'it has {targets.depth or "none"}; give depth= a texture of format "depth24plus-stencil8"'
             rules.need(format and format.has_stencil, "a pass with a stencil, for stencil=", hint)
+        if self.depth_bias or self.depth_bias_slope_scale:
+            rules.need(format and format.has_depth, "a pass with depth, for a depth bias", "give the pass depth=")
         if format is not None:
             made["depth_stencil"] = {"format": format.name, **self._depth(format.has_depth), **self._stencil()}
         return made

@@ -119,7 +119,7 @@ class Encoder(CommandEncoder):
         ):
             operations = {"load_op": "load" if value is None else "clear", "store_op": "store", "clear_value": value}
             colors.append(None if one is None else {"view": _view(one), "resolve_target": _view(into), **operations})
-        load = "load" if clear is None else "clear"
+        load = "load" if all(value is None for value in listed(clear)) else "clear"
         if depth is not None:
             descriptor["depth_stencil_attachment"] = _depth_attachment(_view(depth), load, clear_depth, clear_stencil)
         drawing = self.begin_render_pass(color_attachments=colors, **descriptor)

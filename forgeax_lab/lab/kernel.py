@@ -109,6 +109,8 @@ class Kernel(Bindable, ComputePipeline):
                 if has_barrier(module.reached(module.entry_points[about(self).stages[0].entry.name]))
                 else f"begin the shader with\nif ({outside}) {{ return; }}"
             )
+            if wanted[1:] == (1, 1) and group[1:] != (1, 1):
+                cure = f"give threads= a count for each axis, such as {group}, or {cure}"
             hint = (
                 f"threads={threads} rounds up to {ran}, and the extra threads would write too, in line {line}. "
                 f"With id as the global_invocation_id, {cure}  // or arrayLength(&data)\n"

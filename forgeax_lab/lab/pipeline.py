@@ -31,12 +31,13 @@ from ..rhi.extension import (
 from ..spec import descriptors as d
 from ..spec.aliases import Size
 from ..spec.errors import brief, invalid
+from ..spec.formats import FORMATS
 from ..wgsl.host.convert import as_records, convert, is_table
 from ..wgsl.link import Source, packaged
 from ..wgsl.reflection import EntryPoint, Varying
 from .bindable import Bindable, BindableView, Constants, Indirect, Shader, keep_compiled, shader_of
 from .draw_state import DrawState
-from .encoder import Clear, Target, clear_values, listed
+from .encoder import Clear, Encoder, Target, clear_values, listed
 from .vertices import Stream, mesh_buffers, packed_stream, stream_of, uv_sets_wanted, vertex_layouts
 
 if TYPE_CHECKING:
@@ -68,10 +69,11 @@ class Pipeline(Bindable, rhi.RenderPipeline):
             for stage, module in modules.items()
             if (name := entries[stage]) or stage == "vertex" or _has_stage(module, stage)
         }
-        state.check(rules)
         _check_shared_bindings(rules, self._entries)
         self._modules, self._constants, self._state = modules, constants, state
         self._covers = modules["vertex"].code == packaged(__package__, "cover")
+        has_frag_depth = any("frag_depth" in entry.builtins for entry in self._entries.values())
+        state.check(rules, has_frag_depth or not self._covers)
         self._label = label or self._entries.get("fragment", self._entries["vertex"]).name
         self._inputs = self._entries["vertex"].inputs
         self._packed = (packed_stream(self._inputs),) if self._inputs else ()
@@ -81,8 +83,9 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         for output in outputs.values():
             rules.need(output.count != 3, "1, 2 or 4 components in a fragment output", "got 3; return vec4(rgb, 1.0)")
         formats = tuple(_default_format(outputs.get(location)) for location in range(max(outputs, default=-1) + 1))
-        writes_depth = not formats or any("frag_depth" in entry.builtins for entry in self._entries.values())
-        targets = Targets(formats, state.natural_depth(writes_depth), 4 if state.alpha_to_coverage else 1)
+        targets = Targets(
+            formats, state.natural_depth(has_frag_depth or not formats), 4 if state.alpha_to_coverage else 1
+        )
         self._asked = Options(checks, named=True)  # a variant with a depth test may not be able to have them
         rhi.RenderPipeline.__init__(self, device, self._describe(targets, self._packed, None)[0], self._asked)
         compiled(self)
@@ -96,6 +99,8 @@ class Pipeline(Bindable, rhi.RenderPipeline):
 
     def _constants_of(self, stage: str) -> Constants:
         """All but those that only the other source has."""
+        if self._covers and stage == "vertex":
+            return {"fx_far": float("greater" not in str(self._state.depth_compare))}
         own, other = (
             set(self._modules[name].reflection.overrides) for name in (stage, *self._modules.keys() - {stage})
         )
@@ -223,41 +228,64 @@ class Pipeline(Bindable, rhi.RenderPipeline):
         clear: Clear = (0, 0, 0, 1),
         depth: Target | bool | None = None,
         clear_depth: float | None = None,
+        clear_stencil: int | None = None,
         samples: int | None = None,
+        encoder: Encoder | None = None,
         **arguments: Argument,
     ) -> Any:
         """Draw once into a new texture of `size`, or into `target`, and return that texture.
 
-        A list of formats or of targets gives a list. A mesh gets a depth buffer unless `depth=False`; `depth` may also
-        be a texture. `samples` is 1, or 4 with `alpha_to_coverage`. The rest is as for `draw` and `render_pass`.
+        A list of formats or of targets gives a list, and a shader with no colours gives its depth. A mesh gets a depth
+        buffer unless `depth=False`; `depth` may also be a texture. `samples` is 1, or 4 with `alpha_to_coverage`.
+        With `encoder` it is recorded. The rest is as for `draw` and `render_pass`.
         """
         doing, device, natural = f"rendering with {self.title}", self.device, about(self).targets
-        for name in ("size", "target", "format", "clear", "depth", "clear_depth", "samples"):
+        for name in (
+            "size",
+            "target",
+            "format",
+            "clear",
+            "depth",
+            "clear_depth",
+            "clear_stencil",
+            "samples",
+            "encoder",
+        ):
             if name in self._named.used and name not in self._bound:
                 raise self._hiding(name)
+        if not natural.colors and target is None and isinstance(depth, (Texture, rhi.TextureView)) and not format:
+            target, depth = depth, None
         if target is None:
-            size, format = (256, 256) if size is None else size, format or next(iter(natural.colors), None)
+            size, format = (256, 256) if size is None else size, format or next(iter(natural.colors), natural.depth)
             made = [device.texture(size=size, format=one, label=self.label) for one in listed(format)]
             target = made if isinstance(format, (list, tuple)) else made[0]
         elif size is not None or format is not None:
             raise invalid(doing, "either target=, or size= and format=", "got both")
         if not (targets := listed(target)):
-            raise invalid(
-                doing, "at least one target", "got none; for depth alone, use encoder.render_pass(None, depth=)"
-            )
+            raise invalid(doing, "at least one target", "got none")
         for one in targets:
             own(runtime(self), one, "Texture" if isinstance(one, Texture) else "TextureView", doing, "target")
         extent: dict[str, Any] = {
             "size": targets[0].size[:2],
             "samples": natural.samples if samples is None else samples,
         }
-        if depth is True or (depth is None and (isinstance(as_mesh(mesh), Mesh) or natural.depth)):
+        if not natural.colors and depth is None and not FORMATS[targets[0].format].is_color:
+            depth, targets, extent["samples"] = targets[0], [], 1
+        elif depth is True or (depth is None and (isinstance(as_mesh(mesh), Mesh) or natural.depth)):
             depth = device.texture(format=natural.depth or "depth32float", label="depth", **extent)
         options: dict[str, Any] = {"clear": clear, "clear_depth": clear_depth, "depth": depth or None}
         if extent["samples"] != 1:
-            pairs = zip(targets, clear_values(clear, len(targets)), strict=True)
+            pairs = [*zip(targets, clear_values(clear, len(targets)), strict=True)]
+            if encoder is not None and any(value is None for _, value in pairs):
+                hint = (
+                    "keep a texture of samples=4 yourself, and use encoder.render_pass(it, resolve=target, clear=None)"
+                )
+                raise invalid(doing, "samples with clear=None only without encoder=", hint)
             options["resolve"], targets = targets, [_samples_for(one, value is None, extent) for one, value in pairs]
-        with device.encoder() as encoder, encoder.render_pass(targets, **options) as drawing:
+        with (
+            device._recording_into(encoder, doing) as recorder,
+            cast(Encoder, recorder).render_pass(targets, clear_stencil=clear_stencil, **options) as drawing,
+        ):
             self.draw(drawing, mesh, **arguments)
         return target
 
@@ -291,6 +319,7 @@ def _check_shared_bindings(rules: Rules, entries: Mapping[str, EntryPoint]) -> N
             same_place = (ours.group, ours.binding) == (theirs.group, theirs.binding)
             if same_place or ours.name == theirs.name:
                 hint = f"the vertex shader has {ours.declaration}, and the fragment shader {theirs.declaration}"
+                hint += ", with other members" * (ours.declaration == theirs.declaration)
                 agree = same_place and (ours.name, ours.type, ours.kind) == (theirs.name, theirs.type, theirs.kind)
                 rules.need(agree, "a binding that both stages share to have one name, place and type", hint)
 

@@ -5,7 +5,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, NoReturn
 
 from ..rhi import CommandEncoder
-from ..rhi.extension import Script, about, discard, next_size, own, parse, runtime
+from ..rhi.extension import Script, about, discard, next_size, own, parse, runtime, thread_submits
 from ..spec import descriptors as d
 from ..spec.aliases import Field
 from ..spec.errors import refused
@@ -25,9 +25,14 @@ class Steps(Encoder):
     def __init__(self, device: "Device", label: str) -> None:
         super().__init__(device, {"label": label})
         self._script = Script(self)
+        runtime(self).flush("recording steps")  # so that a call which would be gathered counts as a submit
+        self._submits = thread_submits()
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         try:
+            if error is None and thread_submits() != self._submits:
+                hint = "something ran at once, and would not run again; pass encoder= to it, or do it before the block"
+                raise refused(f"recording {self.title}", "calls that record into the steps", hint)
             if error is None:
                 self._script.close(self)
         finally:

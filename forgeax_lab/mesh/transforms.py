@@ -56,7 +56,7 @@ def look_at(eye: ArrayLike, target: ArrayLike = (0, 0, 0), up: ArrayLike = (0, 1
     doing = "making a view matrix"
     eye, target, up = (_numbers(v, (3,), doing, name) for name, v in (("eye", eye), ("target", target), ("up", up)))
     back = _unit(eye - target, doing, "eye and target to differ")
-    right = _unit(np.cross(up, back), doing, "an up that is not along the line of sight")
+    right = _unit(np.cross(up, back), doing, "an up= that is not along the line of sight")
     matrix = np.eye(4)
     matrix[:3, :3] = right, np.cross(back, right), back
     matrix[:3, 3] = -matrix[:3, :3] @ eye

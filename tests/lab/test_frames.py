@@ -135,3 +135,52 @@ def test_a_shadow_map_puts_the_shadow_where_the_light_says(dev):
     expected = np.full((16, 16), 255)
     expected[6:10, 2:6] = 0  # light at 45 degrees moves the roof's shadow by its height
     assert (picture.read()[..., 0] == expected).all()
+
+
+SKY = "@fragment fn main() -> @location(0) vec4f { return vec4(0.0, 0.0, 1.0, 1.0); }"
+
+
+@pytest.mark.parametrize(("test", "sky_test"), [("less", None), ("less", "less-equal"), ("greater", "greater-equal")])
+def test_a_fragment_shader_alone_lies_behind_a_scene(dev, test, sky_test):
+    sky, thing, target = (
+        dev.pipeline(SKY, depth_compare=sky_test),
+        quad(dev, depth_compare=test),
+        dev.texture(size=(2, 1)),
+    )
+    draws = [sky.draw, thing.bind(box=LEFT, color=WHITE).draw]
+    with (
+        dev.encoder() as enc,
+        enc.render_pass(target, depth=dev.texture(size=(2, 1), format="depth32float")) as drawing,
+    ):
+        for draw in draws[:: -1 if sky_test else 1]:
+            draw(drawing, vertices=3 if draw is draws[0] else 4)
+    assert target.read().tolist() == [[[255] * 4, [0, 0, 255, 255]]]
+
+
+def test_render_gives_depth_for_a_shader_with_no_colours_and_can_be_recorded(dev):
+    caster = dev.pipeline(QUAD, topology="triangle-strip").bind(box=LEFT)
+    assert caster.render(vertices=4, size=(2, 1)).read().ravel().tolist() == [0.5, 1]
+    for name in ("target", "depth"):
+        with dev.record() as steps:
+            caster.render(
+                vertices=4, encoder=steps, **{name: (made := dev.texture(size=(2, 1), format="depth32float"))}
+            )
+        assert not made.read().any()
+        steps.run()
+        assert made.read().ravel().tolist() == [0.5, 1]
+
+
+def test_a_list_of_none_keeps_depth_too(dev):
+    depth = dev.texture(size=(1, 1), format="depth32float")
+    target = quad(dev).render(vertices=4, box=ALL, color=WHITE, size=(1, 1), depth=depth)
+    far = quad(dev, constants={"z": 0.8})
+    assert far.render(vertices=4, box=ALL, color=(0, 0, 0, 0), target=target, depth=depth, clear=[None]).read().all()
+
+
+def test_options_that_would_do_nothing_are_refused(dev):
+    with raises("rhi-descriptor-invalid", "depth steps"):
+        quad(dev, depth_bias=0.005)
+    with raises("rhi-descriptor-invalid", "0 to 255"):
+        quad(dev, stencil={"reference": 300})
+    with raises("rhi-descriptor-invalid", "a pass with depth"):
+        quad(dev, depth_bias=2).render(vertices=4, box=ALL, color=WHITE, depth=False)

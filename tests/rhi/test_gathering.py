@@ -289,3 +289,10 @@ def test_a_timed_case_that_forgets_its_encoder_is_refused(own, patient):
     held_back(own, mix, a, b)
     with pytest.raises(fx.TimingError, match="pass encoder=enc"):
         fx.measure(lambda enc: (mix(a, b, encoder=enc), mix(a, b)), device=own)
+
+
+def test_steps_refuse_a_call_that_forgets_their_encoder(own, patient):
+    mix, a, b = mixer(own), own.zeros(N, "u4"), own.zeros(N, "u4")
+    held_back(own, mix, a, b)
+    with raises("webgpu-runtime-error", "pass encoder="), own.record():
+        mix(a, b)

@@ -60,7 +60,11 @@ def _bind_view(rules: Rules, slot: Slot, resource: object, where: str) -> Textur
     if slot.kind == "external_texture":
         options = fields(d.BINDING_LAYOUTS["texture"])
     dimension, format = options["view_dimension"], view._format
-    rules.need(view.dimension == dimension, f"a {dimension} view for {where}", f"{view.title} is {view.dimension}")
+    if view.dimension != dimension:
+        cure = {"3d": '; create the texture with dimension="3d"', "cube": "; a cube is six square layers"}.get(
+            dimension
+        )
+        rules.need(False, f"a {dimension} view for {where}", f"{view.title} is {view.dimension}{cure or ''}")
     if rules.core.backend.compatibility:
         compatibility.check_view(view, slot.kind == "storage_texture", rules.doing)
     if slot.kind == "storage_texture":
@@ -86,7 +90,8 @@ def _bind_view(rules: Rules, slot: Slot, resource: object, where: str) -> Textur
 def _bind_sampler(rules: Rules, slot: Slot, resource: object, where: str) -> Handle:
     sampler, wanted = own(rules.core, resource, "Sampler", rules.doing, where), slot.options["type"]
     fits = sampler._type == wanted or (wanted, sampler._type) == ("filtering", "non-filtering")
-    rules.need(fits, f"a {wanted} sampler for {where}", f"{sampler.title} is a {sampler._type} one")
+    cure = '; create it with compare=, such as "less"' * (wanted == "comparison")
+    rules.need(fits, f"a {wanted} sampler for {where}", f"{sampler.title} is a {sampler._type} one{cure}")
     return sampler
 
 
