@@ -40,7 +40,8 @@ def race(row, seconds):
 def peer_device(dev):
     """A plain wgpu-py device on the same adapter, with nothing of the lab in its way. Asking `native_device`
     would count as lending the device, which stops it gathering calls."""
-    return dev._core.backend.native().adapter.request_device_sync(required_features=sorted(dev.features))
+    native = dev._core.backend.native()
+    return native.adapter.request_device_sync(required_features=sorted(native.features))
 
 
 def wait(device):
