@@ -64,7 +64,7 @@ class Bindable(Pipeline):
     def _name_bindings(self) -> None:
         self._named = NamedBindings(self)
         self._bound: dict[str, Any] = {}
-        self._hidden = [name for name in self._options if name in self._named.used]
+        self._hidden = [name for name in self._options if name in self._named.names]
         self._halves = [name for name, binding in self._named.used.items() if has_half_words(binding.type)]
         self._shortened: dict[tuple[str, ...], Self] = {}
         keep_compiled(self)
@@ -89,7 +89,7 @@ class Bindable(Pipeline):
             raise invalid(f"binding to {self.title}", "names, or a dict of them", f"got {brief(mapping)}")
         given = {**(mapping or {}), **bindings}
         self._named.check_names(given, complete=False)
-        fixed = {name: self._named.fixed(name, value) for name, value in given.items() if name in self._named.used}
+        fixed = {name: self._named.fixed(name, value) for name, value in given.items() if name in self._named.names}
         return self._with(fixed)
 
     def _with(self, fixed: dict[str, Any]) -> Self:

@@ -29,7 +29,7 @@ from ..spec import descriptors as d, flags as f
 from ..spec.aliases import Data, Flags
 from ..spec.errors import brief, invalid
 from ..spec.presentation import present
-from ..wgsl.host.convert import is_bytes
+from ..wgsl.host.convert import as_array, is_bytes
 from ..wgsl.host.layout import Layout, element_of, layout_for, layout_of_array, layout_of_type
 from ..wgsl.reflection import Binding, reflect
 from ..wgsl.semantics.types import Array, DataType, Opaque, Struct, round_up, runtime_array
@@ -194,9 +194,27 @@ def _create(device: Device, nbytes: int, content: Layout | None, label: str, usa
     return declare(Buffer(device, {"label": label, "size": round_up(nbytes, 4), "usage": usage}), content)
 
 
-def buffer_of(device: Device, data: Data, layout: WgslLayout | None, label: str, usage: Flags | None) -> Buffer:
-    doing = "creating a buffer"
-    if layout is None or is_bytes(data):
+def _layout_of_dtype(dtype: DTypeLike, shape: tuple[int, ...], doing: str) -> Layout:
+    """Python's `float` and `int` name no width, so they get the usual 32 bits."""
+    return layout_of_array(_dtype(dtype, doing), shape, wide=not any(dtype is plain for plain in (float, int, None)))
+
+
+def buffer_of(
+    device: Device,
+    data: Data,
+    layout: WgslLayout | None,
+    label: str,
+    usage: Flags | None,
+    dtype: DTypeLike | None = None,
+) -> Buffer:
+    doing, content = "creating a buffer", None
+    if dtype is not None:
+        if layout is not None or is_bytes(data):
+            raise invalid(doing, "dtype= only with an array, and no layout", "a layout says what bytes or fields are")
+        shape, inner = as_array(data, doing).shape, _dtype(dtype, doing).ndim
+        content = _layout_of_dtype(dtype, shape[: len(shape) - inner], doing)
+        memory = content.pack(data, doing)
+    elif layout is None or is_bytes(data):
         if isinstance(data, (int, float, np.generic)) and not isinstance(data, np.void):
             hint = f"got {brief(data)}; use dev.zeros(n) for n zeros, or [value] for one value"
             raise invalid(doing, "an array", hint)
@@ -226,7 +244,7 @@ def zeros(
     sides = shape if isinstance(shape, (tuple, list)) else () if shape is None else (shape,)
     outer = tuple(parse(d.U64, side, doing, "shape") for side in sides)
     if layout is None:
-        content = layout_of_array(_dtype(dtype, doing), outer)
+        content = _layout_of_dtype(dtype, outer, doing)
     else:
         type = _wgsl_type(layout, doing)
         tail = runtime_array(type)

@@ -64,14 +64,21 @@ class Device(rhi.Device):
         return self._default_checks.on
 
     def buffer(
-        self, data: Data, layout: WgslLayout | None = None, *, label: str = "", usage: Flags | None = None
+        self,
+        data: Data,
+        layout: WgslLayout | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        label: str = "",
+        usage: Flags | None = None,
     ) -> Buffer:
         """A buffer that holds an array, a list or bytes.
 
-        Without `layout`, values are packed tightly, float64 becomes f32 and int64 becomes i32. With a binding such as
-        `kernel.bindings["name"]`, or a WGSL type such as `"array<vec3f>"`, they are converted and padded to match it.
+        Without `layout`, values are packed tightly as `dtype`, or else float64 becomes f32 and int64 becomes i32. With
+        a binding such as `kernel.bindings["name"]`, or a WGSL type such as `"array<vec3f>"`, they are converted and
+        padded to match it.
         """
-        return buffer_of(self, data, layout, label, usage)
+        return buffer_of(self, data, layout, label, usage, dtype)
 
     def zeros(
         self,
@@ -140,6 +147,7 @@ class Device(rhi.Device):
         topology: str = "triangle-list",
         cull_mode: str = "none",
         front_face: str = "ccw",
+        polygon_mode: str | None = None,
         blend: Blend | Sequence[Blend] = None,
         write_mask: Flags | Sequence[Flags] = "rgba",
         alpha_to_coverage: bool = False,
@@ -167,7 +175,9 @@ class Device(rhi.Device):
         """
         wanted = self._default_checks.changed(checks, loop_budget, "creating a pipeline")
         depth = depth_compare, depth_write, depth_bias, depth_bias_slope_scale, depth_bias_clamp
-        state = DrawState(topology, cull_mode, front_face, blend, write_mask, alpha_to_coverage, *depth, stencil)
+        state = DrawState(
+            topology, cull_mode, front_face, blend, write_mask, alpha_to_coverage, *depth, stencil, polygon_mode
+        )
         entries = {"vertex": vertex_entry_point, "fragment": fragment_entry_point}
         return Pipeline(self, stage_modules(self, source, fragment, label), label, constants, entries, state, wanted)
 

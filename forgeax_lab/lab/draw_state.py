@@ -37,6 +37,7 @@ class DrawState:
     depth_bias_slope_scale: float
     depth_bias_clamp: float
     stencil: Mapping[str, Field] | None
+    polygon_mode: str | None
 
     def check(self, rules: Rules, has_own_depth: bool) -> None:
         """What the long form cannot judge. It leaves copies, which later changes by the caller do not reach."""
@@ -72,7 +73,7 @@ class DrawState:
         return made
 
     def descriptor(self, rules: Rules, targets: Targets, index_format: str | None) -> dict[str, Any]:
-        primitive = {key: getattr(self, key) for key in ("topology", "cull_mode", "front_face")}
+        primitive = {key: getattr(self, key) for key in ("topology", "cull_mode", "front_face", "polygon_mode")}
         made: dict[str, Any] = {
             "primitive": {**primitive, "strip_index_format": index_format},
             "multisample": {"count": targets.samples, "alpha_to_coverage_enabled": self.alpha_to_coverage},

@@ -39,7 +39,8 @@ WEBGPU_FEATURES = _words(
 NATIVE_FEATURES = _words(
     "shader-f64 shader-int64 shader-int64-atomic-min-max shader-int64-atomic-all-ops shader-float32-atomic "
     "texture-atomic texture-format-16bit-norm polygon-mode-line polygon-mode-point multi-draw-indirect "
-    "multi-draw-indirect-count timestamp-query-inside-passes pipeline-statistics-query immediates"
+    "multi-draw-indirect-count timestamp-query-inside-passes pipeline-statistics-query immediates "
+    "norm16-filterable"
 )
 FeatureName = _enum("FeatureName", WEBGPU_FEATURES + NATIVE_FEATURES)
 FilterMode = _enum("FilterMode", "nearest linear")

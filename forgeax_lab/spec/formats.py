@@ -88,6 +88,7 @@ IMPLIED_FEATURES = (
     ("texture-formats-tier2", "texture-formats-tier1"),
     ("texture-formats-tier1", "rg11b10ufloat-renderable"),
     ("texture-formats-tier1", NORM_16),
+    ("norm16-filterable", NORM_16),
     ("timestamp-query-inside-passes", "timestamp-query"),
     ("multi-draw-indirect-count", "multi-draw-indirect"),
     ("shader-int64-atomic-all-ops", "shader-int64-atomic-min-max"),

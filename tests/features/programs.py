@@ -136,9 +136,9 @@ TRIANGLE = """@vertex fn vs(@builtin(vertex_index) i: u32) -> @builtin(position)
 @needs("polygon-mode-line")
 def line_polygons(dev):
     """The triangle's corner is the centre of pixel (1, 1), and its long side lies outside the picture."""
-    pipeline = render_pipeline(dev, TRIANGLE, polygon_mode="line")
+    pipeline = dev.pipeline(TRIANGLE, polygon_mode="line")
     y, x = np.indices((8, 8, 1))[:2]
-    out = rendered(dev, (8, 8), lambda drawing: (drawing.set_pipeline(pipeline), drawing.draw(3)))
+    out = rendered(dev, (8, 8), lambda drawing: pipeline.draw(drawing, vertices=3))
     return out, (np.minimum(x, y) == 1).astype("u4")
 
 
@@ -219,6 +219,26 @@ def immediates_in_draws(dev):
     out = rendered(dev, (16, 1), lambda rp: (draw(rp, 0), rp.execute_bundles([bundle]), draw(rp, 4)))
     places = np.arange(16, dtype="u4").reshape(1, 16, 1)
     return out, 2 * (10 + places) * (places < 6)
+
+
+@needs("immediates")
+def immediates_by_name(dev):
+    kernel, out = dev.kernel(SCALE, checks=True), dev.buffer(np.arange(128.0), label="out")
+    for _ in range(20):
+        kernel(x=out, scale={"first": 0, "by": (1, 0.5)}, threads=128)
+    kernel.bind(scale={"first": 64, "by": (2, 0)})(x=out, indirect=dev.buffer(np.uint32([1, 1, 1])))
+    return out, (np.arange(128, dtype="f4") + 10) * np.float32([1, 2]).repeat(64)
+
+
+@needs("norm16-filterable")
+def filtered_16_bits(dev):
+    out, image = dev.zeros(1, "u4", label="out"), dev.texture(np.uint16([[1000, 3000]]), format="r16unorm")
+    dev.kernel(f"""{storage(x="u32")} @group(0) @binding(1) var t: texture_2d<f32>; @group(0) @binding(2) var s: sampler;
+        @compute @workgroup_size(1)
+        fn main() {{ x = u32(round(textureSampleLevel(t, s, vec2(0.5), 0).r * 65535)); }}""")(
+        x=out, t=image, s=dev.sampler(), threads=1
+    )
+    return out, np.uint32([2000])
 
 
 def resolved(dev, queries):

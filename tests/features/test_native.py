@@ -39,9 +39,10 @@ def test_a_feature(dev, other, stub, name, tmp_path):
     assert replay.first_difference(loaded.replay(dev)) is None
     for idle in (stub, fx.device("null")):
         assert program(idle)[0].read().shape == want.shape
-    with raises("feature-not-enabled", feature.removesuffix("-atomic-all-ops")):
+    first_lacking = {"long_atomics": "shader-int64", "filtered_16_bits": "16bit-norm"}.get(name, feature)
+    with raises("feature-not-enabled", first_lacking):
         program(other)
-    with raises("replay-capability-mismatch", feature.removesuffix("-atomic-all-ops")):
+    with raises("replay-capability-mismatch", first_lacking):
         tape.replay(other)
 
 
@@ -117,6 +118,11 @@ def test_an_index_made_of_64_bits_is_checked(dev):
 
 def test_64_bits_are_kept_only_where_they_are_asked_for(dev):
     assert dev.buffer(np.ones(4)).dtype == "f4" and dev.buffer([1, 2]).dtype == "i4"
+    assert [dev.zeros(2, dtype).dtype for dtype in ("f8", np.int64, float, int)] == ["f8", "i8", "f4", "i4"]
+    assert dev.buffer([0.1, 2], dtype="f8").read().tolist() == [0.1, 2]
+    assert dev.buffer([[1, 2]], dtype="2u2").read().dtype == "u2"
+    with raises("rhi-descriptor-invalid", "dtype= only"):
+        dev.buffer([1.0], "array<f64>", dtype="f8")
     assert dev.buffer([2**63 + 1, 1], "array<u64>").read().tolist() == [2**63 + 1, 1]
     with raises("rhi-descriptor-invalid", "values from 0"):
         dev.buffer([2**63 + 1, -1], "array<u64>")
@@ -140,6 +146,9 @@ def test_mistakes_with_immediates(dev):
             compute.set_immediates(dev.limits.max_immediate_size, [1])
         compute.set_immediates(12, [0.5]), compute.dispatch_workgroups(1)
     assert tape.replay().values(0)["scale"]["by"].tolist() == [0, 0.5]
+    for given, words in (({}, "missing: var<immediate> scale"), ({"scale": dev.zeros(4)}, "a value for")):
+        with raises("rhi-descriptor-invalid", words):
+            dev.kernel(programs.SCALE)(x=dev.zeros(64), threads=64, **given)
     layout = dev.create_pipeline_layout(bind_group_layouts=[pipeline.get_bind_group_layout(0)], immediate_size=12)
     with raises("rhi-descriptor-invalid", "immediate_size of at least 16"):
         dev.create_compute_pipeline(layout=layout, compute={"module": dev.create_shader_module(code=programs.SCALE)})
@@ -235,5 +244,5 @@ def test_mistakes_with_queries(dev):
             with raises("webgpu-runtime-error", "end_pipeline_statistics_query()"):
                 call()
         compute.end_pipeline_statistics_query()
-    with pytest.raises(fx.RhiError), dev.encoder() as enc:
-        enc.resolve_query_set(counts, 0, 1, dev.zeros(2, "u4", usage="QUERY_RESOLVE"), 0)
+    with pytest.raises(fx.RhiError, match="40"):
+        dev.encoder().resolve_query_set(counts, 0, 1, dev.zeros(1, "u8", usage="QUERY_RESOLVE"), 0)

@@ -23,6 +23,7 @@ _EARLY_DEPTH_TEST = "shader-early-depth-test"
 _WGPU_NAMES = {
     "subgroups": ("subgroup",),
     NORM_16: ("texture-format16bit-norm", "texture-adapter-specific-format-features"),  # the second, to render to them
+    "norm16-filterable": ("texture-format16bit-norm",),
     "multi-draw-indirect": (),
 }
 _UNSOUND = {

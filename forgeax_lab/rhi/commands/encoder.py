@@ -140,7 +140,7 @@ class CommandEncoder(Recorder):
     def resolve_query_set(
         self, query_set: QuerySet, first_query: int, query_count: int, destination: Buffer, destination_offset: int
     ) -> None:
-        """Copy queries to a buffer, as one u64 each. They must have been written since they were last resolved."""
+        """Copy queries to a buffer, as u64. They must have been written since they were last resolved."""
         doing = op.RESOLVE_QUERY_SET
         self._check_open(doing)
         own(self._core, query_set, "QuerySet", doing, "query_set")
@@ -149,7 +149,7 @@ class CommandEncoder(Recorder):
             expected = f"queries within the {query_set.count} of {query_set.title}"
             raise refused(doing, expected, f"got first {first} + count {count}")
         usable(self._core, destination, f.QUERY_RESOLVE, doing, "destination")
-        offset, _ = span(destination, destination_offset, 8 * count, 256, doing)
+        offset, _ = span(destination, destination_offset, query_set._stride * count, 256, doing)
         if count:
             query_set._record_resolve(self._recording, first, count, doing)
             self._write(doing, query_set, first, count, destination, offset)

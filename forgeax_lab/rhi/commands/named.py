@@ -13,7 +13,7 @@ from ...spec.errors import brief, invalid, suggest
 from ...wgsl.host.convert import is_bytes
 from ...wgsl.host.layout import layout_for
 from ...wgsl.host.values import LiveValue, value_packer
-from ...wgsl.reflection import Binding
+from ...wgsl.reflection import Binding, Immediate
 from ...wgsl.semantics.types import Opaque
 from ..base.arguments import Rules
 from ..base.handle import Handle, own
@@ -70,7 +70,13 @@ class NamedBindings:
                 assert not isinstance(binding.type, Opaque)
                 place, self._packers[binding.name] = len(self._packers), value_packer(binding.type, binding.name)
             plans.setdefault(binding.group, []).append((binding.name, place))
-        self._plans, self._names = tuple(plans.items()), self.used.keys()
+        immediates = {one.name: one for stage in pipeline._stages if (one := stage.entry.immediate)}
+        hint = f"got {' and '.join(immediates)}, which would share their bytes"
+        self._rules().need(len(set(immediates.values())) < 2, "one var<immediate> for both stages", hint)
+        self._packers |= {name: value_packer(one.type, name) for name, one in immediates.items()}  # the last
+        self._immediates = immediates
+        self._plans, self.names = tuple(plans.items()), {**self.used, **immediates}.keys()
+        self._known = [*self.declared, *(n for stage in pipeline._stages for n in stage.module.reflection.immediates)]
         self._has_run = False  # so that what the backend has against the pipeline is raised by a call of its own
         self._cache: dict[tuple[int, ...], tuple[BindGroup, list[Any]]] = {}
 
@@ -81,19 +87,20 @@ class NamedBindings:
     def check_names(self, names: Collection[str], complete: bool) -> None:
         doing = f"binding to {self._name}"
         for name in names:
-            if name not in self.declared:
-                hint = f"got {brief(name)}; {suggest(name, self.declared)}"
+            if name not in self._known:
+                hint = f"got {brief(name)}; {suggest(name, self._known)}"
                 raise invalid(doing, "the names that the shader declares", hint)
-        if complete and (missing := [binding for name, binding in self.used.items() if name not in names]):
+        needed: list[Binding | Immediate] = [*self.used.values(), *self._immediates.values()]
+        if complete and (missing := [one for one in needed if one.name not in names]):
             wanted = "; ".join(binding.declaration for binding in missing)
             hint = f"pass {missing[0].name}=...; missing: {wanted}"
             raise invalid(doing, "something for each binding that the shader uses", hint)
 
     def fixed(self, name: str, value: Bound) -> Bound:
         """A checked stand-in for `value` that later changes to it do not reach."""
-        if name not in self.used:
+        if name not in self.names:
             return value
-        if name in self._packers and not is_reference(value):
+        if name in self._packers and not self._is_bound_by_reference(name, value):
             return value if isinstance(value, LiveValue) else self._packers[name](value)
         rules, binding = self._rules(), self.used[name]
         resource, layout = self._resource(rules, binding, value), self._layouts[binding.group]
@@ -177,14 +184,19 @@ class NamedBindings:
 
     def _packed(self, values: Mapping[str, Any]) -> list[bytes | None]:
         """The bytes of each uniform that is given by value. It may run the caller's code, so no lock is held."""
-        if values.keys() != self._names:
+        if values.keys() != self.names:
             self.check_names(values, complete=True)
         packed: list[bytes | None] = []
         for name, pack in self._packers.items():
             value = values[name]
             is_value = value.__class__ in _PLAIN or (value.__class__ is dict and "buffer" not in value)
-            packed.append(pack(value) if is_value or not is_reference(value) else None)
+            packed.append(pack(value) if is_value or not self._is_bound_by_reference(name, value) else None)
         return packed
+
+    def _is_bound_by_reference(self, name: str, value: Bound) -> bool:
+        if (found := is_reference(value)) and (immediate := self._immediates.get(name)):
+            raise invalid(f"binding to {self._name}", f"a value for {immediate.declaration}", f"got {brief(value)}")
+        return found
 
     def _apply(self, recorder: Binder, values: Mapping[str, Any], packed: list[bytes | None], only_known: bool) -> bool:
         recording = recorder._recording
@@ -212,6 +224,8 @@ class NamedBindings:
             else:
                 recorder._groups[index] = group
                 recording.commands.append((SET_BIND_GROUP, index, group, tuple(offsets)))
+        if self._immediates and (data := packed[-1]):
+            recorder._use_immediates(0, tuple(memoryview(data + bytes(-len(data) % 4)).cast("i")))
         return True
 
     def _rules(self) -> Rules:

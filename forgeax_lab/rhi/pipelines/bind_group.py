@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ...spec import descriptors as d, flags as f
 from ...spec.descriptors import fields
 from ...spec.errors import RhiError, brief, invalid, refused
+from ...spec.formats import NORM_16
 from ..base.arguments import Rules
 from ..base.handle import Handle, Resource, own
 from ..base.weak import Members
@@ -80,6 +81,8 @@ def _bind_view(rules: Rules, slot: Slot, resource: object, where: str) -> Textur
     sample_type, has = options["sample_type"], format.sample_type
     if sample_type == "float" and format.is_color and format.dtype == "f4":
         rules.feature("float32-filterable", f"filtering {format.name} at {where}")
+    elif sample_type == "float" and format.feature == NORM_16:
+        rules.feature("norm16-filterable", f"filtering {format.name} at {where}")
     else:
         fits = sample_type == has or (sample_type == "unfilterable-float" and has in ("float", "depth"))
         expected = f"a texture of sample type {sample_type} for {where}"
