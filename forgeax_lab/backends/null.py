@@ -18,7 +18,7 @@ _FEATURES = (
     "indirect-first-instance shader-f16 rg11b10ufloat-renderable bgra8unorm-storage float32-filterable "
     "float32-blendable subgroups shader-f64 shader-int64 shader-int64-atomic-min-max shader-int64-atomic-all-ops "
     "shader-float32-atomic texture-atomic texture-format-16bit-norm polygon-mode-line polygon-mode-point "
-    "multi-draw-indirect multi-draw-indirect-count immediates norm16-filterable"
+    "multi-draw-indirect multi-draw-indirect-count immediates norm16-filterable texture-binding-array"
 )
 _RAY_LIMITS = (1 << 16, 1 << 20, 1 << 16, 4)
 

@@ -150,6 +150,7 @@ BINDING_LAYOUTS = {
 BIND_GROUP_LAYOUT_ENTRY = Schema(
     binding=(U32, REQUIRED),
     visibility=(ShaderStage, REQUIRED),
+    count=(U32, None),
     **{name: (schema, None) for name, schema in BINDING_LAYOUTS.items()},
 )
 BIND_GROUP_LAYOUT = Schema(label=_LABEL, entries=(Many(BIND_GROUP_LAYOUT_ENTRY), REQUIRED))

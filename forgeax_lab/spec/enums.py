@@ -40,7 +40,7 @@ NATIVE_FEATURES = _words(
     "shader-f64 shader-int64 shader-int64-atomic-min-max shader-int64-atomic-all-ops shader-float32-atomic "
     "texture-atomic texture-format-16bit-norm polygon-mode-line polygon-mode-point multi-draw-indirect "
     "multi-draw-indirect-count timestamp-query-inside-passes pipeline-statistics-query immediates "
-    "norm16-filterable"
+    "norm16-filterable texture-binding-array"
 )
 FeatureName = _enum("FeatureName", WEBGPU_FEATURES + NATIVE_FEATURES)
 FilterMode = _enum("FilterMode", "nearest linear")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, SupportsIndex
 
@@ -161,6 +161,11 @@ class Work(Presentable):
         for binding in sorted(used.values(), key=lambda binding: (binding.group, binding.binding)):
             _, _, group, offsets = self.state[op.SET_BIND_GROUP, binding.group]
             bound = next(e["resource"] for e in group.descriptor["entries"] if e["binding"] == binding.binding)
+            if isinstance(bound, tuple):
+                yield from (
+                    (replace(binding, name=f"{binding.name}[{at}]"), one, 0, None) for at, one in enumerate(bound)
+                )
+                continue
             if isinstance(bound, Entry):
                 yield binding, bound, 0, None
                 continue

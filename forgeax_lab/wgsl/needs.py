@@ -37,6 +37,8 @@ def _of(node: n.Node) -> Iterator[str | None]:
             yield "shader-int64-atomic-min-max" if type.size == 8 else None
         elif isinstance(type, t.Scalar):
             yield _SCALARS.get(type.name)
+        elif isinstance(type, t.BindingArray):
+            yield "texture-binding-array"
         elif isinstance(type, t.Opaque) and type.name.startswith("texture_storage") and len(type.arguments) == 2:
             yield from _of_storage_texture(*type.arguments)
     elif (

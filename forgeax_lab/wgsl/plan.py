@@ -3,6 +3,7 @@
 from ..spec.caps import AdapterInfo, Compiler
 from .editor import Pass
 from .passes import glsl, llvmpipe
+from .passes.arrays import clamp_binding_arrays
 from .passes.branches import shorten_branches
 from .passes.directives import tidy_syntax
 from .passes.division import Division
@@ -46,4 +47,4 @@ def plan(compiler: Compiler, tuning: Passes, features: Passes, checks: Passes = 
     repairs += [Division(guards_zero=not is_glsl), UniformWords(is_glsl), pass_pointers]
     repairs += [glsl.mend_calls, glsl.keep_lets_for_continuing, glsl.pad_structs] * is_glsl
     loops = BoundLoops(budgeted=bool(checks)), hide_wrapping_tests, load_bounds_once, close_functions
-    return *features, *repairs, *tuning, *checks, *loops, zero_workgroup_memory, *last
+    return *features, *repairs, *tuning, *checks, clamp_binding_arrays, *loops, zero_workgroup_memory, *last

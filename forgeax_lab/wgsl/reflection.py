@@ -1,5 +1,6 @@
 """What a shader declares: bindings, structs, overrides and entry points."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -16,10 +17,11 @@ from .refusals import refusal
 from .semantics.inference import integer
 from .semantics.mistakes import quoted
 from .semantics.module import read
-from .semantics.types import DataType, Opaque, Scalar, Struct, Type, Vector, round_up, runtime_array
+from .semantics.types import BindingArray, DataType, Opaque, Scalar, Struct, Type, Vector, round_up, runtime_array
 from .syntax import nodes as n
 from .syntax.tokens import DOING
 
+_IN_ARRAYS = re.compile("sampler|texture_(?!storage|external)")
 _UNFILTERED = ("textureLoad", "textureDimensions", "textureNumLevels", "textureNumLayers", "textureNumSamples")
 
 
@@ -42,6 +44,11 @@ class Binding(Presentable):
     def declaration(self) -> str:
         space = {"uniform": "<uniform>", "storage": f"<storage, {self.access}>"}.get(self.kind, "")
         return f"var{space} {self.name}: {self.type}"
+
+    @property
+    def count(self) -> int | None:
+        """How many textures or samplers it takes, if it is a `binding_array`."""
+        return self.type.count if isinstance(self.type, BindingArray) else None
 
     @property
     def dtype(self) -> np.dtype[Any] | None:
@@ -189,7 +196,7 @@ def _may_be_sampled(name: n.Name) -> bool:
     """Whether it is a texture that is used in any other way than a texel load."""
     if not isinstance(name.type, Opaque) or name.target is None or not name.target.is_global:
         return False
-    user = next(node for node in name.around(n.Node) if not isinstance(node, n.Parentheses))
+    user = next(node for node in name.around(n.Node) if not isinstance(node, (n.Parentheses, n.Index)))
     return not (isinstance(user, n.Call) and user.builtin in _UNFILTERED)
 
 
@@ -224,7 +231,12 @@ def _number(declaration: n.Declaration, attributes: dict[str, n.Attribute], name
 def _binding(declaration: n.Declaration) -> Binding:
     group, number = (_number(declaration, declaration.attributes, key) for key in ("group", "binding"))
     type = _type(declaration)
-    if not isinstance(type, Opaque):
+    if isinstance(type, BindingArray):
+        kind, access = ("sampler" if str(type.element).startswith("sampler") else "texture"), "read"
+        if not (isinstance(type.element, Opaque) and _IN_ARRAYS.match(type.element.name) and (type.count or 0) > 0):
+            cause = "it takes sampled textures or samplers and a length, as in binding_array<texture_2d<f32>, 4>"
+            raise _unreadable(declaration, cause)
+    elif not isinstance(type, Opaque):
         kind, access, *_ = (*(word.name for word in declaration.template), "read", "")
         if kind not in ("uniform", "storage"):
             raise _unreadable(declaration, "it needs var<uniform> or var<storage>")

@@ -93,7 +93,7 @@ def test_null_keeps_books_for_each_device():
     with fx.Session("null").start() as session:
         null = session.wait()
         false = {name for name, value in vars(null.caps).items() if value is False}
-        assert false == {"stub", "timestamp_query", "texture_binding_array"}
+        assert false == {"stub", "timestamp_query"}
         assert (null.caps.max_color_attachments, null.caps.ray_query.reason, null.pipeline_library) == (
             8,
             "backend-has-no-ray-query",

@@ -233,12 +233,35 @@ def immediates_by_name(dev):
 @needs("norm16-filterable")
 def filtered_16_bits(dev):
     out, image = dev.zeros(1, "u4", label="out"), dev.texture(np.uint16([[1000, 3000]]), format="r16unorm")
-    dev.kernel(f"""{storage(x="u32")} @group(0) @binding(1) var t: texture_2d<f32>; @group(0) @binding(2) var s: sampler;
+    dev.kernel(f"""{storage(x="u32")} @group(0) @binding(1) var t: texture_2d<f32>;
+        @group(0) @binding(2) var s: sampler;
         @compute @workgroup_size(1)
         fn main() {{ x = u32(round(textureSampleLevel(t, s, vec2(0.5), 0).r * 65535)); }}""")(
         x=out, t=image, s=dev.sampler(), threads=1
     )
     return out, np.uint32([2000])
+
+
+PICK = f"""{storage(x="array<f32>")}
+    @group(1) @binding(0) var images: binding_array<texture_2d<f32>, 3>;
+    @group(1) @binding(1) var samplers: binding_array<sampler, 2>;
+    {EACH} {{
+        x[id.x] = round(textureSampleLevel(images[u32(x[id.x])], samplers[id.x % 2], vec2(1.25, 0.5), 0).r * 255);
+    }}"""
+
+
+def picking(dev):
+    images = [dev.texture(np.uint8([[10 * at, 10 * at + 5]] * (at + 1))) for at in range(3)]
+    samplers = [dev.sampler("nearest", mode) for mode in ("repeat", "clamp-to-edge")]
+    return {"images": images, "samplers": samplers}
+
+
+@needs("texture-binding-array")
+def binding_arrays(dev):
+    which = random().integers(0, 3, N)
+    out = dev.buffer(which.astype("f4"), label="out")
+    dev.kernel(PICK).bind(picking(dev))(x=out, threads=N)
+    return out, (10 * which + 5 * (np.arange(N) % 2)).astype("f4")
 
 
 def resolved(dev, queries):

@@ -246,3 +246,32 @@ def test_mistakes_with_queries(dev):
         compute.end_pipeline_statistics_query()
     with pytest.raises(fx.RhiError, match="40"):
         dev.encoder().resolve_query_set(counts, 0, 1, dev.zeros(1, "u8", usage="QUERY_RESOLVE"), 0)
+
+
+def test_mistakes_with_binding_arrays(dev):
+    given, far = programs.picking(dev), np.full(64, 1e9)
+    with dev.capture() as tape:
+        dev.kernel(programs.PICK, checks=False)(x=(x := dev.buffer(far)), threads=64, **given)
+    assert x.read().tolist() == [20, 25] * 32 and "images[2]" in tape.works[0].bindings
+    kernel = dev.kernel(programs.PICK)
+    kernel(x=(x := dev.buffer(far)), threads=64, **given)
+    with raises("shader-out-of-bounds", "images"):
+        x.read()
+    entries = [{"binding": at, "resource": items} for at, items in enumerate(given.values())]
+    group = dev.create_bind_group(layout=kernel.get_bind_group_layout(1), entries=entries)
+    assert "texture x 3" in repr(kernel.get_bind_group_layout(1)) and repr(group).count("a view of") == 3
+    first = given["images"][0]
+    for images, words in ((first, "a list of 3"), ([first], "got 1"), ([first, first, x], "(images)[2]")):
+        with raises("rhi-descriptor-invalid", words):
+            kernel(x=x, threads=64, **{**given, "images": images})
+    first.destroy()
+    with raises("destroy-after-destroy"):
+        kernel(x=x, threads=64, **given)
+    with raises("rhi-descriptor-invalid", "a @group of its own"):
+        uniform = "@group(1) @binding(2) var<uniform> most: f32;"
+        dev.kernel(uniform + programs.PICK.replace("255", "most"))
+    for type in ("binding_array<texture_2d<f32>>", "binding_array<f32, 2>", "binding_array<sampler, 0>"):
+        with raises("shader-compile-failed", "sampled textures or samplers and a length"):
+            dev.create_shader_module(code=f"@group(0) @binding(0) var a: {type};")
+    with raises("shader-compile-failed", "the index 3 is outside"):
+        dev.kernel(programs.PICK.replace("u32(x[id.x])", "3"))

@@ -14,7 +14,7 @@ from ...spec.errors import RhiError
 from ...spec.formats import NORM_16
 from ...spec.limits import DEFAULT_LIMITS
 from ..base import Backend, BackendAdapter, Future, WgpuObject, completed
-from . import trials
+from . import private, trials
 from .device import NativeBackend
 
 # wgpu-py drops `unclipped_depth` on the way down, so its feature is not offered.
@@ -25,6 +25,7 @@ _WGPU_NAMES = {
     NORM_16: ("texture-format16bit-norm", "texture-adapter-specific-format-features"),  # the second, to render to them
     "norm16-filterable": ("texture-format16bit-norm",),
     "multi-draw-indirect": (),
+    "texture-binding-array": ("texture-binding-array", "sampled-texture-and-storage-buffer-array-non-uniform-indexing"),
 }
 _UNSOUND = {
     "OpenGL": {"immediates"},  # wgpu panics on many of their types
@@ -56,7 +57,10 @@ class NativeAdapter(BackendAdapter):
         self.info = replace(self.info, defect=defect)
 
     def open_native(self, label: str, features: Sequence[str], limits: Mapping[str, int]) -> WgpuObject:
-        return self._adapter.request_device_sync(label=label, required_features=features, required_limits=dict(limits))
+        with private.asking_for_binding_arrays(self._adapter.limits):
+            return self._adapter.request_device_sync(
+                label=label, required_features=features, required_limits={**limits}
+            )
 
     def open(self, features: frozenset[str], limits: Mapping[str, int], label: str) -> Future[Backend]:
         def request() -> Backend:

@@ -13,14 +13,27 @@ _WHOLE = 2**64 - 1
 _ENTRIES = ffi.typeof("WGPUBindGroupEntry[]")
 
 
-def _entry(binding: int, resource: Any) -> tuple[Any, ...]:
+def _array(binding: int, handles: tuple[Any, ...], held: list[Any]) -> tuple[Any, ...]:
+    type, name = ("TextureView", "textureView") if hasattr(handles[0], "texture") else ("Sampler", "sampler")
+    items = ffi.new(f"WGPU{type}[]", [handle._id for handle in handles])
+    chain = NULL, private.lib.WGPUSType_BindGroupEntryExtras
+    extras = ffi.new("WGPUBindGroupEntryExtras *", {"chain": chain, f"{name}s": items, f"{name}Count": len(items)})
+    held += items, extras, [handle._raw for handle in handles]
+    return ffi.cast("WGPUChainedStruct *", extras), binding
+
+
+def _entry(binding: int, resource: Any, held: list[Any]) -> tuple[Any, ...]:
+    """What it points to is added to `held`."""
+    if resource.__class__ is tuple:
+        return _array(binding, resource, held)
+    held.append((resource["buffer"] if isinstance(resource, dict) else resource)._raw)
     if isinstance(resource, dict):
         size = resource.get("size")
         return NULL, binding, resource["buffer"]._id, resource.get("offset", 0), _WHOLE if size is None else size
     if hasattr(resource, "texture"):
         return NULL, binding, NULL, 0, 0, NULL, resource._id
     return (
-        _entry(binding, {"buffer": resource})
+        _entry(binding, {"buffer": resource}, held)
         if hasattr(resource, "size")
         else (NULL, binding, NULL, 0, 0, resource._id)
     )
@@ -32,11 +45,10 @@ def _create(lib: Native, device: WgpuObject, label: str, layout: Native, entries
 
 
 def create_bind_group(lib: Native, device: WgpuObject, descriptor: Fields) -> WgpuObject:
-    given, layout = descriptor["entries"], descriptor["layout"]
-    entries = ffi.new(_ENTRIES, [_entry(entry["binding"], entry["resource"]) for entry in given])
+    layout, held = descriptor["layout"], list[Any]()
+    entries = ffi.new(_ENTRIES, [_entry(one["binding"], one["resource"], held) for one in descriptor["entries"]])
     made = _create(lib, device, descriptor["label"], layout._id, entries)
-    resources = (entry["resource"] for entry in given)
-    made.parts = entries, layout._raw, [(one["buffer"] if isinstance(one, dict) else one)._raw for one in resources]
+    made.parts = entries, layout._raw, held
     return made
 
 

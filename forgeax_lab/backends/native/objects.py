@@ -10,6 +10,7 @@ from wgpu.backends.wgpu_native.extras import create_statistics_query_set
 from ..base import WgpuObject
 from . import private
 from .atomics import derived_bindings, stand_in
+from .layouts import create_layout
 from .private import ffi, lib
 from .slots import close_gaps
 
@@ -29,7 +30,7 @@ class Blueprint(NamedTuple):
 
 
 class Refused(Exception):
-    """wgpu-native's report on a shader: its kind and its text."""
+    """wgpu-native's report on a shader or a layout: its kind and its text."""
 
 
 def mapped(value: object, change: Callable[[Any], Any]) -> Any:
@@ -51,7 +52,6 @@ def _shader_module(device: WgpuObject, code: str) -> WgpuObject:
     text = ffi.from_buffer(data)
     source = ffi.new("WGPUShaderSourceWGSL *", ((ffi.NULL, lib.WGPUSType_ShaderSourceWGSL), (text, len(data))))
     descriptor = [(ffi.cast("WGPUChainedStruct *", source), (ffi.NULL, 0))]
-    private.capture_errors(_CALL)
     _compiling.add(get_ident())
     try:
         made = lib.wgpuDeviceCreateShaderModuleTrusted(
@@ -59,11 +59,18 @@ def _shader_module(device: WgpuObject, code: str) -> WgpuObject:
         )
     finally:
         _compiling.discard(get_ident())
+    return private.wrap_shader(made, device)
+
+
+def _reporting(create: Callable[..., WgpuObject], *arguments: object) -> WgpuObject:
+    private.capture_errors(_CALL)
+    try:
+        made = create(*arguments)
+    finally:
         report = private.captured_error(_CALL)
-    module = private.wrap_shader(made, device)
     if report:
         raise Refused(*report[:2])
-    return module
+    return made
 
 
 def _pipeline(device: WgpuObject, kind: str, descriptor: dict[str, Any]) -> WgpuObject:
@@ -84,14 +91,14 @@ def create(device: WgpuObject, kind: str, descriptor: dict[str, Any]) -> WgpuObj
     if kind.endswith("pipeline"):
         return _pipeline(device, kind, descriptor)
     if kind == "shader_module" and private.is_real(device):
-        made = _shader_module(device, descriptor["code"])
+        made = _reporting(_shader_module, device, descriptor["code"])
     elif kind == "query_set":
         label, statistics = descriptor.get("label", ""), descriptor.pop("statistics", ())
         if statistics and private.is_real(device):
             return create_statistics_query_set(device, label=label, count=descriptor["count"], statistics=statistics)
         made = device.create_query_set(**descriptor)
-    elif kind == "bind_group_layout":
-        made = device.create_bind_group_layout(**{**descriptor, "entries": list(map(stand_in, descriptor["entries"]))})
+    elif kind == "bind_group_layout" and private.is_real(device):
+        made = _reporting(create_layout, device, list(map(stand_in, descriptor["entries"])))
     else:
         made = getattr(device, f"create_{kind}")(**descriptor)
     if kind in _PARTS:

@@ -1,5 +1,8 @@
 """Every private name of wgpu-py that the lab relies on. `tests/backends/test_private_names.py` guards them."""
 
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import reduce
 from operator import or_
 from typing import Any, TypeAlias
@@ -26,6 +29,33 @@ ALL_BUT_LOOP_BOUNDING = reduce(
 )
 
 enummap["VertexFormat.unorm10-10-10-2"] = lib.WGPUVertexFormat_Unorm10_10_10_2  # wgpu-py's table lacks it
+
+
+_asking = threading.Lock()
+
+
+@contextmanager
+def asking_for_binding_arrays(limits: Mapping[str, int]) -> Iterator[None]:
+    """wgpu-py asks for no elements in binding arrays, whatever it is told. Meanwhile it asks for those of `limits`."""
+
+    def new_struct(ctype: str, **values: object) -> Native:
+        made = original(ctype, **values)
+        if ctype == "WGPUNativeLimits *":
+            made.maxBindingArrayElementsPerShaderStage = limits["max-binding-array-elements-per-shader-stage"]
+            samplers = limits["max-binding-array-sampler-elements-per-shader-stage"]
+            made.maxBindingArraySamplerElementsPerShaderStage = samplers
+        return made
+
+    with _asking:
+        original, _api.new_struct_p = _api.new_struct_p, new_struct
+        try:
+            yield
+        finally:
+            _api.new_struct_p = original
+
+
+def wrap_layout(handle: Native, device: WgpuObject) -> WgpuObject:
+    return _api.GPUBindGroupLayout("", handle, device)
 
 
 def is_real(device: WgpuObject) -> bool:

@@ -12,6 +12,7 @@ from typing import Any
 
 import psutil
 
+from ...spec.flags import STAGES
 from ..software.driver import add_to_process
 from . import objects, private, trials
 from .adapters import enumerate_adapters
@@ -19,7 +20,7 @@ from .objects import Blueprint
 
 _KEPT_DEVICES = 4
 # wgpu-py takes a tenth of a second over the first object of each kind.
-_GROUP = Blueprint("bind_group_layout", {"entries": [{"binding": 0, "visibility": "COMPUTE", "buffer": {}}]})
+_GROUP = Blueprint("bind_group_layout", {"entries": [{"binding": 0, "visibility": STAGES["compute"], "buffer": {}}]})
 _REHEARSAL = Blueprint(
     "compute_pipeline",
     {

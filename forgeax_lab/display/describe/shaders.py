@@ -207,7 +207,15 @@ def _slots(layout: BindGroupLayout) -> Table:
     seen, rows = about(layout), []
     for slot in seen.slots.values():
         stages = flag_names(ShaderStage(slot.visibility))
-        rows.append((slot.binding, seen.names.get(slot.binding, ""), slot.kind, plain(slot.options), stages))
+        rows.append(
+            (
+                slot.binding,
+                seen.names.get(slot.binding, ""),
+                slot.kind + f" x {slot.length}" * bool(slot.length),
+                plain(slot.options),
+                stages,
+            )
+        )
     return table(("binding", "name", "kind", "options", "visible to"), rows)
 
 
@@ -223,10 +231,10 @@ def _(layout: PipelineLayout) -> Document:
     return heading(layout, count_text(len(tables), "bind group"), *sections)
 
 
-def _bound(item: BufferRange | Handle) -> str:
+def _bound(item: BufferRange | Handle | tuple[Handle, ...]) -> str:
     if isinstance(item, BufferRange):
         return f"{item.buffer.title}, bytes {item.offset} to {item.offset + item.size}"
-    return item.title
+    return item.title if isinstance(item, Handle) else ", ".join(some((one.title for one in item), 4))
 
 
 @describer.register

@@ -3,6 +3,7 @@
 import sys
 import weakref
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from threading import get_ident
 from time import perf_counter
 from typing import Any, TypeAlias
@@ -14,7 +15,7 @@ from ...wgsl.host.convert import is_bytes
 from ...wgsl.host.layout import layout_for
 from ...wgsl.host.values import LiveValue, value_packer
 from ...wgsl.reflection import Binding, Immediate
-from ...wgsl.semantics.types import Opaque
+from ...wgsl.semantics.types import BindingArray, Opaque
 from ..base.arguments import Rules
 from ..base.handle import Handle, own
 from ..pipelines.bind_group import BindGroup, check_resource
@@ -234,6 +235,8 @@ class NamedBindings:
     def _resource(self, rules: Rules, binding: Binding, value: Bound) -> Bound:
         """`value` if it is a resource; otherwise a new buffer that holds a copy of it."""
         type, name = binding.type, binding.name
+        if isinstance(type, BindingArray) and isinstance(value, (list, tuple)):
+            return tuple(self._resource(rules, replace(binding, type=type.element), item) for item in value)
         if isinstance(value, Texture) and value._core is self._core and not value._destroyed:
             return _as_declared(value, self._layouts[binding.group]._slots[binding.binding])
         if isinstance(type, Opaque) or is_reference(value):

@@ -121,6 +121,7 @@ class Device(Presentable):
             ray_query=RayQueryCaps(False, "adapter-lacks-feature") if is_withheld else core.rays.caps,
             multi_draw_indirect=compute and "multi-draw-indirect" in features,
             push_constants="immediates" in features,
+            texture_binding_array="texture-binding-array" in features,
         )
 
     def _need_ray_query(self, doing: str, what: str) -> RayQueryCaps:

@@ -99,7 +99,14 @@ def _bind_sampler(rules: Rules, slot: Slot, resource: object, where: str) -> Han
 
 
 def check_resource(rules: Rules, slot: Slot, resource: object, where: str) -> Any:
-    """What `resource` binds at `slot`: a buffer range, a view, a sampler or a TLAS."""
+    """What `resource` binds at `slot`: a buffer range, a view, a sampler, a tuple of either, or a TLAS."""
+    if slot.length:
+        is_list = isinstance(resource, (list, tuple))
+        items: Any = resource if is_list else ()
+        hint = f"got {len(items) if is_list else brief(resource)}"
+        rules.need(len(items) == slot.length, f"a list of {slot.length} {slot.kind}s for {where}", hint)
+        single = slot._replace(length=None)
+        return tuple(check_resource(rules, single, item, f"{where}[{at}]") for at, item in enumerate(items))
     if slot.kind == "acceleration_structure":
         return own(rules.core, resource, "Tlas", rules.doing, where)
     if slot.kind == "external_texture" and getattr(resource, "_kind", "") == "ExternalTexture":
@@ -157,6 +164,9 @@ class BindGroup(Handle):
         role = f"{'read' if slot.mode in ('read', 'read-only') else 'written'} at {where}"
         if slot.kind == "acceleration_structure":
             self._structures.append(bound)
+        elif type(bound) is tuple:
+            for item in bound:
+                self._note_use(rules, slot, item, where)
         elif isinstance(bound, TextureView):
             self._uses.append(view_use(bound, slot.mode, role))
         elif isinstance(bound, BufferRange):

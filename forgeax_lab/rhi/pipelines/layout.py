@@ -19,12 +19,13 @@ if TYPE_CHECKING:
 
 
 class Slot(NamedTuple):
-    """One entry of a layout. `kind` is the key under which the entry has its `options`."""
+    """One entry of a layout. `kind` is the key under which the entry has its `options`. An array has a `length`."""
 
     binding: int
     visibility: int
     kind: str
     options: Fields
+    length: int | None = None
 
     @property
     def is_uniform(self) -> bool:
@@ -61,7 +62,7 @@ def _slot(device: "Device", rules: Rules, entry: Fields) -> Slot:
     where = f"binding {entry['binding']}"
     kinds = [kind for kind in d.BINDING_LAYOUTS if kind in entry]
     rules.need(len(kinds) == 1, f"exactly one of {', '.join(d.BINDING_LAYOUTS)} in {where}", f"got {kinds}")
-    slot = Slot(entry["binding"], entry["visibility"], kinds[0], entry[kinds[0]])
+    slot = Slot(entry["binding"], entry["visibility"], kinds[0], entry[kinds[0]], entry["count"])
     options = slot.options
     rules.within(slot.binding + 1, "max-bindings-per-bind-group", "a binding's number + 1")
     rules.need(
@@ -69,6 +70,12 @@ def _slot(device: "Device", rules: Rules, entry: Fields) -> Slot:
         "no writable storage in the vertex stage",
         f"{where} is writable; declare it var<storage, read>, with the type read-only-storage",
     )
+    if slot.length is not None:
+        rules.feature("texture-binding-array", f"the count of {where}")
+        fits = slot.length and slot.kind in ("texture", "sampler")
+        rules.need(
+            fits, "an array of one or more sampled textures or samplers", f"{where} has {slot.length} {slot.kind}s"
+        )
     if slot.kind == "texture" and options["multisampled"]:
         fits = options["view_dimension"] == "2d" and options["sample_type"] != "float"
         rules.need(fits, "a multisampled texture to be 2d and not filterable", f"{where}: use unfilterable-float")
@@ -89,7 +96,8 @@ def _stage_counts(groups: Iterable[Iterable[Slot]], stage: str) -> Counter[str]:
     counts: Counter[str] = Counter()
     for group in groups:
         visible = [slot for slot in group if slot.visibility & STAGES[stage]]
-        counts.update(slot.counts_as for slot in visible)
+        for slot in visible:
+            counts[slot.counts_as] += slot.length or 1
         counts["storage-buffers"] += any(slot.kind == "acceleration_structure" for slot in visible)
     return counts
 
@@ -121,6 +129,10 @@ class BindGroupLayout(Handle):
         numbers = [entry["binding"] for entry in entries]
         rules.need(len(self._slots) == len(entries), "each binding once", f"got bindings {numbers}")
         _check_counts(device, rules, [list(self._slots.values())])
+        if any(slot.length for slot in self._slots.values()):
+            others = [slot.binding for slot in self._slots.values() if slot.is_uniform or slot.is_dynamic]
+            hint = f"bindings {others} are; give the binding_array a @group of its own"
+            rules.need(not others, "no uniform buffer or dynamic offset in a group with a binding array", hint)
         self._key = freeze(tuple(entries))
         self._names: dict[int, str] = {}  # the shader's names, where the layout was derived from one
         if not device.caps.external_texture:  # the shader's type is lowered too

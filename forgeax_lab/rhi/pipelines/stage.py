@@ -9,7 +9,7 @@ from ...spec.flags import STAGES
 from ...spec.limits import MAX_LOCAL_BYTES
 from ...wgsl.editor import Lowered, Pass
 from ...wgsl.reflection import Binding, EntryPoint, Override
-from ...wgsl.semantics.types import Opaque, round_up
+from ...wgsl.semantics.types import BindingArray, Opaque, round_up
 from ..base.arguments import Rules
 from .layout import BindGroupLayout, PipelineLayout, Slot
 from .shader import ShaderModule
@@ -79,7 +79,7 @@ def check_stage(rules: Rules, stage: str, descriptor: Fields) -> Stage:
 
 def _options(binding: Binding, filtered: bool) -> tuple[str, dict[str, Any]]:
     """The layout entry that a binding asks for: its key and its options."""
-    type = binding.type
+    type = binding.type.element if isinstance(binding.type, BindingArray) else binding.type
     if not isinstance(type, Opaque):
         storage = "read-only-storage" if binding.access == "read" else "storage"
         return "buffer", {"type": "uniform" if binding.kind == "uniform" else storage, "min_binding_size": type.size}
@@ -117,7 +117,7 @@ def derive_layout(device: "Device", rules: Rules, stages: list[Stage], dynamic_u
         if largest.kind == "uniform" and dynamic_left:
             options["has_dynamic_offset"], dynamic_left = True, dynamic_left - 1
         visibility = sum({STAGES[entry.stage] for entry, _ in users})
-        groups[group].append({"binding": number, "visibility": visibility, kind: options})
+        groups[group].append({"binding": number, "visibility": visibility, "count": largest.count, kind: options})
     layouts = [BindGroupLayout(device, {"entries": entries}, rules) for entries in groups]
     for (group, number), users in places.items():
         layouts[group]._names[number] = users[0][1].name
@@ -130,6 +130,8 @@ def _mismatch(slot: Slot, binding: Binding) -> str | None:
     kind, wanted = _options(binding, filtered=False)
     if kind != slot.kind:
         return f"its entry is a {slot.kind}, not a {kind}"
+    if slot.length != binding.count:
+        return f"its entry has count={slot.length}, and the shader needs {binding.count}"
     for key, value in wanted.items():
         has = slot.options[key]
         if key == "min_binding_size":

@@ -56,7 +56,7 @@ _FIXED: dict[str, Any] = {
     "dot4I8Packed": I32,
 }
 FUNCTIONS = NUMERIC | BARRIERS | ATOMIC_WRITES | {"atomicLoad", "bitcast", *_FIXED}
-PREDECLARED = FUNCTIONS | {*SIMPLE_TYPES, *SHAPES, "array", "atomic", "ptr"}
+PREDECLARED = FUNCTIONS | {*SIMPLE_TYPES, *SHAPES, "array", "atomic", "binding_array", "ptr"}
 
 
 def is_across_threads(name: str) -> bool:

@@ -58,6 +58,9 @@ def _predeclared(node: n.Name) -> t.Inferred:
     if not arguments:
         return builtins.SIMPLE_TYPES.get(name)
     inner = type_named(arguments[name == "ptr" and len(arguments) > 1])
+    if name == "binding_array" and inner is not None:
+        count = arguments[-1].value if type(arguments[-1].value) is int else None
+        return t.BindingArray(name, (str(inner), *[str(count)] * bool(count)), inner, count)
     if not isinstance(inner, t.DataType):
         return None
     if name == "ptr":

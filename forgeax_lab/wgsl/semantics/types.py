@@ -170,6 +170,14 @@ class Opaque:
 
 
 @dataclass(frozen=True)
+class BindingArray(Opaque):
+    """`count` is None if it has none that is a constant."""
+
+    element: Any = None
+    count: int | None = None
+
+
+@dataclass(frozen=True)
 class Pointer:
     space: str
     store: "DataType"
@@ -240,7 +248,7 @@ def part_of(type: Inferred) -> tuple[Any, int | None]:
             return scalar, count
         case Matrix(scalar, columns, rows):
             return Vector(scalar, rows), columns
-        case Array(element, count):
+        case Array(element, count) | BindingArray(element=element, count=count):
             return element, count
     return None, None
 
