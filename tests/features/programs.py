@@ -142,6 +142,13 @@ def line_polygons(dev):
     return out, (np.minimum(x, y) == 1).astype("u4")
 
 
+@needs("polygon-mode-point")
+def point_polygons(dev):
+    pipeline, want = render_pipeline(dev, TRIANGLE, polygon_mode="point"), np.zeros((8, 8, 1), "u4")
+    want[1, 1] = 1
+    return rendered(dev, (8, 8), lambda drawing: (drawing.set_pipeline(pipeline), drawing.draw(3))), want
+
+
 POINTS = """struct Point { @builtin(position) at: vec4f, @location(0) @interpolate(flat) value: u32 }
     @vertex fn vs(@builtin(vertex_index) i: u32) -> Point {
         return Point(vec4f((f32(i) + 0.5) / 8 - 1, 0, 0, 1), VALUE);

@@ -149,6 +149,9 @@ def test_mistakes_with_immediates(dev):
     for given, words in (({}, "missing: var<immediate> scale"), ({"scale": dev.zeros(4)}, "a value for")):
         with raises("rhi-descriptor-invalid", words):
             dev.kernel(programs.SCALE)(x=dev.zeros(64), threads=64, **given)
+    with raises("rhi-descriptor-invalid", "beside an atomic texture"):
+        dev.kernel(f"""var<immediate> n: u32; @group(0) @binding(0) var t: texture_storage_2d<r32uint, atomic>;
+            {EACH} {{ textureAtomicAdd(t, id.xy, n); }}""")
     layout = dev.create_pipeline_layout(bind_group_layouts=[pipeline.get_bind_group_layout(0)], immediate_size=12)
     with raises("rhi-descriptor-invalid", "immediate_size of at least 16"):
         dev.create_compute_pipeline(layout=layout, compute={"module": dev.create_shader_module(code=programs.SCALE)})

@@ -167,6 +167,8 @@ class PipelineLayout(Handle):
             rules.feature("immediates", "an immediate_size")
             rules.within(size, "max-immediate-size", "the bytes of immediates")
             rules.need(size % 4 == 0, "a multiple of 4 for immediate_size", f"got {size}")
+            is_atomic = any(slot.mode == "atomic" for group in self._groups for slot in group._slots.values())
+            rules.need(not is_atomic, "no immediates beside an atomic texture", "wgpu cannot have both; use a uniform")
         immediates = {"immediate_size": size} if size else {}
         self._key = Frozen([("bind_group_layouts", tuple(group._key for group in self._groups)), *immediates.items()])
         native = fields(d.PIPELINE_LAYOUT, label=checked["label"], bind_group_layouts=self._groups, **immediates)
