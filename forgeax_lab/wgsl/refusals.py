@@ -104,6 +104,13 @@ def check_wide_types(module: Module, doing: str) -> None:
             raise refusal(doing, node.span, message)
 
 
+def check_binding_arrays(module: Module, doing: str) -> None:
+    """naga lets a constant index past the end of one through."""
+    for node in module.file.nodes:
+        if isinstance(node, n.Index) and isinstance(node.base.type, t.BindingArray) and (message := mistake_in(node)):
+            raise refusal(doing, node.span, message)
+
+
 def in_own_words(error: RhiError, module: Module, lowered: SourceMap) -> RhiError:
     """A compiler's error about the lowered code, as one about the source, with the lab's account if it has one."""
     first, *others = error.detail.compiler_messages

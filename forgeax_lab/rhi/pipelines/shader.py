@@ -16,6 +16,7 @@ from ...wgsl.plan import plan, tuning
 from ...wgsl.reflection import Binding, EntryPoint, Reflection, reflect
 from ...wgsl.refusals import (
     check_barriers,
+    check_binding_arrays,
     check_divisors,
     check_sizes,
     check_subgroups,
@@ -63,6 +64,7 @@ class ShaderModule(Handle):
             library = core.rays.library() if RAY_QUERY in reflection.enables else None
             self._tree = read(reflection.source, library) if library else read(reflection.source)
             check_wide_types(self._tree, self._doing)
+            check_binding_arrays(self._tree, self._doing)
             if not (self._source.own or self._source.stored):
                 check_sizes(self._tree, device.adapter_info.software, self._doing)
                 check_barriers(self._tree, self._doing)

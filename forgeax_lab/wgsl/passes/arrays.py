@@ -7,5 +7,5 @@ from ..syntax import nodes as n
 
 def clamp_binding_arrays(editor: Editor) -> None:
     for node in editor.find(n.Index):
-        if isinstance(array := node.base.type, t.BindingArray) and array.count and node.index.stage != n.CONSTANT:
+        if isinstance(array := node.base.type, t.BindingArray) and array.count and node.index.value is None:
             editor.edits.wrap(node.index, ["min(u32("], [f"), {array.count - 1}u)"])
