@@ -108,6 +108,16 @@ def test_everything_above_the_rhi(page):
     """)
 
 
+def test_the_page_gives_all_that_its_adapter_has(page):
+    page().execute("""
+        from tests.features import programs, test_everything
+        assert dev.features == dev.adapter.features and dev.limits.max_storage_buffers_per_shader_stage > 8
+        test_everything.test_subgroups_are_written_as_for_a_browser(dev)
+        assert "shader-f64" in str(fx.attempt(programs.doubles, dev).error)
+        assert ("texture-format-16bit-norm" in dev.features) == ("texture-formats-tier1" in dev.features)
+    """)
+
+
 def test_no_adapter_a_request_that_throws_and_restarts(page):
     notebook = page(first=START, webgpu=False, spoils=True)
     notebook.execute("""

@@ -486,6 +486,12 @@ class Caller:
             ("draw", (self.one(3, 3, 0, 500), self.one(1, 1, 0, 200), self.one(0, 0, 1), self.one(0, 0, 1))),
             ("draw_indexed", (self.one(3, 3, 0, 500), 1, self.one(0, 1), self.one(0, 0, -1, 300))),
             (self.one("draw_indirect", "draw_indexed_indirect"), indirect),
+            ("set_immediates", (self.one(0, 4, 2, 64), self.one([1], [], b"ab"))),
+            *[
+                (self.one("multi_draw_indirect", "multi_draw_indexed_indirect"), (*indirect, self.one(1, 2, 0, 500))),
+                ("multi_draw_indirect_count", (*indirect, self.buffer("INDIRECT"), self.offset(), self.one(1, 0, 500))),
+            ]
+            * (recorder._kind == "RenderPassEncoder"),
         )
         return target, *call, {}
 
