@@ -134,7 +134,8 @@ def compress(call: Call, condition: Option, axis: Option, out: Out, count: Out) 
         if counter is not None:
             keep(encoder, target := target or buffer._new(most))
             return target
-    exact = with_rows(layout, (int(fetch(found, WORD)[0]), *layout.outer[1:]))
+        wait = fetch(encoder, found, WORD)
+    exact = with_rows(layout, (int(wait()[0]), *layout.outer[1:]))
     if target is not None:
         _check_room(call, target, exact, is_exact=True)
     if call.obstacle is not None:

@@ -38,9 +38,10 @@ def total(call: Call, name: str, axis: Option, dtype: DTypeLike | None, out: Out
     result = target or workspace(call.buffer).scratch("result", _RESULT_BYTES, own=True)
     with call.recording() as encoder:
         folds.total(encoder, apart(encoder, column, result), result, mean and target is not None)
-    if target is not None:
-        return target
-    found = fetch(result, _SUMS[kind])[0]
+        if target is not None:
+            return target
+        wait = fetch(encoder, result, _SUMS[kind])
+    found = wait()[0]
     return (np.float32 if kind == "f" else np.float64)(found.item() / call.size) if mean else found
 
 
@@ -55,7 +56,10 @@ def extreme(call: Call, name: str, axis: Option, out: Out, options: dict[str, An
     result = target or workspace(call.buffer).scratch("result", _RESULT_BYTES, own=True)
     with call.recording() as encoder:
         folds.extreme(encoder, apart(encoder, column, result), result, name.endswith("max"), index)
-    return target or fetch(result, np.dtype("i8") if index else dtype)[0]
+        if target is not None:
+            return target
+        wait = fetch(encoder, result, np.dtype("i8") if index else dtype)
+    return wait()[0]
 
 
 def cumsum(call: Call, axis: Option, dtype: DTypeLike | None, out: Out) -> Result:
@@ -119,11 +123,9 @@ def histogram(
         counts, edges = np.histogram(call.read(), bins, range, density, weights)
         return (counts if target is None else call.deliver(counts, target)), edges
     edges, keys = _bins(call, column, bins, range)
-    call.target(out, size := len(edges) - 1)
-    result = target or workspace(call.buffer).scratch("counts", 4 * size, own=True)
-    with call.recording() as encoder:
-        counting.histogram(encoder, column, keys, result)
-    if target is not None:
+    if (target := call.target(out, len(edges) - 1)) is not None:
+        with call.recording() as encoder:
+            counting.histogram(encoder, column, keys, target)
         return target, edges.copy()
-    counts = fetch(result, WORD, size).astype(np.intp)
+    counts = counting.counted(column, keys)
     return (counts / np.diff(edges).astype(float) / counts.sum() if density else counts), edges.copy()

@@ -1,7 +1,9 @@
 """A feature's own compute kernels, compiled on first use."""
 
+import numpy as np
+
 from ..rhi import Buffer, CommandEncoder, ComputePipeline, Device
-from ..rhi.extension import NamedBindings, Options, compiled
+from ..rhi.extension import NamedBindings, Options, compiled, write
 from ..spec import flags as f
 from ..wgsl.link import Source
 
@@ -11,6 +13,13 @@ _OPTIONS = Options(named=True, checks_content=False)
 def internal_buffer(device: Device, name: str, size: int, usage: int = 0) -> Buffer:
     """A storage buffer, with any further `usage`."""
     return Buffer(device, {"label": f"{name} (internal)", "size": size, "usage": f.STORAGE | usage})
+
+
+def constant_buffer(device: Device, name: str, data: bytes) -> Buffer:
+    """A small buffer of these bytes, for a uniform or for storage."""
+    descriptor = {"label": f"{name} (internal)", "size": len(data), "usage": f.STORAGE | f.UNIFORM}
+    write(buffer := Buffer(device, descriptor, recycles=False), 0, np.frombuffer(data, np.uint8))
+    return buffer
 
 
 class Kernels:

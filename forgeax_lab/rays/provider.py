@@ -2,16 +2,16 @@
 
 import weakref
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..primitives.kernels import internal_buffer
-from ..rhi import Blas, Buffer, CommandEncoder, Device, Tlas
-from ..rhi.extension import RayProvider, Recording, about, runtime, substituted, write
-from ..spec import commands as op, flags as f
+from ..primitives.kernels import constant_buffer
+from ..rhi import Blas, CommandEncoder, Device, Tlas
+from ..rhi.extension import RayProvider, Recording, about, runtime, substituted
+from ..spec import commands as op
 from ..spec.caps import RayQueryCaps
 from ..spec.commands import Command
 from ..spec.descriptors import Fields
@@ -47,16 +47,11 @@ class ComputeRays(RayProvider):
             for split in (False, True)
         }
         # Values that all rays share, such as the default t_max, keep their buffers and so their bind groups.
-        self.constant = lru_cache(maxsize=32)(self._constant)
+        self.constant = lru_cache(maxsize=32)(partial(constant_buffer, device, "ray constant"))
 
     @property
     def version(self) -> int:
         return int(arena.version) if (arena := self._arena()) else 0
-
-    def _constant(self, data: bytes) -> Buffer:
-        buffer = internal_buffer(self._device, "ray constant", len(data), f.UNIFORM)
-        write(buffer, 0, np.frombuffer(data, np.uint8))
-        return buffer
 
     def allocate(self, structure: Blas | Tlas, doing: str) -> tuple[Any, int]:
         if isinstance(structure, Blas):

@@ -39,12 +39,20 @@ def then(wait_for_it, work):
 
 def like_numpy(xp, values):
     x = xp.asarray(values)
-    mask = x > 0.5
+    mask, out = x > 0.5, xp.empty_like(x)
+
+    def sort_again():
+        out[...] = x
+        out.sort()
+        return out
+
     return {
         "sum": lambda: float(x.sum()),
         "argmax": lambda: int(x.argmax()),
         "cumsum": x.cumsum,
+        "cumsum, out=": lambda: x.cumsum(out=out),
         "sort": lambda: xp.sort(x),
+        "sort, in a kept buffer": sort_again,
         "argsort": lambda: xp.argsort(x, kind="stable"),
         "histogram": lambda: on_host(xp.histogram(x, BINS, (0, 1))[0]),
         "compress": lambda: x[mask],
@@ -80,8 +88,10 @@ def rows(dev, peer):
     values = np.random.default_rng(0).random(COUNT, "f4")
     x, mask = dev.buffer(values), dev.buffer(values > 0.5)
 
-    def sorted_copy():
-        (copy := x.copy()).sort()
+    out = dev.zeros(COUNT)
+
+    def sorted_copy(out=None):
+        (copy := x.copy(out=out)).sort()
         return copy
 
     def waited(work):
@@ -91,7 +101,9 @@ def rows(dev, peer):
         "sum": (x.sum, close),
         "argmax": (x.argmax, same),
         "cumsum": (waited(x.cumsum), close),
+        "cumsum, out=": (waited(lambda: x.cumsum(out=out)), close),
         "sort": (waited(sorted_copy), same),
+        "sort, in a kept buffer": (waited(lambda: sorted_copy(out)), same),
         "argsort": (waited(x.argsort), same),
         "histogram": (lambda: x.histogram(BINS, (0, 1))[0], near_counts),
         "compress": (waited(lambda: x.compress(mask)), same),
@@ -99,4 +111,4 @@ def rows(dev, peer):
     for name, synchronize, works, targets in peers(dev, values):
         for job, work in works.items():
             mine, agree = ours[job]
-            yield Row(f"{job} of 16 M", mine, then(synchronize, work), agree, targets.get(job), peer_name=name)
+            yield Row(f"16 M floats: {job}", mine, then(synchronize, work), agree, targets.get(job), peer_name=name)

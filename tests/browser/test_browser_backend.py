@@ -79,6 +79,15 @@ def test_everything_above_the_rhi(page):
         for world in (dev.world(room.objects), dev.world(room.objects, traversal="global-sdf", resolution=24)):
             assert fx.illumination.render(world, room.albedo, room.emission, room.camera, size=(12, 8)).radiance.any()
 
+        from tests.support import primitives
+        from forgeax_lab.primitives.workspace import ON_GPU, Workspace
+        assert "subgroups" in full.features
+        primitives.check_folds(dev, primitives.numbers(9001, "f4"))
+        primitives.check_counts(dev, primitives.numbers(9001, "f4", nan=True))
+        full._core.kept(Workspace).tuning = ON_GPU._replace(radix_from=2000, ranked_words=4)  # a GPU's sort
+        primitives.check_sorts(full, primitives.numbers(7001, "f4", nan=True))
+        assert "sample" not in repr(dev.zeros(100_000))
+
         assert (await fx.device_async("browser")) is dev and np.array_equal(await x.read_async(), x.read())
         assert len(await fx.measure_async(lambda enc: k(data=x, steps=9, threads=64, encoder=enc), 5)) == 5
         mapped = dev.create_buffer(size=16, usage="MAP_WRITE|COPY_SRC", mapped_at_creation=True)

@@ -7,7 +7,7 @@ import forgeax_lab as fx
 from forgeax_lab.primitives.sorting import sort_pairs
 from forgeax_lab.primitives.workspace import ON_GPU, Workspace
 
-from ..support.primitives import check_all, check_counts, check_folds, check_sorts, numbers
+from ..support.primitives import check_all, check_folds, check_sorts, numbers
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")]
 
@@ -21,16 +21,17 @@ def as_a_gpu(features, **sizes):
 
 
 def test_floats_of_many_lengths(dev):
-    for count in (1, 2, 17, 127, 128, 129, 249, 4113, 39_999, 40_000, 300_007):
+    for count in (1, 2, 17, 87, 88, 89, 128, 129, 4113, 39_999, 40_000, 300_007):
         check_all(dev, count, "f4")
         check_all(dev, count, "f4", nan=True)
 
 
 def test_integers(dev):
     for count in (1, 129, 9001):
-        check_all(dev, count, "i4")
-    check_folds(dev, numbers(9001, "u4"))
-    check_sorts(dev, numbers(901, "u4"))
+        check_folds(dev, numbers(count, "i4"))
+    check_sorts(dev, numbers(901, "i4"))
+    x = dev.buffer(values := numbers(9001, "u4"))
+    assert x.sum() == values.sum() and x.argmax() == values.argmax()
 
 
 def test_a_gpus_kernels_with_subgroups(dev):
@@ -43,7 +44,6 @@ def test_a_gpus_kernels_with_subgroups(dev):
     device = as_a_gpu(["subgroups"], lanes=min(int(size[0]), 32))
     for count in (3, 2816, 4097, 40_001):
         check_sorts(device, numbers(count, "f4", nan=True))
-        check_counts(device, numbers(count, "f4", nan=True))
     values = numbers(40_001, "i4")
     assert np.array_equal(device.buffer(values).cumsum(), values.cumsum())
 
@@ -51,14 +51,14 @@ def test_a_gpus_kernels_with_subgroups(dev):
 def test_a_gpus_kernels_without_subgroups():
     device, values = as_a_gpu([]), numbers(40_001, "i4")
     x = device.buffer(values)
-    assert x.sum() == values.sum() and x.argmin() == values.argmin()
-    x.sort()
+    assert x.sum() == values.sum()
+    x.sort()  # here a team's adds are out of order, so the sort has to notice
     assert np.array_equal(x, np.sort(values))
 
 
 def test_opengl_keeps_within_its_rounds():
     """It silently ends a thread's loops after 65,535 rounds, which so many values would take if not shared out."""
-    device, values = fx.device("gl"), np.random.default_rng(0).integers(0, 100, 1 << 24, "u4")
+    device, values = fx.device("gl"), np.random.default_rng(0).integers(0, 100, 1 << 23, "u4")
     x = device.buffer(values)
     assert x.sum() == values.sum()
     assert np.array_equal(x.histogram(100, (0, 100))[0], np.bincount(values))

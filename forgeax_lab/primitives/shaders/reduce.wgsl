@@ -15,9 +15,8 @@ fn fold_parts(lane: Lane, @builtin(workgroup_id) group: vec3u) {
                 part = both(part, one(word_at(index), index));
             }
         } else {
-            for (var k = 0u; k < ITEMS; k++) {
-                let index = start + k * THREADS + lane.thread;
-                if index < column.count { part = both(part, one(word_at(index), index)); }
+            for (var index = start + lane.thread; index < column.count; index += THREADS) {
+                part = both(part, one(word_at(index), index));
             }
         }
         sum = both(sum, part);
