@@ -1,6 +1,7 @@
 """Plots on matplotlib. Each takes `ax=` and returns the axes."""
 
-from functools import singledispatch
+from collections.abc import Callable
+from functools import partial, singledispatch
 from typing import Any, TypeAlias
 
 import matplotlib.pyplot as plt
@@ -11,6 +12,9 @@ from numpy.typing import NDArray
 from ..lab.buffer import Buffer
 from ..lab.diff import Diff
 from ..lab.texture import Texture
+from ..primitives.column import Column
+from ..primitives.counting import bins_of, counted
+from ..primitives.survey import survey
 from ..rhi.extension import about, parse
 from ..spec.errors import invalid
 from . import pictures
@@ -18,11 +22,13 @@ from .arrays import columns, is_image
 from .describe.diffs import pooled
 from .document import clip
 from .sampling import texture_sample
+from .surveys import device_columns
 from .units import count_text
 
 KINDS = ("line", "hist", "scatter", "image")
 _COLORS = (*pictures.PALETTE, "#8c6d4f", "#b5b52b", "#888888", "#f09ac8")
-_MOST_SERIES = 12
+_MOST_SERIES, _BINS = 12, 64
+_READ_BYTES = 8 << 20
 _LINE_POINTS, _SCATTER_POINTS = 4000, 50_000
 Style: TypeAlias = Any  # the value of a keyword that is passed on to matplotlib
 
@@ -90,6 +96,57 @@ def _own_colors(count: int, options: dict[str, Any]) -> list[dict[str, Any]]:
     return [{"color": color} for color in series_colors(count)]
 
 
+def _hist(series: int, ax: Axes, name: str, column: NDArray[Any], options: dict[str, Any]) -> None:
+    style: dict[str, Style] = {"bins": _BINS, "label": literal(name), "histtype": "step" if series > 1 else "bar"}
+    ax.hist(column[np.isfinite(column)].astype("f8"), **style | options)
+
+
+def _draw_series(
+    ax: Axes, kind: str, series: dict[str, Any], draw: Callable[..., None], options: dict[str, Any]
+) -> str:
+    """Lines or histograms. It returns the words for a title that say what is left out."""
+    drawn = list(series.items())[:_MOST_SERIES]
+    for (name, column), color in zip(drawn, _own_colors(len(drawn), options), strict=True):
+        draw(ax, name, column, color | options)
+    ax.set(xlabel="index" if kind == "line" else "value", ylabel="value" if kind == "line" else "count")
+    if len(series) > 1:
+        legend(ax, len(drawn), ncols=min(len(series), 4))
+    return f" (the first {len(drawn)} of {len(series)} columns)" * (len(series) > len(drawn))
+
+
+def _titled(ax: Axes, title: str, broken: int) -> Axes:
+    ax.set_title(title + f" ({broken:,} NaN or infinite, not drawn)" * bool(broken))
+    return ax
+
+
+def _counted_on_device(series: dict[str, Column], label: str, ax: Axes, options: dict[str, Any]) -> Axes:
+    surveys = {name: survey(column) for name, column in series.items()}
+
+    def draw(ax: Axes, name: str, column: Column, style: dict[str, Any]) -> None:
+        ends = np.array(surveys[name].ends if surveys[name].finite else (), "f8")
+        edges = np.histogram_bin_edges(ends, style.get("bins", _BINS), style.get("range")).astype("f8")
+        counts = counted(column, bins_of(edges, column.dtype))
+        _hist(len(series), ax, name, edges[:-1], style | {"bins": edges, "weights": counts})
+
+    title = literal(label) + _draw_series(ax, "hist", series, draw, options)
+    return _titled(ax, title, sum(one.nan + one.inf for one in surveys.values()))
+
+
+def _series_to_count(buffer: Buffer, kind: object, field: object, options: dict[str, Any]) -> dict[str, Column] | None:
+    """Its columns, if the plot is a histogram that is better counted on the device."""
+    if buffer.size <= _READ_BYTES or "weights" in options or isinstance(options.get("bins"), str):
+        return None
+    if kind is None and field is None:
+        has_one_axis = len(buffer.shape) == 1
+        like = buffer[: _LINE_POINTS + 1] if has_one_axis else np.broadcast_to(np.empty((), buffer.dtype), buffer.shape)
+        kind = _kind_for(like)
+    series = device_columns(buffer) if kind == "hist" else None
+    if series is None or field is None:
+        return series
+    parts = ((name.partition("."), column) for name, column in series.items() if buffer.dtype.names)
+    return {rest: column for (first, _, rest), column in parts if first == field}
+
+
 def plot_array(
     values: NDArray[Any], label: str, ax: Axes | None, kind: str | None, field: str | None, options: dict[str, Any]
 ) -> Axes:
@@ -122,26 +179,17 @@ def plot_array(
         ax.set(xlabel=literal(x_name), ylabel=literal(y_name))
         title += f" (1 point in {step})" * (step > 1)
     else:
-        drawn = list(series.items())[:_MOST_SERIES]
-        title += f" (the first {len(drawn)} of {len(series)} columns)" * (len(series) > len(drawn))
-        for (name, column), color in zip(drawn, _own_colors(len(drawn), options), strict=True):
-            if kind == "line":
-                _line(ax, name, column, color | options)
-            else:
-                style = {"bins": 64, "label": literal(name), "histtype": "step" if len(series) > 1 else "bar"}
-                ax.hist(column[np.isfinite(column)].astype("f8"), **{**style, **color, **options})
-        ax.set(xlabel="index" if kind == "line" else "value", ylabel="value" if kind == "line" else "count")
-        if len(series) > 1:
-            legend(ax, len(drawn), ncols=min(len(series), 4))
+        title += _draw_series(ax, kind, series, _line if kind == "line" else partial(_hist, len(series)), options)
     broken = sum(int((~np.isfinite(column)).sum()) for column in series.values())
-    ax.set_title(literal(label) + title + f" ({broken:,} NaN or infinite, not drawn)" * bool(broken))
-    return ax
+    return _titled(ax, literal(label) + title, broken)
 
 
 @plot.register
 def _(
     buffer: Buffer, ax: Axes | None = None, kind: str | None = None, field: str | None = None, **options: Style
 ) -> Axes:
+    if series := _series_to_count(buffer, kind, field, options):
+        return _counted_on_device(series, buffer.label, axes(ax), options)
     return plot_array(buffer.read(), buffer.label, ax, kind, field, options)
 
 

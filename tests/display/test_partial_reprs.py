@@ -27,11 +27,36 @@ def test_the_statistics_of_a_million_values_are_exact(dev):
     assert (nan, inf) == ("799,998", "1") and "sample" not in repr(dev.buffer(values))
 
 
+@pytest.mark.slow
+def test_the_device_finds_one_odd_value_in_a_larger_buffer(dev):
+    records = np.zeros(800_000, [("pos", "f4", 3), ("id", "i4")])
+    records["pos"], records["id"] = np.random.default_rng(0).normal(5, size=(800_000, 3)), np.arange(-9, 799_991)
+    records["pos"][123_457], records["pos"][600_001:600_003, 2] = (np.nan, -np.inf, -77), 3e38
+    buffer = dev.buffer(records)
+    for name, column in zip(("pos.x", "pos.y", "pos.z", "id"), (*records["pos"].T, records["id"]), strict=True):
+        finite = column[np.isfinite(column)].astype("f8")
+        want = finite.min(), finite.mean(), finite.max(), np.isnan(column).sum(), np.isinf(column).sum()
+        assert list(map(float, statistics(buffer, name))) == pytest.approx(want, rel=1e-5)
+    assert "sample" not in repr(buffer)
+    with dev.capture():
+        assert "Statistics of a sample" in repr(buffer)
+
+
+@pytest.mark.slow
+def test_a_large_histogram_is_counted_on_the_device(dev, monkeypatch):
+    values = np.random.default_rng(0).normal(size=3_000_000).astype("f4")
+    values[777_777] = np.nan
+    monkeypatch.setattr(fx.Buffer, "read", None)
+    ax = dev.buffer(values).plot()
+    counts, _ = np.histogram(values[np.isfinite(values)].astype("f8"), 64)
+    assert [bar.get_height() for bar in ax.patches] == counts.tolist() and "1 NaN" in ax.get_title()
+
+
 @pytest.mark.parametrize("shape", [(1 << 22,), (1 << 20, 4), (1 << 11, 1 << 11), (2, 1 << 21)])
-def test_a_larger_buffer_is_sampled_from_end_to_end_and_says_so(dev, shape):
+def test_a_larger_buffer_that_no_kernel_can_bind_is_sampled_from_end_to_end_and_says_so(dev, shape):
     values = np.arange(1 << 22, dtype="f4")
     values[len(values) // 10 : -len(values) // 10] = np.nan
-    buffer = dev.buffer(values.reshape(shape))
+    buffer = dev.buffer(values.reshape(shape), usage="VERTEX")
     least, _, most, nan, inf = statistics(buffer, "x" if shape[1:] == (4,) else "all")
     assert float(least) == 0 and float(most) == pytest.approx(1 << 22, rel=1e-5) and inf == "none seen"
     assert float(nan.split("%")[0]) == pytest.approx(80, abs=1) and "Statistics of a sample" in repr(buffer)
@@ -42,7 +67,7 @@ def test_a_larger_buffer_is_sampled_from_end_to_end_and_says_so(dev, shape):
 def test_a_sample_reads_little_and_is_not_fooled_by_a_period(dev, monkeypatch):
     values, moved, backend = np.zeros((256, 1 << 14), "f4"), [], dev._core.backend
     values[:, 1 << 13 :] = np.nan
-    buffer, plain = dev.buffer(values.ravel()), backend.submit_and_map
+    buffer, plain = dev.buffer(values.ravel(), usage="VERTEX"), backend.submit_and_map
     monkeypatch.setattr(backend, "submit_and_map", lambda work, to, size: moved.append(size) or plain(work, to, size))
     assert float(statistics(buffer)[3].split("%")[0]) == pytest.approx(50, abs=3)
     assert len(moved) == 2 and sum(moved) < 400_000
