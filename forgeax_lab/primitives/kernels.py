@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..rhi import Buffer, CommandEncoder, ComputePipeline, Device
-from ..rhi.extension import NamedBindings, Options, compiled, write
+from ..rhi.extension import NamedBindings, Options, compiled, unlist, write
 from ..spec import flags as f
 from ..wgsl.link import Source
 
@@ -19,6 +19,7 @@ def constant_buffer(device: Device, name: str, data: bytes) -> Buffer:
     """A small buffer of these bytes, for a uniform or for storage."""
     descriptor = {"label": f"{name} (internal)", "size": len(data), "usage": f.STORAGE | f.UNIFORM}
     write(buffer := Buffer(device, descriptor, recycles=False), 0, np.frombuffer(data, np.uint8))
+    unlist(buffer)
     return buffer
 
 

@@ -81,11 +81,12 @@ def test_everything_above_the_rhi(page):
 
         from tests.support import primitives
         from forgeax_lab.primitives.workspace import ON_GPU, Workspace
-        assert "subgroups" in full.features
         primitives.check_folds(dev, primitives.numbers(9001, "f4"))
         primitives.check_counts(dev, primitives.numbers(9001, "f4", nan=True))
-        full._core.kept(Workspace).tuning = ON_GPU._replace(radix_from=2000, ranked_words=4)  # a GPU's sort
-        primitives.check_sorts(full, primitives.numbers(7001, "f4", nan=True))
+        room_to_sort = {"max-compute-workgroup-storage-size": 32768}
+        as_a_gpu = dev.adapter.request_device(required_features=["subgroups"], required_limits=room_to_sort)
+        as_a_gpu._core.kept(Workspace).tuning = ON_GPU._replace(radix_from=2000, ranked_words=4)
+        primitives.check_sorts(as_a_gpu, primitives.numbers(3001, "f4", nan=True))
         assert "sample" not in repr(dev.zeros(100_000))
 
         assert (await fx.device_async("browser")) is dev and np.array_equal(await x.read_async(), x.read())

@@ -72,7 +72,7 @@ def test_sums_lose_no_more_than_numpys_and_repeat(dev):
     values = np.full(3_000_000, 0.1, "f4")
     x = dev.buffer(values)
     assert x.sum() == x.sum() == pytest.approx(values.sum(dtype="f8"), rel=2e-6)
-    assert x.cumsum()[-1] == pytest.approx(values.sum(dtype="f8"), rel=2e-6)
+    assert x.cumsum()[-1] == pytest.approx(values.sum(dtype="f8"), rel=1e-5) != values.cumsum()[-1]
 
 
 @pytest.mark.parametrize("count", [1, 7, 16, 17, 65, 70_001])

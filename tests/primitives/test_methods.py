@@ -191,3 +191,19 @@ def test_threads_get_their_own_results(dev):
 
     with ThreadPoolExecutor(3) as pool:
         assert all(pool.map(work, range(3)))
+
+
+@slow
+def test_a_tape_replays_them_and_a_backend_that_runs_nothing_takes_them(dev):
+    x, total = dev.buffer(values := np.arange(20_000, 0, -1, dtype="f4")), dev.zeros(1)
+    with dev.capture() as tape:
+        x.sort()
+        assert x.max() == 20_000
+        x.max(out=total)
+    x.clear(), total.clear()
+    replay = tape.replay(dev)
+    assert replay.read(total)[0] == 20_000 and np.array_equal(replay.read(x), values[::-1])
+    for backend in ("null", "stub"):
+        idle = fx.device(backend).zeros(20_000)
+        idle.sort()
+        assert idle.sum() == 0 and idle.cumsum().shape == (20_000,)
