@@ -6,6 +6,7 @@ from typing import Any
 from ..rhi import Buffer, CommandEncoder
 from .column import Column
 from .kernels import Kernels
+from .moving import move
 from .workspace import workspace
 
 _STATE_BYTES = 16
@@ -53,7 +54,13 @@ def compress(
     items, options = workspace(count).tuning.scan_words, {"COUNTS": True, "ONE_WORD": rows.width == 1}
     kernels, threads, bindings = _fold_parts(encoder, condition, items, "narrow", "scan", "compress", **options)
     kernels.run(encoder, "fold_all", 1, result=count, **bindings)
-    place = {"offset": rows.offset, "width": rows.width, "stride": rows.stride}
-    return lambda later, kept: kernels.run(
-        later, "scan", threads, rows=place, source=rows.buffer, kept=kept, **bindings
-    )
+    bindings |= {"rows": {"offset": rows.offset, "stride": rows.stride}, "source": rows.buffer}
+
+    def keep(later: CommandEncoder, kept: Buffer) -> None:
+        if rows.width == 1:
+            return kernels.run(later, "scan", threads, kept=kept, **bindings)
+        places = workspace(kept).scratch("picks", 4 * condition.words)
+        kernels.run(later, "scan", threads, kept=places, **bindings)
+        move(later, rows._replace(rows=condition.words), rows.packed_in(kept), scatter=places)
+
+    return keep

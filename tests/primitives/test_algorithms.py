@@ -63,7 +63,8 @@ def test_opengl_keeps_within_its_rounds():
     assert x.sum() == values.sum()
     assert np.array_equal(x.histogram(100, (0, 100))[0], np.bincount(values))
     x = device.buffer(values := values[:50_000])
-    assert np.array_equal(x.compress(x), values[values != 0])
+    long_rows = np.arange(280_000, dtype="u4").reshape(4, -1)
+    assert np.array_equal(device.buffer(long_rows).compress([1, 0, 1], 0), long_rows[[0, 2]])
     x.sort()
     assert np.array_equal(x, np.sort(values))
 

@@ -25,8 +25,10 @@ fn gather(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) gro
     if at < job.count { move_word(at % job.width, picks[at / job.width], at / job.width); }
 }
 
+// A row whose pick is MOST goes nowhere.
 @compute @workgroup_size(256)
 fn scatter(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let at = place(id, groups);
-    if at < job.count { move_word(at % job.width, at / job.width, picks[at / job.width]); }
+    let row = at / job.width;
+    if at < job.count && picks[row] != MOST { move_word(at % job.width, row, picks[row]); }
 }
