@@ -51,12 +51,18 @@ class Workspace:
     def __init__(self, device: Device) -> None:
         self.device = device
         self.tuning = ON_CPU if device.adapter_info.software else ON_GPU
-        self.lanes_file = "subgroups" if "subgroups" in device.features else "no_subgroups"
+        self.has_subgroups = "subgroups" in device.features
         self._kernels: dict[tuple[Any, ...], Kernels] = {}
         self._shared: dict[str, Buffer] = {}
         self._own = _Own()
         # A call that is repeated uploads nothing, and finds its bind groups again.
         self.constant = lru_cache(maxsize=64)(partial(constant_buffer, device, "constant"))
+
+    @property
+    def lanes_file(self) -> str:
+        """A tape gets the plain kernels, so that it replays on any device."""
+        is_kept = any(observer.keeps_work for observer in runtime(self.device).observers[:])
+        return "subgroups" if self.has_subgroups and not is_kept else "no_subgroups"
 
     def kernels(self, *files: str, dtype: np.dtype[Any] = WORD, **constants: int) -> Kernels:
         """These files of shaders/, for numbers of one type. They may size arrays by the constants."""

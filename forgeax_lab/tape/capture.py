@@ -36,6 +36,8 @@ INSTANCE = np.dtype([("blas", "<u4"), ("custom_index", "<u4"), ("mask", "<u4"), 
 
 
 class Capture(Observer):
+    keeps_work = True
+
     def __init__(self, device: Device) -> None:
         self._device, self._core, self.blobs = device, runtime(device), Blobs()
         self.references: dict[int, dict[str, int]] = {}  # by the handles' serial numbers

@@ -207,3 +207,14 @@ def test_a_tape_replays_them_and_a_backend_that_runs_nothing_takes_them(dev):
         idle = fx.device(backend).zeros(20_000)
         idle.sort()
         assert idle.sum() == 0 and idle.cumsum().shape == (20_000,)
+
+
+def test_tapes_and_manifests_with_primitives_need_no_feature():
+    with fx.Session().start(required_features=["subgroups"]) as rich, fx.Session().start() as plain:
+        dev, values = rich.wait(), np.arange(50_000, dtype="u4")
+        x = dev.buffer(values)
+        assert x.max() == values[-1]
+        with dev.capture() as tape:
+            sums = x.cumsum()
+        assert (tape.replay(plain.wait()).read(sums) == values.cumsum()).all()
+        assert plain.wait().pipeline_library.prepare(dev.pipeline_library.export()).identities

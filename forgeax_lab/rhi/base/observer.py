@@ -21,6 +21,7 @@ class Observer:
     All but `interrupted` are called with the device's lock held, after the checks and just before the backend acts.
     """
 
+    keeps_work = False  # to run it elsewhere, so that the lab's own shaders had better need no feature
     hears_work = True  # with False it needs only `interrupted`, and kernel calls may still be gathered
 
     def encoding(self, recording: "Recording", encode: Encode, commands: Sequence[Command]) -> Encoded:

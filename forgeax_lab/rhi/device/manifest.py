@@ -44,6 +44,7 @@ def _within(value: int, limits: Mapping[str, int], name: str, doing: str) -> Non
 def export(live: list[Compiled], path: str | os.PathLike[str] | None, given_limits: Mapping[str, int] | None) -> str:
     doing = "exporting pipelines"
     limits = parse(_LIMITS, {} if given_limits is None else given_limits, doing, "limits")
+    live = [compiled for compiled in live if compiled.is_exported]
     if pending := sum(not compiled.future.done for compiled in live):
         hint = f"{pending} still pending; wait for them, and export again"
         raise refused(doing, "every compilation to have ended", hint)

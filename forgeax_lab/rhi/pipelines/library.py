@@ -49,6 +49,8 @@ class Compiled:
 
     def __init__(self, recipe: Recipe, future: Future[Any], needs: tuple[Any, ...]) -> None:
         self.recipe, self.future, self.needs = recipe, future, needs
+        # False for the lab's own shaders that need a feature. A device without it uses others.
+        self.is_exported: bool = all(module.is_exported for module in needs)
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,7 @@ class ShaderModule(Handle):
         compile = partial(core.backend.compile, "shader_module", native, self._source.own)
         with core.ready(self._doing):
             self._compiled = core.library._obtain(Recipe("shader_module", self._key), self.label, compile)
+            self._compiled.is_exported = not (self._source.own and reflection.features)
         with self._blaming():
             try:
                 self._adopt(core.wait(self._compiled.future, self._doing))
