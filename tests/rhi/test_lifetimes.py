@@ -142,3 +142,19 @@ kept.clear()
 print(dev.buffer([7.0])[0])
 """
     assert python(script).stdout.strip() == "7.0"
+
+
+def test_a_call_that_begins_in_the_middle_of_a_destroy_is_refused(dev):
+    """As another thread's may. wgpu-native would end the process."""
+    increment, x, encoders = dev.kernel(INCREMENT), dev.zeros(4), []
+    increment(data=x, threads=4)
+    changed = x._changed
+
+    def overtaken():
+        increment(data=x, threads=4, encoder=(encoder := dev.encoder()))
+        encoders.append(encoder)
+        changed()
+
+    x._changed = overtaken
+    x.destroy()
+    assert fx.attempt(encoders[0].submit).error.code == "queue-submit-failed"

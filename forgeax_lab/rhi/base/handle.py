@@ -140,10 +140,12 @@ class Resource(Handle):
                 hint = "it was destroyed before; test is_destroyed first, or just drop the handle"
                 raise RhiError("destroy-after-destroy", doing, "a live handle", hint)
             self._destroyed = True
-            self._never_recycle()
-            self._core.destroyed_count += 1
+            try:
+                self._never_recycle()
+                self._changed()
+            finally:  # last, so that an encoder which begins with the new count finds no check that is out of date
+                self._core.destroyed_count += 1
             self._unlist()
-            self._changed()
             if self._core.lost is None:
                 self._free()
 

@@ -139,8 +139,9 @@ class Binder(Recorder):
             return
         if bind_group.__class__ is not BindGroup or self._accepted.get(bind_group._signature, self) is not index:
             index = self._open_slot(index, doing)
-            if own(self._core, bind_group, "BindGroup", doing, "bind_group")._signature is None:
-                bind_group._sign()
+            with self._core.lock:  # so that no destroy comes between the check and the signature
+                if own(self._core, bind_group, "BindGroup", doing, "bind_group")._signature is None:
+                    bind_group._sign()
         if dynamic_offsets_data_start is not None or dynamic_offsets_data_length is not None:
             start = parse(d.U64, dynamic_offsets_data_start, doing, "dynamic_offsets_data_start")
             length = parse(d.U64, dynamic_offsets_data_length, doing, "dynamic_offsets_data_length")

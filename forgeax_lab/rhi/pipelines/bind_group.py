@@ -149,12 +149,13 @@ class BindGroup(Handle):
         self._touched = frozenset(use.resource._serial for use in self._uses)
         self._written = frozenset(use.resource._serial for use in self._uses if use.writes)
         super().__init__(device, checked)
-        self._create()
-        for resource in self._held:
-            if resource._groups is None:
-                resource._groups = Members()
-            resource._groups.add(self)
-        self._sign()
+        with self._core.lock:  # so that a destroy either refuses this group or finds it
+            self._create()
+            for resource in self._held:
+                if resource._groups is None:
+                    resource._groups = Members()
+                resource._groups.add(self)
+            self._sign()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "BindGroup":
         entries = [deepcopy({**entry}, memo) for entry in self._descriptor["entries"]]
