@@ -3,7 +3,9 @@
 import gc
 import math
 import random
+import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -296,3 +298,21 @@ def test_steps_refuse_a_call_that_forgets_their_encoder(own, patient):
     held_back(own, mix, a, b)
     with raises("webgpu-runtime-error", "pass encoder="), own.record():
         mix(a, b)
+
+
+@pytest.mark.slow
+def test_threads_gather_and_reuse_memory_side_by_side(own):
+    def work(seed):
+        machine = Machine(own, seed)
+        for _ in range(300):
+            name = machine.rng.choice(["loop"] * 4 + ["renew"] * 3 + ["read", "write", "array", "encoder", "steps"])
+            getattr(machine, name)(*machine.rng.sample(range(3), 2))
+        return (np.array([buffer.read() for buffer in machine.real]) == machine.model).all()
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(3) as pool:
+            assert all(pool.map(work, range(3)))
+    finally:
+        sys.setswitchinterval(interval)
