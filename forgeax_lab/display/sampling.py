@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..images.regions import read_region, region
-from ..images.texels import decode
+from ..images.texels import decode, to_srgb
 from ..lab.buffer import Buffer
 from ..lab.texture import Texture
 from ..rhi.extension import about, bindable, parse, read_rows, runtime
@@ -147,5 +147,5 @@ def _through_a_shader(
     texels = words.view(scalar[0] + "4")[..., : format.channels]
     if format.name.endswith("-srgb"):  # the shader saw linear light
         linear = texels[..., :3]
-        texels[..., :3] = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+        texels[..., :3] = to_srgb(linear)
     return texels
